@@ -1,0 +1,1 @@
+"""Games, tournaments and their results."""

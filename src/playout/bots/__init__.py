@@ -1,0 +1,1 @@
+"""The Bot protocol, spec strings, and thin wrappers of policies and searches."""

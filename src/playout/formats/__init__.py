@@ -1,0 +1,1 @@
+"""Files: microRTS's own, and ours."""

@@ -1,0 +1,101 @@
+"""Bytes in and out: size limits, XML and JSON parsing, and writes that cannot half happen."""
+
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import IO, Any, TypeAlias, TypeVar
+
+import msgspec
+from lxml import etree
+
+from playout.runtime.errors import InputError, blame
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Element: TypeAlias = etree._Element
+T = TypeVar("T")
+
+MAX_FILE_BYTES = 2**30
+SAFE_XML: dict[str, Any] = {
+    "resolve_entities": False,
+    "no_network": True,
+    "remove_comments": True,
+    "remove_pis": True,
+}
+
+
+def check_length(size: int, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise InputError(f"it holds more than the limit of {limit:,} bytes")
+
+
+def open_file(path: PathLike) -> IO[bytes]:
+    check_length(Path(path).stat().st_size)
+    return Path(path).open("rb")
+
+
+def read_bytes(path: PathLike) -> bytes:
+    with open_file(path) as file:
+        data = file.read(MAX_FILE_BYTES + 1)  # a pipe or device has no size
+    check_length(len(data))
+    return data
+
+
+def read_text(path: PathLike) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_json(path: PathLike) -> Any:
+    try:
+        return json.loads(read_bytes(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON: {error}") from None
+
+
+def read_xml(path: PathLike) -> Element:
+    try:
+        return etree.fromstring(read_bytes(path), etree.XMLParser(**SAFE_XML))
+    except etree.XMLSyntaxError as error:
+        raise invalid_xml(error) from None
+
+
+def invalid_xml(error: etree.XMLSyntaxError) -> InputError:
+    return InputError(f"it is not valid XML: {error.msg}")
+
+
+def child(element: Element, tag: str) -> Element:
+    found = element.find(tag)
+    if found is None:
+        raise InputError(f"<{element.tag}> on line {element.sourceline} has no <{tag}>")
+    return found
+
+
+def validate(data: Any, schema: type[T]) -> T:
+    """Plain values as a schema's type. Numbers and flags may be text, as they are in XML."""
+    try:
+        return msgspec.convert(data, schema, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error)) from None
+
+
+def check_version(what: str, version: object, newest: int) -> None:
+    if version not in range(1, newest + 1):
+        raise InputError(
+            f"it has {what} format version {version!r}, and this playout reads up to {newest}"
+        )
+
+
+def write_bytes(path: PathLike, data: bytes) -> None:
+    """Write a whole file, or leave what was there."""
+    target = Path(path).resolve()
+    temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    with blame(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            temporary.write_bytes(data)
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)

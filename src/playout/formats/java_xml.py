@@ -1,0 +1,113 @@
+"""microRTS's XML, to and from plain values in the shape of its JSON."""
+
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, TypeAlias
+
+from lxml import etree
+
+from playout.formats.files import SAFE_XML, Element, child, invalid_xml
+from playout.runtime.errors import InputError
+
+Plain: TypeAlias = dict[str, Any]
+
+MAP_TAG = "rts.PhysicalGameState"
+STATE_TAG = "rts.GameState"
+TABLE_TAG = "rts.units.UnitTypeTable"
+TRACE_TAG = "rts.Trace"
+_ENTRY_TAG = "rts.TraceEntry"
+_TYPE_LISTS = ("produces", "producedBy")
+
+
+def read_map(element: Element) -> Plain:
+    return {
+        **dict(element.items()),
+        "terrain": child(element, "terrain").text or "",
+        "players": [dict(player.items()) for player in child(element, "players")],
+        "units": [dict(unit.items()) for unit in child(element, "units")],
+    }
+
+
+def read_state(element: Element) -> Plain:
+    """A state or a trace's entry, which differ only in their actions' attributes."""
+    return {
+        **dict(element.items()),
+        "pgs": read_map(child(element, MAP_TAG)),
+        "actions": [
+            {**dict(each.items()), "action": dict(child(each, "UnitAction").items())}
+            for each in child(element, "actions")
+        ],
+    }
+
+
+def read_table(element: Element) -> Plain:
+    types = [
+        dict(each.items()) | {key: [made.get("type") for made in each.iter(key)] for key in _TYPE_LISTS}
+        for each in element
+    ]
+    return {**dict(element.items()), "unitTypes": types}
+
+
+def read_trace(file: IO[bytes]) -> Iterator[Plain]:
+    """A trace's table and then its entries, holding one entry's XML in memory at a time."""
+    expected = TABLE_TAG
+    try:
+        for _, element in etree.iterparse(file, tag=(TABLE_TAG, _ENTRY_TAG), **SAFE_XML):
+            if element.tag != expected:
+                raise InputError(f"expected <{expected}> on line {element.sourceline}")
+            yield read_table(element) if expected == TABLE_TAG else read_state(element)
+            expected = _ENTRY_TAG
+            element.clear()
+    except etree.XMLSyntaxError as error:
+        raise invalid_xml(error) from None
+
+
+def _element(tag: str, values: Plain, children: Iterable[Element] = ()) -> Element:
+    """An element whose attributes are those of `values` that are numbers, flags or text."""
+    attributes = {
+        key: str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in values.items()
+        if isinstance(value, int | str) and key != "terrain"
+    }
+    element = etree.Element(tag, attributes)
+    element.extend(children)
+    return element
+
+
+def map_element(board: Plain) -> Element:
+    terrain = etree.Element("terrain")
+    terrain.text = board["terrain"]
+    players = _element("players", {}, (_element("rts.Player", each) for each in board["players"]))
+    units = _element("units", {}, (_element("rts.units.Unit", each) for each in board["units"]))
+    return _element(MAP_TAG, board, [terrain, players, units])
+
+
+def state_element(state: Plain, tag: str = STATE_TAG, action_tag: str = "unitAction") -> Element:
+    actions = (
+        _element(action_tag, each, [_element("UnitAction", each["action"])])
+        for each in state["actions"]
+    )
+    return _element(tag, state, [map_element(state["pgs"]), _element("actions", {}, actions)])
+
+
+def table_element(table: Plain) -> Element:
+    types = (
+        _element(
+            "rts.units.UnitType",
+            each,
+            (_element(key, {"type": name}) for key in _TYPE_LISTS for name in each[key]),
+        )
+        for each in table["unitTypes"]
+    )
+    return _element(TABLE_TAG, table, types)
+
+
+def write_trace(file: IO[bytes], table: Plain, entries: Iterable[Plain]) -> None:
+    with etree.xmlfile(file, encoding="utf-8") as xml, xml.element(TRACE_TAG):  # type: ignore[attr-defined]
+        xml.write("\n", table_element(table), pretty_print=True)
+        with xml.element("entries"):
+            for entry in entries:
+                xml.write(state_element(entry, _ENTRY_TAG, "action"), pretty_print=True)
+
+
+def to_bytes(element: Element) -> bytes:
+    return etree.tostring(element, encoding="utf-8", pretty_print=True)

@@ -1,0 +1,1 @@
+"""Features, datasets and action models."""

@@ -1,0 +1,172 @@
+"""An action model inside kernels: its tables, and the weights that they give to legal actions.
+
+    MODEL record | float64 × factor_count
+
+Every factor is raised to the calibration exponent ahead of time, once for each number of legal
+kinds, and divided by the wait's factor. A weight is then a plain product, and a wait weighs 1.
+"""
+
+from typing import TypeAlias
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from playout.models.aim import ActionModel, TypeModel
+from playout.models.features import (
+    FEATURE,
+    MAX_FEATURES,
+    VOCABULARY,
+    compile_features,
+    compile_vocabulary,
+    feature_value,
+    bearing,
+    cell_content,
+    feature_size,
+    is_bearing,
+    is_cell,
+)
+from playout.rts.actions import KINDS, WAIT_ACTION
+from playout.rts.layout import StateRecord, UnitRecord
+from playout.rts.rules import RulesRecord
+from playout.rts.table import MAX_TYPES
+from playout.runtime.bits import count_bits
+from playout.runtime.jit import inline
+from playout.runtime.memory import Array, Bytes, Record, allocate, array_at, layout, view
+
+FEWEST_KINDS, MOST_KINDS = 2, KINDS - 1  # with a choice to make; no unit can harvest and return
+_LARGEST_LOG_WEIGHT = 690.0  # thousands of such weights still sum within a float64
+
+# Offsets count float64s. A row holds one factor for each action.
+# A factor has a row for each of `size` values, then a row of 1s for any greater value.
+FACTOR = layout(feature=FEATURE, size=np.uint32, offset=np.uint32)
+PART = layout(
+    cells_end=np.uint32,  # in `factors`, cells come first and bearings next, each with its own loop
+    bearings_end=np.uint32,
+    feature_count=np.uint32,
+    priors=np.uint32,  # a row for each set of legal kinds, as bits
+    blocks=(np.uint32, KINDS + 1),  # by number of legal kinds: where `factors` offsets count from
+    factors=(FACTOR, MAX_FEATURES),
+)
+MODEL = layout(
+    action_count=np.int64,
+    factor_count=np.int64,
+    vocabulary=VOCABULARY,
+    parts=(PART, MAX_TYPES),  # by unit type
+)
+ModelRecord: TypeAlias = Record
+_FACTORS_OFFSET = MODEL.itemsize
+_FLOAT = np.dtype(np.float64)
+
+_compiled: WeakKeyDictionary[ActionModel, Bytes] = WeakKeyDictionary()
+
+
+def compile_model(model: ActionModel) -> Bytes:
+    """The MODEL record and its tables. Callers share them and must not change them."""
+    if model not in _compiled:
+        _compiled[model] = _pack(model)
+    return _compiled[model]
+
+
+def _pack(model: ActionModel) -> Bytes:
+    header = np.zeros(1, MODEL)[0]
+    kinds = np.array([action.kind for action in model.actions])
+    tables: list[Array] = []
+    header["parts"][:] = _pack_part(model.fallback, len(model.type_names), kinds, tables)
+    for name, part in model.by_type.items():
+        packed = _pack_part(part, len(model.type_names), kinds, tables)
+        header["parts"][model.type_names.index(name)] = packed
+    count = sum(table.size for table in tables)
+    header["action_count"], header["factor_count"] = len(kinds), count
+    header["vocabulary"] = compile_vocabulary(model.type_names)[0]
+    buffer = allocate(MODEL.itemsize + count * _FLOAT.itemsize)
+    view(buffer, MODEL)[0] = header
+    np.concatenate(tables, axis=None, out=view(buffer, _FLOAT, count, MODEL.itemsize))
+    return buffer
+
+
+def _pack_part(part: TypeModel, type_count: int, kinds: Array, tables: list[Array]) -> Record:
+    """A PART record for one type's model, whose tables are appended to `tables`."""
+    record, count = np.zeros(1, PART)[0], len(part.likelihoods)
+    bound = _LARGEST_LOG_WEIGHT / (count + 1)
+
+    def append(logs: Array) -> int:
+        offset = sum(table.size for table in tables)
+        tables.append(np.exp(np.clip(logs - logs[:, [WAIT_ACTION]], -bound, bound)))
+        return offset
+
+    record["feature_count"] = count
+    record["priors"] = append(_log_priors(part, kinds))
+    tables[-1][:, WAIT_ACTION] = 0  # the waits that pad a list of actions weigh nothing
+
+    names = sorted(part.likelihoods, key=lambda name: (not is_cell(name), not is_bearing(name)))
+    record["cells_end"] = sum(map(is_cell, names))
+    record["bearings_end"] = record["cells_end"] + sum(map(is_bearing, names))
+    logs = np.zeros((0, len(kinds)))
+    for name, feature, factor in zip(
+        names, compile_features(names, type_count), record["factors"], strict=False
+    ):
+        known = np.log(part.likelihoods[name], dtype=float)
+        size = max(len(known), feature_size(name, type_count, highest_seen=0))
+        factor["feature"], factor["size"], factor["offset"] = feature, size, logs.size
+        logs = np.concatenate([logs, known, np.zeros((size + 1 - len(known), len(kinds)))])
+    for legal_kinds in range(FEWEST_KINDS, MOST_KINDS + 1):
+        record["blocks"][legal_kinds] = append(part.exponent(legal_kinds) * logs)
+    return record
+
+
+def kind_sets() -> Array:
+    """[set of kinds as bits, kind]: 1 if the set holds the kind."""
+    return np.arange(2**KINDS)[:, None] >> np.arange(KINDS) & 1
+
+
+def _log_priors(part: TypeModel, kinds: Array) -> Array:
+    """[set of legal kinds, action]: all of a log weight that does not depend on features."""
+    members = kind_sets()
+    logs = np.log(part.prior, dtype=float) + members @ np.log(part.legal_given, dtype=float)[kinds].T
+    return logs * part.exponent(np.maximum(members.sum(axis=1, keepdims=True), FEWEST_KINDS))
+
+
+@inline
+def find_rows(
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    model: ModelRecord,
+    kinds: int,
+    rows: Array,
+) -> int:
+    """Fill `rows` with the offsets of a unit's prior and its features' factors; return how many.
+
+    `kinds` is the set of legal kinds, which must hold more than the wait.
+    """
+    part, width = model.parts[unit.type], model.action_count
+    block = part.blocks[count_bits(kinds)]
+    rows[0] = part.priors + kinds * width
+    for index in range(part.cells_end):
+        factor = part.factors[index]
+        value = cell_content(rules, state, unit, model.vocabulary, factor.feature.first)
+        rows[1 + index] = block + factor.offset + value * width
+    for index in range(part.cells_end, part.bearings_end):
+        factor = part.factors[index]
+        rows[1 + index] = block + factor.offset + bearing(state, unit, factor.feature.first) * width
+    for index in range(part.bearings_end, part.feature_count):
+        factor = part.factors[index]
+        value = feature_value(rules, state, unit, model.vocabulary, factor.feature)
+        rows[1 + index] = block + factor.offset + min(value, factor.size) * width
+    return 1 + part.feature_count
+
+
+@inline
+def weigh_four(
+    model: ModelRecord, rows: Array, row_count: int, legal: Array, first: int
+) -> tuple[float, float, float, float]:
+    """The weights of four actions from `legal[first]` on. The waits that pad the list get 0."""
+    factors = array_at(model, _FACTORS_OFFSET, _FLOAT, model.factor_count)
+    a, b, c, d = legal[first], legal[first + 1], legal[first + 2], legal[first + 3]
+    row = rows[0]
+    of_a, of_b, of_c, of_d = factors[row + a], factors[row + b], factors[row + c], factors[row + d]
+    for index in range(1, row_count):
+        row = rows[index]
+        of_a, of_b = of_a * factors[row + a], of_b * factors[row + b]
+        of_c, of_d = of_c * factors[row + c], of_d * factors[row + d]
+    return of_a, of_b, of_c, of_d

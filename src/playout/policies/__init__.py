@@ -1,0 +1,1 @@
+"""Compiled random, scripted and model policies, and path finding."""

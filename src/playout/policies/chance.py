@@ -1,0 +1,198 @@
+"""Policies that draw each unit's action by weight: uniform, biased, or a model's.
+
+    POLICY record | MODEL, if it has one
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from playout.models.aim import ActionModel
+from playout.models.features import MAX_FEATURES
+from playout.models.inference import MODEL, compile_model, find_rows, weigh_four
+from playout.rts.actions import WAIT_ACTION
+from playout.rts.joint import JOINT, begin_joint, can_take, needed_cell, spare_stock, try_to_take
+from playout.rts.layout import MAX_SIDE, WORD_SHIFT, StateRecord, UnitRecord, unit_at, word_count
+from playout.rts.legal import LEGAL_ROOM, fits, is_overcommitted, list_legal, must_wait
+from playout.rts.rules import RulesRecord, action_of
+from playout.rts.running import duration_of, list_free, mark_all_busy, start
+from playout.runtime.bits import lowest_bit, select
+from playout.runtime.jit import inline, kernel
+from playout.runtime.memory import Bytes, Record, allocate, layout, record_at, view
+from playout.runtime.rng import RNG, below, draw_weighted, shuffle, uniform
+
+UNIFORM, BIASED, BY_MODEL = range(3)  # weights
+BIAS = 5  # the weight of an attack, harvest or return under BIASED; other actions have 1
+
+# Samplers. The first is Java's for RandomBiased and models, the second Java's for Random, and the
+# third the paper's.
+DRAW_ONCE = 0  # in unit order; a draw that does not fit becomes a wait
+AMONG_FITTING = 1  # in unit order, among the actions that fit
+SHUFFLED_AMONG_FITTING = 2
+
+POLICY = layout(weights=np.int64, sampler=np.int64)
+PolicyRecord: TypeAlias = Record
+_MODEL_OFFSET = POLICY.itemsize
+
+# A policy's working memory. Only `rng` matters from one call to the next.
+SCRATCH = layout(
+    rng=RNG,
+    rows=(np.uint32, 1 + MAX_FEATURES),
+    legal=(np.uint16, LEGAL_ROOM),
+    weights=(np.float64, LEGAL_ROOM),
+    slots=(np.uint16, MAX_SIDE**2),  # the units that are deciding
+    actions=(np.uint16, MAX_SIDE**2),  # and what they chose
+    joint=JOINT,
+)
+ScratchRecord: TypeAlias = Record
+
+
+def compile_policy(weights: int | ActionModel, sampler: int = DRAW_ONCE) -> Bytes:
+    """A POLICY record for UNIFORM or BIASED weights, or a model's."""
+    tables = compile_model(weights) if isinstance(weights, ActionModel) else allocate(0)
+    buffer = allocate(POLICY.itemsize + len(tables))
+    view(buffer, POLICY)[0] = (BY_MODEL if isinstance(weights, ActionModel) else weights, sampler)
+    buffer[POLICY.itemsize :] = tables
+    return buffer
+
+
+@inline
+def as_policy(buffer: Bytes) -> PolicyRecord:
+    return record_at(buffer, 0, POLICY)
+
+
+@inline
+def as_scratch(buffer: Bytes) -> ScratchRecord:
+    return record_at(buffer, 0, SCRATCH)
+
+
+@kernel
+def weigh_legal(
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    policy: PolicyRecord,
+    scratch: ScratchRecord,
+) -> int:
+    """Fill `scratch.legal` and `scratch.weights` with all of a unit's actions; return how many."""
+    count, forceful, kinds = list_legal(rules, state, unit, scratch.legal)
+    if policy.weights != BY_MODEL:
+        for index in range(count):
+            scratch.weights[index] = BIAS if policy.weights == BIASED and index < forceful else 1
+    elif count:
+        model = record_at(policy, _MODEL_OFFSET, MODEL)
+        row_count = find_rows(rules, state, unit, model, kinds, scratch.rows)
+        for first in range(0, count, 4):
+            for index, weight in enumerate(weigh_four(model, scratch.rows, row_count, scratch.legal, first)):
+                scratch.weights[first + index] = weight
+    scratch.weights[count] = 1  # the wait
+    return count + 1
+
+
+@inline
+def _draw_once(
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    policy: PolicyRecord,
+    scratch: ScratchRecord,
+    by_model: bool,
+) -> int:
+    """Draw by the policy's model, or else by biased weights."""
+    if must_wait(rules, state, unit):
+        return WAIT_ACTION
+    count, forceful, kinds = list_legal(rules, state, unit, scratch.legal)
+    if not by_model:
+        point = np.uint32(below(scratch.rng, (BIAS - 1) * forceful + count + 1))
+        index = select(point < BIAS * forceful, point // BIAS, point - (BIAS - 1) * forceful)
+        return scratch.legal[index]
+    model = record_at(policy, _MODEL_OFFSET, MODEL)
+    row_count = find_rows(rules, state, unit, model, kinds, scratch.rows)
+    index, total = count, 1.0  # the wait, until each four in turn have their chance to replace it
+    for first in range(0, count, 4):
+        a, b, c, d = weigh_four(model, scratch.rows, row_count, scratch.legal, first)
+        added = (a + b) + (c + d)
+        total += added
+        point = uniform(scratch.rng) * total
+        within = (a <= point) + (a + b <= point) + ((a + b) + c <= point)
+        index = select(point < added, first + within, index)
+    return scratch.legal[index]
+
+
+@kernel
+def _draw_fitting(
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    policy: PolicyRecord,
+    scratch: ScratchRecord,
+) -> int:
+    count = weigh_legal(rules, state, unit, policy, scratch)
+    total = 0.0
+    for index in range(count):
+        action = scratch.legal[index]
+        cell = needed_cell(rules, state, unit, action)
+        scratch.weights[index] *= can_take(scratch.joint, cell, action_of(rules, action).cost)
+        total += scratch.weights[index]
+    return scratch.legal[draw_weighted(scratch.rng, scratch.weights, count, total)]
+
+
+@kernel
+def choose_actions(
+    rules: RulesRecord,
+    state: StateRecord,
+    player: int,
+    policy: PolicyRecord,
+    scratch: ScratchRecord,
+) -> int:
+    """Fill `scratch.slots` and `scratch.actions` for a player's free units; return how many."""
+    count = list_free(state, player, scratch.slots)
+    if policy.sampler == SHUFFLED_AMONG_FITTING:
+        shuffle(scratch.rng, scratch.slots, count)
+    begin_joint(scratch.joint, spare_stock(state, player))
+    for index in range(count):
+        unit = unit_at(state, scratch.slots[index])
+        if policy.sampler != DRAW_ONCE:
+            action = _draw_fitting(rules, state, unit, policy, scratch)
+        elif is_overcommitted(state):
+            action = WAIT_ACTION
+        else:
+            action = _draw_once(rules, state, unit, policy, scratch, policy.weights == BY_MODEL)
+        is_fitting = try_to_take(rules, state, scratch.joint, unit, action)
+        scratch.actions[index] = select(is_fitting, action, WAIT_ACTION)
+    return count
+
+
+@inline
+def start_actions(
+    rules: RulesRecord,
+    state: StateRecord,
+    player: int,
+    policy: PolicyRecord,
+    scratch: ScratchRecord,
+    by_model: bool,
+) -> None:
+    """`choose_actions` and start them. A constant `by_model` lets the other weights compile away.
+
+    Drawing all before starting any lets the processor work on several units at once.
+    """
+    count = 0
+    for word in range(word_count(state)):
+        bits = state.free[word, player]
+        if bits and (policy.sampler != DRAW_ONCE or is_overcommitted(state)):
+            count = choose_actions(rules, state, player, policy, scratch)
+            mark_all_busy(state, player)
+            break
+        state.free[word, player] = 0
+        while bits:
+            slot = (word << WORD_SHIFT) + lowest_bit(bits)
+            bits &= bits - np.uint64(1)
+            unit = unit_at(state, slot)
+            scratch.slots[count] = slot
+            scratch.actions[count] = _draw_once(rules, state, unit, policy, scratch, by_model)
+            count += 1
+    for index in range(count):
+        slot, action = scratch.slots[index], scratch.actions[index]
+        unit = unit_at(state, slot)
+        action = select(fits(rules, state, unit, action), action, WAIT_ACTION)
+        start(rules, state, slot, action, duration_of(rules, unit, action))

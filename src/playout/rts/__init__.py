@@ -1,0 +1,1 @@
+"""The game of microRTS: its data, its compiled rules and the state that Python users see."""

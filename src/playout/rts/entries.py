@@ -1,0 +1,118 @@
+"""The kernels that a `State` calls. Their input has been checked."""
+
+from playout.rts.actions import WAIT
+from playout.rts.board import add_unit
+from playout.rts.clock import advance_once
+from playout.rts.issue import ILLEGAL, cycles_of, issue, legal_action, listed_action, write_order
+from playout.rts.layout import NEUTRAL, NO_SLOT, as_state, find_slot, is_alive, is_over, unit_at
+from playout.rts.legal import fits, legal_actions
+from playout.rts.rules import as_rules
+from playout.rts.running import start_free
+from playout.runtime.jit import entry
+from playout.runtime.memory import Array, Bytes, record_at
+from playout.runtime.rng import RNG
+
+UNIT_COLUMNS = 8  # of `describe_units`
+
+
+@entry
+def populate(
+    rules_buffer: Bytes, state_buffer: Bytes, units: Array, running: Array, time: int
+) -> int:
+    """Add units ([n, 6]: type, player, x, y, hp, load) and their running ORDER records.
+
+    Returns the index of the first order that would have ended before `time`, or -1.
+    """
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    for row in range(len(units)):
+        owner = NEUTRAL if units[row, 1] < 0 else units[row, 1]
+        unit = add_unit(rules, state, units[row, 0], owner, units[row, 2], units[row, 3])
+        unit.hp, unit.load = units[row, 4], units[row, 5]
+    for index in range(len(running)):
+        order = running[index]
+        slot = find_slot(state, order.serial)
+        unit = unit_at(state, slot)
+        state.time = order.time
+        action = listed_action(rules, unit, order)
+        start_free(rules, state, slot, action, cycles_of(rules, unit, order))
+        if unit.due <= time:
+            return index
+    state.time = time
+    return -1
+
+
+@entry
+def describe_units(state_buffer: Bytes, rows: Array) -> int:
+    """Fill a row for each living unit: serial, type, player, x, y, hp, load, whether it is free."""
+    state = as_state(state_buffer)
+    count = 0
+    for slot in range(1, state.slots):
+        unit = unit_at(state, slot)
+        if is_alive(unit):
+            row, is_owned = rows[count], unit.owner != NEUTRAL
+            row[0], row[1], row[2] = unit.serial, unit.type, unit.owner if is_owned else -1
+            row[3], row[4], row[5], row[6] = unit.x, unit.y, unit.hp, unit.load
+            row[7] = is_owned and unit.due <= state.time
+            count += 1
+    return count
+
+
+@entry
+def describe_running(rules_buffer: Bytes, state_buffer: Bytes, orders: Array, ranks: Array) -> int:
+    """Fill an ORDER record and a rank for each running order, in unit order."""
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    count = 0
+    for slot in range(1, state.slots):
+        unit = unit_at(state, slot)
+        if is_alive(unit) and unit.due > state.time:
+            order = orders[count]
+            write_order(rules, state, unit, unit.action, order)
+            order.time, ranks[count] = unit.issued, unit.rank
+            if order.kind == WAIT:
+                order.first = unit.due - unit.issued
+            count += 1
+    return count
+
+
+@entry
+def describe_legal(
+    rules_buffer: Bytes, state_buffer: Bytes, serial: int, legal: Array, orders: Array
+) -> int:
+    """Fill an ORDER record for each of a unit's legal actions."""
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    unit = unit_at(state, find_slot(state, serial))
+    count, _ = legal_actions(rules, state, unit, legal)
+    for index in range(count):
+        write_order(rules, state, unit, legal[index], orders[index])
+    return count
+
+
+@entry
+def is_legal_and_fits(rules_buffer: Bytes, state_buffer: Bytes, order: Array, legal: Array) -> bool:
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    unit = unit_at(state, find_slot(state, order[0].serial))
+    action = legal_action(rules, state, unit, order[0], legal)
+    return action != ILLEGAL and fits(rules, state, unit, action)
+
+
+@entry
+def issue_orders(
+    rules_buffer: Bytes, state_buffer: Bytes, rng_state: Array, orders: Array, legal: Array
+) -> int:
+    """Issue ORDER records. Returns the index of the first for no unit of its player, or -1."""
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    for index in range(len(orders)):
+        slot = find_slot(state, orders[index].serial)
+        if slot == NO_SLOT or unit_at(state, slot).owner != orders[index].player:
+            return index
+    for index in range(len(orders)):
+        issue(rules, state, record_at(rng_state, 0, RNG), orders[index], legal)
+    return -1
+
+
+@entry
+def step(rules_buffer: Bytes, state_buffer: Bytes, rng_state: Array, cycles: int) -> None:
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    limit, was_over = state.time + cycles, is_over(state)
+    while state.time < limit and is_over(state) == was_over:
+        advance_once(rules, state, record_at(rng_state, 0, RNG), limit)

@@ -1,0 +1,321 @@
+"""The state of a game, as Python users see it."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from playout.rts import entries
+from playout.rts.checks import check_position
+from playout.rts.copying import copy_buffer
+from playout.rts.issue import ORDER
+from playout.rts.layout import (
+    CELL,
+    EMPTY,
+    MAX_TIME,
+    STATE,
+    UNIT,
+    WALL,
+    slot_capacity,
+)
+from playout.rts.legal import LEGAL_ROOM
+from playout.rts.orders import as_orders, decode_order, encode_order
+from playout.rts.position import Order, Position, RunningOrder, Unit, id_of
+from playout.rts.rules import Grid, compile_rules
+from playout.rts.table import UnitTable, standard_table
+from playout.runtime.errors import InputError, whole_number
+from playout.runtime.memory import Array, Bytes, allocate, view
+from playout.runtime.rng import check_seed
+
+
+def check_player(player: int) -> int:
+    return whole_number("the player", player, 0, 1)
+
+
+class Setting:
+    """What a state and all its successors share: the rules, the terrain and the units' IDs."""
+
+    def __init__(self, position: Position, table: UnitTable) -> None:
+        self.table = table
+        self.width, self.height, self.terrain = position.width, position.height, position.terrain
+        self.rules = compile_rules(table, self.width, self.height)
+        self.grid = Grid(table, self.width, self.height)
+        self.capacity = slot_capacity(self.terrain.count("0"))
+        self._first_ids = [int(unit.id) for unit in position.units]
+        self._serials = {unit_id: serial for serial, unit_id in enumerate(self._first_ids)}
+        self._new_id_offset = max(self._first_ids, default=-1) + 1 - len(self._first_ids)
+
+    def id_of(self, serial: int) -> int:
+        is_new = serial >= len(self._first_ids)
+        return serial + self._new_id_offset if is_new else self._first_ids[serial]
+
+    def serial_of(self, unit_id: int) -> int:
+        return self._serials.get(unit_id, unit_id - self._new_id_offset)
+
+    def decode(self, records: Array) -> list[Order]:
+        """ORDER records as orders."""
+        return [
+            decode_order(self.id_of(serial), kind, first, second, self.table)
+            for _, serial, first, second, _, kind in records.tolist()
+        ]
+
+
+class State:
+    """A game of microRTS at one moment.
+
+    `seed` drives random damage and random conflicts, if the table has them. Kernels read
+    `buffer` (see `playout.rts.layout`) and `setting.rules`.
+    """
+
+    __slots__ = ("_known", "_record", "buffer", "rng", "setting")
+    buffer: Bytes
+    rng: Array
+    setting: Setting
+
+    def __init__(self, position: Position, table: UnitTable | None = None, seed: int = 0) -> None:
+        table = table or standard_table()
+        check_position(position, table)
+        setting = Setting(position, table)
+        rng = np.array([check_seed(seed)], np.uint64)
+        self._adopt(setting, _empty_board(setting, position), rng)
+        self._populate(position)
+
+    def _adopt(self, setting: Setting, buffer: Bytes, rng: Array) -> None:
+        self.setting, self.buffer, self.rng = setting, buffer, rng
+        self._record: Any = None
+        self._known: dict[int, tuple[Unit, bool]] | None = None
+
+    def _populate(self, position: Position) -> None:
+        table, serial_of = self.table, self.setting.serial_of
+        units = [(table.id_of(unit.type), *unit[2:]) for unit in position.units]
+        running = [
+            _order_row(order, table, issued, serial_of(order.unit), player=0)
+            for order, issued in position.running
+        ]
+        late = entries.populate(
+            self.setting.rules,
+            self.buffer,
+            np.array(units, np.int64).reshape(-1, len(Unit._fields) - 1),
+            np.array(running, ORDER),
+            int(position.time),
+        )
+        if late >= 0:
+            unit = position.running[late].order.unit
+            raise InputError(f"the running order of unit {unit} would have ended already")
+
+    @property
+    def record(self) -> Any:
+        """The STATE record at the start of `buffer`."""
+        if self._record is None:
+            self._record = view(self.buffer, STATE)[0]
+        return self._record
+
+    @property
+    def table(self) -> UnitTable:
+        return self.setting.table
+
+    @property
+    def width(self) -> int:
+        return self.setting.width
+
+    @property
+    def height(self) -> int:
+        return self.setting.height
+
+    @property
+    def time(self) -> int:
+        return int(self.record["time"])
+
+    @property
+    def stocks(self) -> tuple[int, int]:
+        first, second, _ = self.record["sides"]["stock"].tolist()
+        return first, second
+
+    @property
+    def game_over(self) -> bool:
+        """Whether a player has no units."""
+        first, second, _ = self.record["sides"]["units"].tolist()
+        return not (first and second)
+
+    @property
+    def winner(self) -> int | None:
+        """The only player with units; None while the game goes on, or in a draw."""
+        first, second, _ = self.record["sides"]["units"].tolist()
+        return None if bool(first) == bool(second) else int(not first)
+
+    def is_wall(self, x: int, y: int) -> bool:
+        """Whether a cell is a wall or off the map."""
+        is_on_map = 0 <= x < self.width and 0 <= y < self.height
+        return not is_on_map or self.setting.terrain[y * self.width + x] == "1"
+
+    def units(self, player: int | None = None) -> list[Unit]:
+        """All units in unit order, or those of one player; piles are player -1's."""
+        if player is not None:
+            whole_number("the player", player, -1, 1)
+        return [unit for unit, _ in self._units().values() if player in (None, unit.player)]
+
+    def free_units(self, player: int) -> list[Unit]:
+        """A player's units that have no running order."""
+        check_player(player)
+        return [unit for unit, free in self._units().values() if free and unit.player == player]
+
+    def unit(self, unit: Unit | int) -> Unit:
+        """The unit with this ID, as it is now."""
+        try:
+            return self._units()[id_of(unit)][0]
+        except (KeyError, TypeError):
+            raise InputError(f"there is no unit {id_of(unit)!r} in cycle {self.time}") from None
+
+    def _units(self) -> dict[int, tuple[Unit, bool]]:
+        """Each unit by its ID, and whether it is free."""
+        if self._known is None:
+            rows = np.empty((self.record["slots"], entries.UNIT_COLUMNS), np.int64)
+            count = entries.describe_units(self.buffer, rows)
+            names, id_for = self.table.names, self.setting.id_of
+            self._known = {}
+            for serial, type_id, player, x, y, hp, load, free in rows[:count].tolist():
+                unit = Unit(id_for(serial), names[type_id], player, x, y, hp, load)
+                self._known[unit.id] = unit, free
+        return self._known
+
+    def running_orders(self) -> list[RunningOrder]:
+        """The orders under way, in issue order."""
+        slots = self.record["slots"]
+        records, ranks = np.empty(slots, ORDER), np.empty(slots, np.int64)
+        count = entries.describe_running(self.setting.rules, self.buffer, records, ranks)
+        records = records[np.argsort(ranks[:count])]
+        return list(map(RunningOrder, self.setting.decode(records), records["time"].tolist()))
+
+    def legal_orders(self, unit: Unit | int) -> list[Order]:
+        """What a unit could be told, in microRTS's order. Legality ignores running orders."""
+        unit = self.unit(unit)
+        if unit.player == -1:
+            return []
+        records, serial = np.empty(LEGAL_ROOM, ORDER), self.setting.serial_of(unit.id)
+        rules = self.setting.rules
+        count = entries.describe_legal(rules, self.buffer, serial, legal_room(), records)
+        return self.setting.decode(records[:count])
+
+    def fits(self, order: Order) -> bool:
+        """Whether an order is legal, and needs no cell or stock that running orders have taken."""
+        player = self.unit(as_orders([order])[0].unit).player
+        if player == -1:
+            return False
+        record = self.encode(player, [order])
+        return entries.is_legal_and_fits(self.setting.rules, self.buffer, record, legal_room())
+
+    def encode(self, player: int, orders: Iterable[Order]) -> Array:
+        """A player's orders as ORDER records."""
+        player, rows, time = check_player(player), [], self.time
+        for order in as_orders(orders):
+            unit = self.unit(order.unit)
+            if unit.player != player:
+                raise InputError(f"unit {unit.id} belongs to player {unit.player}, not {player}")
+            rows.append(_order_row(order, self.table, time, self.setting.serial_of(unit.id), player))
+        return np.array(rows, ORDER)
+
+    def issue(self, player: int, orders: Iterable[Order]) -> None:
+        """Give a player's orders. Illegal and clashing ones become waits, as the rules say.
+
+        A malformed order, or one for another player's unit, raises and nothing is issued.
+        """
+        self.issue_records(self.encode(player, orders))
+
+    def issue_records(self, records: Array) -> None:
+        """Issue well-formed ORDER records."""
+        rules = self.setting.rules
+        stray = entries.issue_orders(rules, self.buffer, self.rng, records, legal_room())
+        if stray >= 0:
+            raise stray_order(self, records[stray])
+        self.changed()
+
+    def step(self, cycles: int = 1) -> None:
+        """Advance the clock, carrying out orders as they end. It stops early if the game ends."""
+        cycles = whole_number("the number of cycles", cycles, 0, MAX_TIME - self.time)
+        entries.step(self.setting.rules, self.buffer, self.rng, cycles)
+        self.changed()
+
+    def changed(self) -> None:
+        """Call this after a kernel has written to `buffer`."""
+        self._known = None
+
+    def clone(self, seed: int | None = None) -> Self:
+        """An independent copy. It has the same luck ahead of it, unless it is given a seed."""
+        buffer = np.empty_like(self.buffer)
+        copy_buffer(buffer, self.buffer)
+        rng = self.rng.copy() if seed is None else np.array([check_seed(seed)], np.uint64)
+        twin = object.__new__(type(self))
+        twin._adopt(self.setting, buffer, rng)
+        twin._known = self._known
+        return twin
+
+    def position(self) -> Position:
+        """The state as plain values, from which `State(position, table)` makes it again."""
+        return Position(
+            self.width,
+            self.height,
+            self.setting.terrain,
+            self.stocks,
+            tuple(self.units()),
+            self.time,
+            tuple(self.running_orders()),
+            int(self.record["cancellations"]),
+        )
+
+    def __copy__(self) -> Self:
+        return self.clone()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.clone()
+
+    def __getstate__(self) -> tuple[Setting, Bytes, Array]:
+        buffer = np.zeros_like(self.buffer)  # a clone's unused bytes hold whatever lay there
+        copy_buffer(buffer, self.buffer)
+        return self.setting, buffer, self.rng
+
+    def __setstate__(self, parts: tuple[Setting, Bytes, Array]) -> None:
+        setting, buffer, rng = parts
+        self._adopt(setting, buffer.copy(), rng.copy())
+
+    def __repr__(self) -> str:
+        size, units = f"{self.width}x{self.height}", len(self._units())
+        return f"<State {size} at cycle {self.time}: {units} units, stocks {self.stocks}>"
+
+
+def legal_room() -> Array:
+    """An array for kernels to list legal actions in."""
+    return np.empty(LEGAL_ROOM, np.uint16)
+
+
+def stray_order(state: State, record: Any) -> InputError:
+    """The error for an ORDER record whose player has no such unit."""
+    unit = state.setting.id_of(int(record["serial"]))
+    return InputError(f"cycle {record['time']}: player {record['player']} has no unit {unit}")
+
+
+def _order_row(
+    order: Order, table: UnitTable, time: int, serial: int, player: int
+) -> tuple[int, ...]:
+    try:
+        kind, first, second = encode_order(order, table)
+    except InputError as error:
+        raise InputError(f"the order for unit {id_of(order.unit)}: {error}") from None
+    return time, serial, first, second, player, kind
+
+
+def _empty_board(setting: Setting, position: Position) -> Bytes:
+    grid = setting.grid
+    cells_offset = STATE.itemsize + setting.capacity * UNIT.itemsize
+    buffer = allocate(cells_offset + grid.cell_count * CELL.itemsize)
+    record = view(buffer, STATE)[0]
+    record["slots"], record["capacity"] = 1, setting.capacity
+    record["cell_count"], record["cells_offset"] = grid.cell_count, cells_offset
+    record["sides"]["stock"][:2] = position.stocks
+    record["cancellations"] = position.cancellations
+
+    codes = view(buffer, CELL, grid.cell_count, cells_offset)["code"]
+    codes[:] = WALL
+    rows = codes[grid.origin :][: setting.height * grid.stride].reshape(-1, grid.stride)
+    is_wall = np.frombuffer(setting.terrain.encode(), np.uint8) == ord("1")
+    rows[:, : setting.width] = np.where(is_wall, WALL, EMPTY).reshape(-1, setting.width)
+    return buffer

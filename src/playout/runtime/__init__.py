@@ -1,0 +1,1 @@
+"""Compilation and its cache, random numbers, workers and errors."""

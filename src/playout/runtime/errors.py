@@ -1,0 +1,56 @@
+"""The error for bad input, and the checks that raise it."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Any
+
+
+class InputError(ValueError):
+    """A file, spec, option or order is malformed or impossible. The message names the cause."""
+
+
+@contextmanager
+def blame(subject: object) -> Iterator[None]:
+    """Name `subject` in any input or file-system error raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{subject}: {error.strerror or error}") from error
+
+
+def whole_number(what: str, value: Any, lowest: int, highest: int) -> int:
+    """Return `value` as an int, if it is one from `lowest` to `highest`."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise InputError(f"{what} must be a whole number, not {value!r}") from None
+    if not lowest <= number <= highest:
+        raise InputError(f"{what} must be from {lowest:,} to {highest:,}, not {number:,}")
+    return number
+
+
+def find_name(name: str, known: Iterable[str]) -> str | None:
+    """The known name that equals `name`, exactly or else in another letter case."""
+    matches = [each for each in known if each.casefold() == name.casefold()]
+    return name if name in matches else next(iter(matches), None)
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
+    """An error that offers the nearest known name, or else lists them."""
+    names = {each.casefold(): each for each in known}
+    if nearest := get_close_matches(name.casefold(), names, n=1):
+        return InputError(f"unknown {what} {name!r}; did you mean {names[nearest[0]]!r}?")
+    return InputError(f"unknown {what} {name!r}; known: {', '.join(names.values()) or 'none'}")
+
+
+def choose_name(what: str, name: str, known: Iterable[str]) -> str:
+    """The known name that `name` stands for."""
+    names = list(known)
+    found = find_name(str(name), names)
+    if found is None:
+        raise unknown_name(what, str(name), names)
+    return found

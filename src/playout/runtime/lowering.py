@@ -1,0 +1,57 @@
+"""Numba's pipeline, adjusted for kernels with short loops and many look-ups.
+
+- An index is never negative, so the code that makes `a[-1]` the last item is left out. With
+  NUMBA_BOUNDSCHECK=1, a negative index is an error like any other out of bounds.
+- Loops mostly run a handful of times, so they are not vectorised.
+- A function is inlined only if it asks to be, which keeps rare paths out of hot loops.
+"""
+
+from typing import Any
+
+from numba.core import compiler, compiler_machinery, lowering, typed_passes, types
+
+
+def _unsigned(index: Any) -> Any:
+    if isinstance(index, types.Integer):
+        return types.uintp
+    if isinstance(index, types.BaseTuple):
+        return types.BaseTuple.from_types([_unsigned(each) for each in index])
+    return index
+
+
+def _with_unsigned_index(signature: Any) -> Any:
+    container, index, *value = signature.args
+    if not isinstance(container, types.Array):
+        return signature
+    return signature.replace(args=(container, _unsigned(index), *value))
+
+
+class _Lower(lowering.Lower):  # type: ignore[misc]
+    def setup_function(self, descriptor: Any) -> None:
+        super().setup_function(descriptor)
+        self.function.attributes.add("noimplicitfloat")
+        if not self.flags.forceinline:
+            self.function.attributes.add("noinline")
+
+    def lower_getitem(self, result: Any, expression: Any, value: Any, index: Any, typed: Any) -> Any:
+        return super().lower_getitem(result, expression, value, index, _with_unsigned_index(typed))
+
+    def lower_setitem(self, target: Any, index: Any, value: Any, typed: Any) -> Any:
+        return super().lower_setitem(target, index, value, _with_unsigned_index(typed))
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)  # type: ignore[untyped-decorator]
+class _LoweringPass(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name = "playout_lowering"
+    lowering_class = _Lower
+
+
+class KernelCompiler(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [
+            (_LoweringPass if step is typed_passes.NativeLowering else step, description)
+            for step, description in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]

@@ -1,0 +1,78 @@
+"""Random numbers for kernels: wyrand, with its state passed in as a record. SplitMix64 hashes."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from playout.runtime.bits import folded_product
+from playout.runtime.errors import whole_number
+from playout.runtime.jit import inline, kernel
+from playout.runtime.memory import Array, Record, layout
+
+RNG = layout(counter=np.uint64)
+Rng: TypeAlias = Record
+
+MAX_SEED = 2**63 - 1
+_GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
+_WY_STEP = np.uint64(0xA0761D6478BD642F)
+_WY_MASK = np.uint64(0xE7037ED1A0B428DB)
+_FLOAT_BITS = 53
+_FLOAT_STEP = 2.0**-_FLOAT_BITS
+
+
+def check_seed(seed: int) -> int:
+    return whole_number("the seed", seed, 0, MAX_SEED)
+
+
+@inline
+def scramble(value: np.uint64) -> np.uint64:
+    """A one-to-one map under which near values become unrelated."""
+    value = (value ^ (value >> np.uint64(30))) * _FIRST_MULTIPLIER
+    value = (value ^ (value >> np.uint64(27))) * _SECOND_MULTIPLIER
+    return value ^ (value >> np.uint64(31))
+
+
+@kernel
+def derive_seed(seed: int, stream: int) -> int:
+    """The seed of one of a seed's independent streams."""
+    mixed = scramble(scramble(np.uint64(seed)) + np.uint64(stream + 1) * _GOLDEN_GAMMA)
+    return int(np.int64(mixed >> np.uint64(1)))
+
+
+@inline
+def _next_bits(rng: Rng, count: int) -> int:
+    counter = rng.counter = rng.counter + _WY_STEP
+    return int(np.int64(folded_product(counter, counter ^ _WY_MASK) >> np.uint64(64 - count)))
+
+
+@inline
+def below(rng: Rng, bound: int) -> int:
+    """A whole number from 0 to `bound` - 1, for a bound under 2**31."""
+    return (_next_bits(rng, 32) * bound) >> 32
+
+
+@inline
+def uniform(rng: Rng) -> float:
+    """A number from 0 up to, but not including, 1."""
+    return _next_bits(rng, _FLOAT_BITS) * _FLOAT_STEP
+
+
+@kernel
+def shuffle(rng: Rng, items: Array, count: int) -> None:
+    """Put the first `count` items in a random order."""
+    for last in range(1, count):
+        other = below(rng, last + 1)
+        items[last], items[other] = items[other], items[last]
+
+
+@inline
+def draw_weighted(rng: Rng, weights: Array, count: int, total: float) -> int:
+    """An index below `count`, drawn by `weights`, whose sum in order is `total` > 0."""
+    point = uniform(rng) * total
+    index, passed = 0, 0.0
+    for each in range(count - 1):
+        passed += weights[each]
+        index += passed <= point
+    return index

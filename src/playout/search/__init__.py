@@ -1,0 +1,1 @@
+"""Playouts, evaluation, NaiveMCTS and LSI."""

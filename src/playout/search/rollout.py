@@ -1,0 +1,95 @@
+"""Playouts, and the evaluation of the states in which they end."""
+
+import math
+
+import numpy as np
+
+from playout.policies.chance import BY_MODEL, PolicyRecord, ScratchRecord, start_actions
+from playout.rts.clock import advance
+from playout.rts.layout import MAX_TIME, StateRecord, is_alive, is_over, unit_at
+from playout.rts.rules import RulesRecord
+from playout.runtime.bits import select
+from playout.runtime.jit import inline, kernel
+from playout.runtime.memory import Record, layout
+
+STOCK_WORTH, LOAD_WORTH, COST_WORTH = 20, 10, 40
+NO_WORTH_VALUE = 0.5  # Java's evaluation for either player when neither has any worth
+DISCOUNT_CYCLES = 10
+
+# How a search values a state.
+VALUATION = layout(
+    horizon=np.int64,  # the cycles of a playout
+    discount=np.float64,  # for each DISCOUNT_CYCLES from the root to the playout's end
+    root_time=np.int64,
+    player=np.int64,  # for whom values are given
+    divides_truly=np.bool_,
+)
+
+
+@kernel
+def play_out(
+    rules: RulesRecord,
+    state: StateRecord,
+    policy: PolicyRecord,
+    scratch: ScratchRecord,
+    cycles: int,
+) -> None:
+    """Let a policy play both sides for `cycles` cycles, or to the end of the game."""
+    end = min(state.time + cycles, MAX_TIME)
+    if policy.weights == BY_MODEL:
+        _play_until(rules, state, policy, scratch, end, True)
+    else:
+        _play_until(rules, state, policy, scratch, end, False)
+
+
+@inline
+def _play_until(
+    rules: RulesRecord,
+    state: StateRecord,
+    policy: PolicyRecord,
+    scratch: ScratchRecord,
+    end: int,
+    by_model: bool,
+) -> None:
+    while state.time < end and not is_over(state):
+        for player in range(2):
+            start_actions(rules, state, player, policy, scratch, by_model)
+        advance(rules, state, scratch.rng, end)
+
+
+@kernel
+def evaluate(rules: RulesRecord, state: StateRecord, player: int, divides_truly: bool) -> float:
+    """A player's share of all worth, from -1 to 1.
+
+    Java divides hit points as integers, so that a damaged unit is worth only its load.
+    """
+    own = other = 0.0
+    for slot in range(1, state.slots):
+        unit = unit_at(state, slot)
+        spec = rules.types[unit.type]
+        health = 1.0
+        if (unit.hp != spec.hp) & is_alive(unit):
+            health = math.sqrt(unit.hp / spec.hp if divides_truly else unit.hp // spec.hp)
+        worth = (LOAD_WORTH * unit.load + COST_WORTH * spec.cost * health) * is_alive(unit)
+        own += worth * (unit.owner == player)
+        other += worth * (unit.owner == 1 - player)
+    mine, theirs = state.sides[player], state.sides[1 - player]
+    own += select(mine.units > 0, STOCK_WORTH * float(mine.stock), 0.0)
+    other += select(theirs.units > 0, STOCK_WORTH * float(theirs.stock), 0.0)
+    if own + other == 0:
+        return 0.0 if divides_truly else NO_WORTH_VALUE
+    return 2 * own / (own + other) - 1
+
+
+@kernel
+def sample_value(
+    rules: RulesRecord,
+    state: StateRecord,
+    policy: PolicyRecord,
+    scratch: ScratchRecord,
+    valuation: Record,
+) -> float:
+    """The discounted evaluation after one playout, which uses up `state`."""
+    play_out(rules, state, policy, scratch, valuation.horizon)
+    value = evaluate(rules, state, valuation.player, valuation.divides_truly)
+    return value * valuation.discount ** ((state.time - valuation.root_time) / DISCOUNT_CYCLES)
