@@ -3,13 +3,15 @@
 import json
 import os
 import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeAlias, TypeVar
 
 import msgspec
 from lxml import etree
 
-from playout.runtime.errors import InputError, blame
+from playout.runtime.errors import InputError, blame, find_name, unknown_name
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Element: TypeAlias = etree._Element
@@ -95,7 +97,49 @@ def write_bytes(path: PathLike, data: bytes) -> None:
     with blame(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            temporary.write_bytes(data)
+            with temporary.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def bundled_files(folder: str) -> dict[str, Path]:
+    """The files that come with the package, by name."""
+    return {path.stem: path for path in sorted((Path(__file__).parent / "bundled" / folder).glob("*"))}
+
+
+def locate(what: str, source: PathLike, bundled: Mapping[str, Path]) -> Path:
+    """The file that a bundled name or a path stands for. Names come first, as './name' is a path."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a {what} is given by its name or its file, not {source!r}")
+    if isinstance(source, str) and (name := find_name(source, bundled)):
+        return bundled[name]
+    with blame(source):
+        path = Path(source).expanduser()
+        if path.exists():
+            return path
+        if path.suffix or path.name != str(source):
+            raise InputError("no such file")
+    raise unknown_name(what, str(source), bundled)
+
+
+@contextmanager
+def locked_folder(path: PathLike) -> Iterator[Path]:
+    """A folder, made if need be, that no other run may use meanwhile. A crash frees it."""
+    import filelock  # slow to import, and few commands need it
+
+    folder = Path(path).expanduser()
+    lock = filelock.FileLock(folder / ".lock", timeout=0)
+    with blame(path):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError("another run is using this folder") from None
+    try:
+        yield folder
+    finally:
+        lock.release()

@@ -16,7 +16,7 @@ from playout.rts.table import UnitTable, UnitType
 from playout.runtime.errors import InputError, whole_number
 
 
-class _Struct(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True, gc=False):
+class _Struct(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
     pass
 
 
@@ -104,8 +104,8 @@ class TableDoc(_Struct):
 
 
 class TraceDoc(_Struct):
-    utt: TableDoc
-    entries: list[EntryDoc]
+    utt: Any  # a TableDoc
+    entries: list[Any]  # EntryDocs, checked one at a time
 
 
 _RUN = re.compile(r"([AB])(\d{0,9})")
@@ -156,7 +156,7 @@ def map_doc(position: Position) -> MapDoc:
 
 
 def state_doc(position: Position) -> StateDoc:
-    running = [RunningDoc(order.unit, time, action_doc(order)) for order, time in position.running]
+    running = [RunningDoc(order.unit, time, action_doc(order)) for order, time, _ in position.running]
     return StateDoc(position.time, map_doc(position), running)
 
 

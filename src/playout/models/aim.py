@@ -1,5 +1,6 @@
 """The action-type interdependence model (Ontañón 2016): its parameters, and nothing else."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,11 @@ from playout.runtime.errors import InputError, blame, whole_number
 from playout.runtime.memory import Array
 
 MAX_PARAMETERS = 2**24
+
+
+def calibration(kappa: float | Array, factors: int | Array) -> Array:
+    """The exponent that softens a product of so many factors."""
+    return np.asarray(1 / (1 + kappa * factors))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +40,8 @@ class TypeModel:
     kappa: float
     kinds_left_out: int = 0
 
-    def exponent(self, legal_kinds: int) -> float:
-        return 1 / (1 + self.kappa * (len(self.likelihoods) + legal_kinds - self.kinds_left_out))
+    def exponent(self, legal_kinds: int | Array) -> Array:
+        return calibration(self.kappa, len(self.likelihoods) + legal_kinds - self.kinds_left_out)
 
     def check(self, action_count: int) -> None:
         if tuple(self.likelihoods) != feature_names(list(self.likelihoods)):
@@ -84,6 +90,16 @@ class ActionModel:
     @cached_property
     def actions(self) -> tuple[Action, ...]:
         return action_list(len(self.type_names), self.longest_range)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that the model's probabilities depend on."""
+        digest = hashlib.sha256(repr((self.type_names, self.longest_range)).encode())
+        for name, part in [*self.by_type.items(), (None, self.fallback)]:
+            digest.update(repr((name, [*part.likelihoods], part.kappa, part.kinds_left_out)).encode())
+            for table in (part.prior, part.legal_given, *part.likelihoods.values()):
+                digest.update(table.tobytes())
+        return digest.hexdigest()
 
     def check_fits(self, table: UnitTable) -> None:
         if (table.names, table.longest_range) != (self.type_names, self.longest_range):

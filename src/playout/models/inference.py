@@ -7,7 +7,6 @@ kinds, and divided by the wait's factor. A weight is then a plain product, and a
 """
 
 from typing import TypeAlias
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -57,17 +56,9 @@ ModelRecord: TypeAlias = Record
 _FACTORS_OFFSET = MODEL.itemsize
 _FLOAT = np.dtype(np.float64)
 
-_compiled: WeakKeyDictionary[ActionModel, Bytes] = WeakKeyDictionary()
-
 
 def compile_model(model: ActionModel) -> Bytes:
-    """The MODEL record and its tables. Callers share them and must not change them."""
-    if model not in _compiled:
-        _compiled[model] = _pack(model)
-    return _compiled[model]
-
-
-def _pack(model: ActionModel) -> Bytes:
+    """The MODEL record and its tables."""
     header = np.zeros(1, MODEL)[0]
     kinds = np.array([action.kind for action in model.actions])
     tables: list[Array] = []

@@ -3,6 +3,7 @@
     POLICY record | MODEL, if it has one
 """
 
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -47,8 +48,9 @@ SCRATCH = layout(
 ScratchRecord: TypeAlias = Record
 
 
+@lru_cache(maxsize=16)
 def compile_policy(weights: int | ActionModel, sampler: int = DRAW_ONCE) -> Bytes:
-    """A POLICY record for UNIFORM or BIASED weights, or a model's."""
+    """A POLICY record for UNIFORM or BIASED weights, or a model's. Callers must not change it."""
     tables = compile_model(weights) if isinstance(weights, ActionModel) else allocate(0)
     buffer = allocate(POLICY.itemsize + len(tables))
     view(buffer, POLICY)[0] = (BY_MODEL if isinstance(weights, ActionModel) else weights, sampler)

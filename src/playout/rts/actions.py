@@ -8,7 +8,8 @@ KINDS = 6
 WAIT_ACTION = 0  # its place in the list
 WAIT_CYCLES = 10  # the length of the wait that is listed as legal
 
-DIRECTIONS = ((0, -1), (1, 0), (0, 1), (-1, 0))  # (dx, dy) of up, right, down, left
+UP, RIGHT, DOWN, LEFT = range(4)
+DIRECTIONS = ((0, -1), (1, 0), (0, 1), (-1, 0))  # the (dx, dy) of each
 NO_DIRECTION = -1
 
 

@@ -8,7 +8,6 @@ from playout.rts.layout import (
     NEUTRAL,
     NO_CELL,
     NO_SLOT,
-    OWNERS,
     RESERVED,
     SPARE_SLOTS,
     UNIT_BYTES,
@@ -20,6 +19,7 @@ from playout.rts.layout import (
     cell_at,
     code_of,
     is_alive,
+    living_units,
     unit_at,
     word_count,
 )
@@ -88,10 +88,7 @@ def draw_unit(state: StateRecord, slot: int) -> None:
 
 @inline
 def has_too_many_gaps(state: StateRecord) -> bool:
-    living = 0
-    for owner in range(OWNERS):
-        living += state.sides[owner].units
-    return state.dead > SPARE_SLOTS + living // 2
+    return state.dead > SPARE_SLOTS + living_units(state) // 2
 
 
 @kernel

@@ -44,7 +44,7 @@ def check_position(position: Position, table: UnitTable) -> None:
             raise InputError(f"unit {unit.id}: {error}") from None
         if units.setdefault(unit.id, unit) is not unit:
             raise InputError(f"two units have the ID {unit.id}")
-    for order, issued in position.running:
+    for order, issued, _ in position.running:
         with blame(f"the running order of unit {order.unit}"):
             if order.unit not in units:
                 raise InputError("there is no such unit, or it has another order already")

@@ -1,5 +1,7 @@
 """Clones, which stand alone, and snapshots, which leave out the cells and so cost only the units."""
 
+import numpy as np
+
 from playout.rts.board import draw_unit
 from playout.rts.layout import (
     CELL_BYTES,
@@ -64,3 +66,20 @@ def restore_snapshot(state: StateRecord, snapshot: StateRecord) -> None:
     copy_bytes(state, UNITS_OFFSET, snapshot, head, snapshot.slots * UNIT_BYTES)
     for slot in range(1, state.slots):
         draw_unit(state, slot)
+
+
+def pack_buffer(buffer: Bytes) -> bytes:
+    """A state's snapshot."""
+    snapshot = np.empty_like(buffer)
+    return snapshot[: _snapshot_buffer(snapshot, buffer)].tobytes()
+
+
+@entry
+def _snapshot_buffer(snapshot: Bytes, buffer: Bytes) -> int:
+    take_snapshot(as_state(snapshot), as_state(buffer))
+    return snapshot_bytes(as_state(buffer))
+
+
+@entry
+def unpack_buffer(buffer: Bytes, snapshot: Bytes) -> None:
+    restore_snapshot(as_state(buffer), as_state(snapshot))

@@ -7,7 +7,7 @@ from playout.rts.issue import ILLEGAL, cycles_of, issue, legal_action, listed_ac
 from playout.rts.layout import NEUTRAL, NO_SLOT, as_state, find_slot, is_alive, is_over, unit_at
 from playout.rts.legal import fits, legal_actions
 from playout.rts.rules import as_rules
-from playout.rts.running import start_free
+from playout.rts.running import has_free_unit, start_free
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array, Bytes, record_at
 from playout.runtime.rng import RNG
@@ -42,6 +42,11 @@ def populate(
 
 
 @entry
+def has_free(state_buffer: Bytes, player: int) -> bool:
+    return has_free_unit(as_state(state_buffer), player)
+
+
+@entry
 def describe_units(state_buffer: Bytes, rows: Array) -> int:
     """Fill a row for each living unit: serial, type, player, x, y, hp, load, whether it is free."""
     state = as_state(state_buffer)
@@ -58,8 +63,8 @@ def describe_units(state_buffer: Bytes, rows: Array) -> int:
 
 
 @entry
-def describe_running(rules_buffer: Bytes, state_buffer: Bytes, orders: Array, ranks: Array) -> int:
-    """Fill an ORDER record and a rank for each running order, in unit order."""
+def describe_running(rules_buffer: Bytes, state_buffer: Bytes, orders: Array, times: Array) -> int:
+    """Fill an ORDER record and a row of rank and due cycle for each running order, in unit order."""
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
     count = 0
     for slot in range(1, state.slots):
@@ -67,7 +72,7 @@ def describe_running(rules_buffer: Bytes, state_buffer: Bytes, orders: Array, ra
         if is_alive(unit) and unit.due > state.time:
             order = orders[count]
             write_order(rules, state, unit, unit.action, order)
-            order.time, ranks[count] = unit.issued, unit.rank
+            order.time, times[count, 0], times[count, 1] = unit.issued, unit.rank, unit.due
             if order.kind == WAIT:
                 order.first = unit.due - unit.issued
             count += 1

@@ -13,7 +13,7 @@ from playout.rts.layout import (
     is_alive,
     unit_at,
 )
-from playout.rts.legal import legal_actions
+from playout.rts.legal import fits, legal_actions
 from playout.rts.rules import RulesRecord, action_of, directed_action
 from playout.rts.running import duration_of, is_free, restart, start_free
 from playout.rts.table import MAX_RANGE, Conflicts
@@ -37,7 +37,7 @@ _CANCEL_BOTH = int(Conflicts.BOTH)
 _CANCEL_AT_RANDOM = int(Conflicts.RANDOM)
 
 
-@kernel
+@inline
 def write_order(
     rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: int, order: Record
 ) -> None:
@@ -52,7 +52,7 @@ def write_order(
         order.second = spec.product
 
 
-@kernel
+@inline
 def listed_action(rules: RulesRecord, unit: UnitRecord, order: Record) -> int:
     """An order's place in the action list, or ILLEGAL if it has none."""
     if order.kind == WAIT:
@@ -68,7 +68,7 @@ def listed_action(rules: RulesRecord, unit: UnitRecord, order: Record) -> int:
     return directed_action(rules, order.kind, order.first, order.second)
 
 
-@kernel
+@inline
 def legal_action(
     rules: RulesRecord, state: StateRecord, unit: UnitRecord, order: Record, legal: Array
 ) -> int:
@@ -91,17 +91,24 @@ def cycles_of(rules: RulesRecord, unit: UnitRecord, order: Record) -> int:
     return duration_of(rules, unit, directed_action(rules, order.kind, 0, order.second))
 
 
-@kernel
+@inline
 def issue(rules: RulesRecord, state: StateRecord, rng: Rng, order: Record, legal: Array) -> bool:
     """Issue one order to a living unit. Returns whether it ended as something other than a wait.
 
     Legality does not depend on running orders, so it can be judged order by order.
     """
-    slot = find_slot(state, order.serial)
+    return issue_to(rules, state, rng, find_slot(state, order.serial), order, legal)
+
+
+@kernel
+def issue_to(
+    rules: RulesRecord, state: StateRecord, rng: Rng, slot: int, order: Record, legal: Array
+) -> bool:
+    """`issue`, where the unit's slot is known."""
     unit = unit_at(state, slot)
     action = max(legal_action(rules, state, unit, order, legal), WAIT_ACTION)
     cycles = cycles_of(rules, unit, order)
-    if action_of(rules, action).claim_offset:
+    if not fits(rules, state, unit, action):
         action, cycles = _settle_clashes(rules, state, rng, unit, action, cycles)
     if is_free(state, slot, unit.owner):
         start_free(rules, state, slot, action, cycles)

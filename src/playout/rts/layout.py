@@ -146,6 +146,11 @@ def is_over(state: StateRecord) -> bool:
     return (state.sides[0].units == 0) | (state.sides[1].units == 0)
 
 
+@inline
+def living_units(state: StateRecord) -> int:
+    return state.slots - 1 - state.dead
+
+
 @kernel
 def find_slot(state: StateRecord, serial: int) -> int:
     """The slot of the living unit with this serial, or NO_SLOT."""

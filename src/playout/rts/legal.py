@@ -36,7 +36,7 @@ def list_legal(
 
     enemies = (around >> ENEMY_SHIFT) & spec.melee_directions
     count = _append(legal, 0, rules.directed[ATTACK], enemies)
-    if spec.far_targets and _sees_far_enemy(rules, state, unit):
+    if spec.far_targets:
         count = _list_far_attacks(rules, state, unit, legal)
     kinds = 1 | (count > 0) << ATTACK
 
@@ -87,32 +87,26 @@ def _append(legal: Array, count: int, by_directions: Array, directions: int) -> 
 
 
 @inline
-def _sees_far_enemy(rules: RulesRecord, state: StateRecord, unit: UnitRecord) -> bool:
-    """Whether an enemy is in range. By symmetry, the cells in range come in fours."""
-    offsets, cell, codes = rules.offsets_by_distance, unit.cell, np.uint64(0)
-    for index in range(0, rules.types[unit.type].far_targets, 4):
-        codes |= cell_at(state, cell + offsets[index]).code
-        codes |= cell_at(state, cell + offsets[index + 1]).code
-        codes |= cell_at(state, cell + offsets[index + 2]).code
-        codes |= cell_at(state, cell + offsets[index + 3]).code
-    return codes & (FIRST_UNIT_CODE << (1 - unit.owner)) != 0
-
-
-@kernel
 def _list_far_attacks(
     rules: RulesRecord, state: StateRecord, unit: UnitRecord, legal: Array
 ) -> int:
-    spec = rules.types[unit.type]
-    count = 0
-    for index in range(spec.far_targets):
-        code = cell_at(state, unit.cell + rules.offsets_by_distance[index]).code
-        if spec.offers[unit.owner, code] >> ENEMY_SHIFT:
-            _insert_attack(rules, state, unit, legal, count, rules.attacks_by_distance[index])
-            count += 1
+    """Look at the cells in range four at a time: by symmetry, they come in fours."""
+    offsets, cell = rules.offsets_by_distance, unit.cell
+    enemy, count = FIRST_UNIT_CODE << (1 - unit.owner), 0
+    for first in range(0, rules.types[unit.type].far_targets, 4):
+        codes = cell_at(state, cell + offsets[first]).code
+        codes |= cell_at(state, cell + offsets[first + 1]).code
+        codes |= cell_at(state, cell + offsets[first + 2]).code
+        codes |= cell_at(state, cell + offsets[first + 3]).code
+        if codes & enemy:
+            for index in range(first, first + 4):
+                if cell_at(state, cell + offsets[index]).code & enemy:
+                    _insert_attack(rules, state, unit, legal, count, rules.attacks_by_distance[index])
+                    count += 1
     return count
 
 
-@inline
+@kernel
 def _insert_attack(
     rules: RulesRecord, state: StateRecord, unit: UnitRecord, legal: Array, count: int, attack: int
 ) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
 
-from playout.rts.actions import ATTACK, HARVEST, MOVE, PRODUCE, RETURN, WAIT, WAIT_CYCLES
+from playout.rts.actions import ATTACK, DOWN, HARVEST, LEFT, MOVE, PRODUCE, RETURN, RIGHT, UP, WAIT, WAIT_CYCLES
 
 
 class Kind(IntEnum):
@@ -21,10 +21,10 @@ class Kind(IntEnum):
 class Direction(IntEnum):
     """x grows right and y down."""
 
-    UP = 0
-    RIGHT = 1
-    DOWN = 2
-    LEFT = 3
+    UP = UP
+    RIGHT = RIGHT
+    DOWN = DOWN
+    LEFT = LEFT
 
 
 class Unit(NamedTuple):
@@ -81,6 +81,7 @@ class Order(NamedTuple):
 class RunningOrder(NamedTuple):
     order: Order
     issued: int  # the cycle in which it was given
+    due: int | None = None  # the cycle in which it ends; a state fills this in
 
 
 @dataclass(frozen=True)

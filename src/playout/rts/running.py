@@ -45,7 +45,7 @@ def has_free_unit(state: StateRecord, player: int) -> bool:
     return False
 
 
-@kernel
+@inline
 def list_free(state: StateRecord, player: int, slots: Array) -> int:
     """Fill `slots` with a player's free units in unit order, and return their number."""
     count = 0

@@ -1,63 +1,28 @@
 """The state of a game, as Python users see it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from playout.rts import entries
 from playout.rts.checks import check_position
-from playout.rts.copying import copy_buffer
+from playout.rts.copying import copy_buffer, pack_buffer, unpack_buffer
 from playout.rts.issue import ORDER
-from playout.rts.layout import (
-    CELL,
-    EMPTY,
-    MAX_TIME,
-    STATE,
-    UNIT,
-    WALL,
-    slot_capacity,
-)
+from playout.rts.layout import MAX_TIME, STATE
 from playout.rts.legal import LEGAL_ROOM
-from playout.rts.orders import as_orders, decode_order, encode_order
+from playout.rts.orders import as_orders, encode_order
 from playout.rts.position import Order, Position, RunningOrder, Unit, id_of
-from playout.rts.rules import Grid, compile_rules
+from playout.rts.setting import Setting
 from playout.rts.table import UnitTable, standard_table
 from playout.runtime.errors import InputError, whole_number
-from playout.runtime.memory import Array, Bytes, allocate, view
-from playout.runtime.rng import check_seed
+from playout.runtime.memory import Array, Bytes, view
+from playout.runtime.rng import new_rng
 
 
 def check_player(player: int) -> int:
     return whole_number("the player", player, 0, 1)
-
-
-class Setting:
-    """What a state and all its successors share: the rules, the terrain and the units' IDs."""
-
-    def __init__(self, position: Position, table: UnitTable) -> None:
-        self.table = table
-        self.width, self.height, self.terrain = position.width, position.height, position.terrain
-        self.rules = compile_rules(table, self.width, self.height)
-        self.grid = Grid(table, self.width, self.height)
-        self.capacity = slot_capacity(self.terrain.count("0"))
-        self._first_ids = [int(unit.id) for unit in position.units]
-        self._serials = {unit_id: serial for serial, unit_id in enumerate(self._first_ids)}
-        self._new_id_offset = max(self._first_ids, default=-1) + 1 - len(self._first_ids)
-
-    def id_of(self, serial: int) -> int:
-        is_new = serial >= len(self._first_ids)
-        return serial + self._new_id_offset if is_new else self._first_ids[serial]
-
-    def serial_of(self, unit_id: int) -> int:
-        return self._serials.get(unit_id, unit_id - self._new_id_offset)
-
-    def decode(self, records: Array) -> list[Order]:
-        """ORDER records as orders."""
-        return [
-            decode_order(self.id_of(serial), kind, first, second, self.table)
-            for _, serial, first, second, _, kind in records.tolist()
-        ]
 
 
 class State:
@@ -76,8 +41,9 @@ class State:
         table = table or standard_table()
         check_position(position, table)
         setting = Setting(position, table)
-        rng = np.array([check_seed(seed)], np.uint64)
-        self._adopt(setting, _empty_board(setting, position), rng)
+        self._adopt(setting, setting.empty_board(), new_rng(seed))
+        self.record["sides"]["stock"][:2] = position.stocks
+        self.record["cancellations"] = position.cancellations
         self._populate(position)
 
     def _adopt(self, setting: Setting, buffer: Bytes, rng: Array) -> None:
@@ -90,7 +56,7 @@ class State:
         units = [(table.id_of(unit.type), *unit[2:]) for unit in position.units]
         running = [
             _order_row(order, table, issued, serial_of(order.unit), player=0)
-            for order, issued in position.running
+            for order, issued, _ in position.running
         ]
         late = entries.populate(
             self.setting.rules,
@@ -159,6 +125,9 @@ class State:
         check_player(player)
         return [unit for unit, free in self._units().values() if free and unit.player == player]
 
+    def has_free_unit(self, player: int) -> bool:
+        return entries.has_free(self.buffer, check_player(player))
+
     def unit(self, unit: Unit | int) -> Unit:
         """The unit with this ID, as it is now."""
         try:
@@ -181,10 +150,11 @@ class State:
     def running_orders(self) -> list[RunningOrder]:
         """The orders under way, in issue order."""
         slots = self.record["slots"]
-        records, ranks = np.empty(slots, ORDER), np.empty(slots, np.int64)
-        count = entries.describe_running(self.setting.rules, self.buffer, records, ranks)
-        records = records[np.argsort(ranks[:count])]
-        return list(map(RunningOrder, self.setting.decode(records), records["time"].tolist()))
+        records, times = np.empty(slots, ORDER), np.empty((slots, 2), np.int64)
+        count = entries.describe_running(self.setting.rules, self.buffer, records, times)
+        by_rank = np.argsort(times[:count, 0])
+        records, due = records[by_rank], times[by_rank, 1].tolist()
+        return list(map(RunningOrder, self.setting.decode(records), records["time"].tolist(), due))
 
     def legal_orders(self, unit: Unit | int) -> list[Order]:
         """What a unit could be told, in microRTS's order. Legality ignores running orders."""
@@ -221,13 +191,13 @@ class State:
         """
         self.issue_records(self.encode(player, orders))
 
-    def issue_records(self, records: Array) -> None:
-        """Issue well-formed ORDER records."""
-        rules = self.setting.rules
-        stray = entries.issue_orders(rules, self.buffer, self.rng, records, legal_room())
-        if stray >= 0:
-            raise stray_order(self, records[stray])
+    def issue_records(self, records: Array) -> int:
+        """Issue well-formed ORDER records, and return -1.
+
+        If one is for a unit that its player does not have, return its index and issue none.
+        """
         self.changed()
+        return entries.issue_orders(self.setting.rules, self.buffer, self.rng, records, legal_room())
 
     def step(self, cycles: int = 1) -> None:
         """Advance the clock, carrying out orders as they end. It stops early if the game ends."""
@@ -243,24 +213,21 @@ class State:
         """An independent copy. It has the same luck ahead of it, unless it is given a seed."""
         buffer = np.empty_like(self.buffer)
         copy_buffer(buffer, self.buffer)
-        rng = self.rng.copy() if seed is None else np.array([check_seed(seed)], np.uint64)
+        rng = self.rng.copy() if seed is None else new_rng(seed)
         twin = object.__new__(type(self))
         twin._adopt(self.setting, buffer, rng)
         twin._known = self._known
         return twin
 
+    def board(self) -> Position:
+        """The map, stocks, units and time as plain values."""
+        units, terrain = tuple(self.units()), self.setting.terrain
+        return Position(self.width, self.height, terrain, self.stocks, units, self.time)
+
     def position(self) -> Position:
-        """The state as plain values, from which `State(position, table)` makes it again."""
-        return Position(
-            self.width,
-            self.height,
-            self.setting.terrain,
-            self.stocks,
-            tuple(self.units()),
-            self.time,
-            tuple(self.running_orders()),
-            int(self.record["cancellations"]),
-        )
+        """The board and the running orders, from which `State(position, table)` is this state."""
+        running, cancellations = tuple(self.running_orders()), int(self.record["cancellations"])
+        return replace(self.board(), running=running, cancellations=cancellations)
 
     def __copy__(self) -> Self:
         return self.clone()
@@ -268,14 +235,21 @@ class State:
     def __deepcopy__(self, memo: Any) -> Self:
         return self.clone()
 
-    def __getstate__(self) -> tuple[Setting, Bytes, Array]:
-        buffer = np.zeros_like(self.buffer)  # a clone's unused bytes hold whatever lay there
-        copy_buffer(buffer, self.buffer)
-        return self.setting, buffer, self.rng
+    def __reduce__(self) -> tuple[Any, ...]:
+        return State.unpack, (self.setting, self.pack())
 
-    def __setstate__(self, parts: tuple[Setting, Bytes, Array]) -> None:
-        setting, buffer, rng = parts
-        self._adopt(setting, buffer.copy(), rng.copy())
+    def pack(self) -> bytes:
+        """The bytes in use and the random numbers, for another process of this version."""
+        return self.rng.tobytes() + pack_buffer(self.buffer)
+
+    @classmethod
+    def unpack(cls, setting: Setting, packed: bytes) -> Self:
+        """The inverse of `pack`."""
+        rng, buffer = np.frombuffer(packed, np.uint64, 1).copy(), setting.empty_board()
+        unpack_buffer(buffer, np.frombuffer(packed, np.uint8, offset=rng.nbytes).copy())
+        state = object.__new__(cls)
+        state._adopt(setting, buffer, rng)
+        return state
 
     def __repr__(self) -> str:
         size, units = f"{self.width}x{self.height}", len(self._units())
@@ -287,12 +261,6 @@ def legal_room() -> Array:
     return np.empty(LEGAL_ROOM, np.uint16)
 
 
-def stray_order(state: State, record: Any) -> InputError:
-    """The error for an ORDER record whose player has no such unit."""
-    unit = state.setting.id_of(int(record["serial"]))
-    return InputError(f"cycle {record['time']}: player {record['player']} has no unit {unit}")
-
-
 def _order_row(
     order: Order, table: UnitTable, time: int, serial: int, player: int
 ) -> tuple[int, ...]:
@@ -301,21 +269,3 @@ def _order_row(
     except InputError as error:
         raise InputError(f"the order for unit {id_of(order.unit)}: {error}") from None
     return time, serial, first, second, player, kind
-
-
-def _empty_board(setting: Setting, position: Position) -> Bytes:
-    grid = setting.grid
-    cells_offset = STATE.itemsize + setting.capacity * UNIT.itemsize
-    buffer = allocate(cells_offset + grid.cell_count * CELL.itemsize)
-    record = view(buffer, STATE)[0]
-    record["slots"], record["capacity"] = 1, setting.capacity
-    record["cell_count"], record["cells_offset"] = grid.cell_count, cells_offset
-    record["sides"]["stock"][:2] = position.stocks
-    record["cancellations"] = position.cancellations
-
-    codes = view(buffer, CELL, grid.cell_count, cells_offset)["code"]
-    codes[:] = WALL
-    rows = codes[grid.origin :][: setting.height * grid.stride].reshape(-1, grid.stride)
-    is_wall = np.frombuffer(setting.terrain.encode(), np.uint8) == ord("1")
-    rows[:, : setting.width] = np.where(is_wall, WALL, EMPTY).reshape(-1, setting.width)
-    return buffer

@@ -1,1 +1,3 @@
 """Compilation and its cache, random numbers, workers and errors."""
+
+VERSION = "0.1.0"

@@ -1,9 +1,11 @@
 """The error for bad input, and the checks that raise it."""
 
 import operator
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 
@@ -17,9 +19,22 @@ def blame(subject: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{subject}: {error}") from error
+        raise type(error)(f"{subject}: {error}") from error
     except OSError as error:
         raise InputError(f"{subject}: {error.strerror or error}") from error
+
+
+def missing_extra(extra: str, purpose: str) -> InputError:
+    return InputError(f"{purpose} needs the extra '{extra}': in the checkout, pip install '.[{extra}]'")
+
+
+def describe_error(error: BaseException) -> str:
+    """An exception from a user's code on one line, with the place where it was raised."""
+    text = f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
+    frames = traceback.extract_tb(error.__traceback__)
+    if not frames or isinstance(error, InputError):
+        return text
+    return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
 
 
 def whole_number(what: str, value: Any, lowest: int, highest: int) -> int:
@@ -35,8 +50,10 @@ def whole_number(what: str, value: Any, lowest: int, highest: int) -> int:
 
 def find_name(name: str, known: Iterable[str]) -> str | None:
     """The known name that equals `name`, exactly or else in another letter case."""
-    matches = [each for each in known if each.casefold() == name.casefold()]
-    return name if name in matches else next(iter(matches), None)
+    names = list(known)
+    if name in names:
+        return name
+    return next((each for each in names if each.casefold() == name.casefold()), None)
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:

@@ -2,12 +2,13 @@
 
 - An index is never negative, so the code that makes `a[-1]` the last item is left out. With
   NUMBA_BOUNDSCHECK=1, a negative index is an error like any other out of bounds.
-- Loops mostly run a handful of times, so they are not vectorised.
+- Loops mostly run a handful of times, so they are neither vectorised nor partly unrolled.
 - A function is inlined only if it asks to be, which keeps rare paths out of hot loops.
 """
 
 from typing import Any
 
+from llvmlite import ir
 from numba.core import compiler, compiler_machinery, lowering, typed_passes, types
 
 
@@ -32,6 +33,15 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         self.function.attributes.add("noimplicitfloat")
         if not self.flags.forceinline:
             self.function.attributes.add("noinline")
+
+    def post_lower(self) -> None:
+        super().post_lower()
+        hint = self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+        loop = ir.MDValue(self.module, [], name=str(len(self.module.metadata)))
+        loop.operands = (loop, hint)  # LLVM wants a loop's hints to start with themselves
+        for block in self.function.blocks:
+            if block.terminator is not None and block.terminator.opname == "br":
+                block.terminator.set_metadata("llvm.loop", loop)
 
     def lower_getitem(self, result: Any, expression: Any, value: Any, index: Any, typed: Any) -> Any:
         return super().lower_getitem(result, expression, value, index, _with_unsigned_index(typed))

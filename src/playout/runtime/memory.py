@@ -25,9 +25,9 @@ def layout(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-def allocate(size: int) -> Bytes:
-    """Zeroed bytes that share no cache line with memory that another thread may write."""
-    return np.zeros(size + 2 * CACHE_LINE, np.uint8)[CACHE_LINE:-CACHE_LINE]
+def allocate(size: int, zeroed: bool = True) -> Bytes:
+    """Bytes that share no cache line with memory that another thread may write."""
+    return (np.zeros if zeroed else np.empty)(size + 2 * CACHE_LINE, np.uint8)[CACHE_LINE:-CACHE_LINE]
 
 
 def view(buffer: Bytes, dtype: np.dtype[Any], count: int = 1, offset: int = 0) -> Array:

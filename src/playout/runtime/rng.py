@@ -6,13 +6,14 @@ import numpy as np
 
 from playout.runtime.bits import folded_product
 from playout.runtime.errors import whole_number
-from playout.runtime.jit import inline, kernel
+from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Array, Record, layout
 
 RNG = layout(counter=np.uint64)
 Rng: TypeAlias = Record
 
 MAX_SEED = 2**63 - 1
+_OWN_STREAM = -2  # apart from the streams that callers number from 0
 _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
@@ -39,6 +40,29 @@ def derive_seed(seed: int, stream: int) -> int:
     """The seed of one of a seed's independent streams."""
     mixed = scramble(scramble(np.uint64(seed)) + np.uint64(stream + 1) * _GOLDEN_GAMMA)
     return int(np.int64(mixed >> np.uint64(1)))
+
+
+@entry
+def stream_seed(seed: int, stream: int) -> int:
+    """`derive_seed` for Python."""
+    return derive_seed(seed, stream)
+
+
+@entry
+def fill_seeds(seed: int, streams: Array, seeds: Array) -> None:
+    """`derive_seed` for many streams."""
+    for index in range(len(streams)):
+        seeds[index] = derive_seed(seed, streams[index])
+
+
+@inline
+def seed_rng(rng: Rng, seed: int) -> None:
+    rng.counter = derive_seed(seed, _OWN_STREAM)
+
+
+def new_rng(seed: int) -> Array:
+    """`seed_rng` for Python: an array of one number, which kernels view as an RNG record."""
+    return np.array([stream_seed(check_seed(seed), _OWN_STREAM)], np.uint64)
 
 
 @inline

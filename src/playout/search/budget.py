@@ -4,6 +4,8 @@ import math
 import time
 from collections.abc import Callable
 
+from playout.runtime.workers import check_not_stopped
+
 MAX_PLAYOUTS = 10**9
 _LONGEST_SLICE = 0.1  # seconds
 _FIRST_SLICE_WORK = 10**7  # unit-cycles: about that long, when no clock is running
@@ -19,6 +21,7 @@ def spend(run: Callable[[int], object], playouts: int, deadline: float, work: in
     count = 1 if deadline < math.inf else max(1, _FIRST_SLICE_WORK // max(work, 1))
     while done < playouts and count > 0:
         count = min(count, playouts - done)
+        check_not_stopped()
         run(count)
         done += count
         now = time.monotonic()

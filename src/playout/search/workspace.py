@@ -11,6 +11,7 @@ from playout.rts.state import State
 from playout.runtime.errors import InputError
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array, Bytes, Record, allocate, view
+from playout.runtime.rng import new_rng
 from playout.search.tree import (
     ARM,
     CHILD,
@@ -41,7 +42,7 @@ class Workspace:
 
     def __init__(self, horizon: int, discount: float, divides_truly: bool) -> None:
         self.scratch = allocate(SCRATCH.itemsize)
-        self.tree = allocate(_FIRST_TREE_BYTES)
+        self.tree = allocate(_FIRST_TREE_BYTES, zeroed=False)
         self.header["size"] = len(self.tree)
         self.header["valuation"] = (horizon, discount, 0, 0, divides_truly)
 
@@ -69,8 +70,12 @@ class Workspace:
         root = self.root
         return view(self.tree, dtype, root[count], root[offset] if root[count] else 0)
 
+    def buffers(self, rollout: Bytes) -> tuple[Bytes, Bytes, Bytes, Bytes, Bytes]:
+        """The first arguments of a search's kernel: rules, state, tree, rollout policy, scratch."""
+        return self.state.setting.rules, self.state.buffer, self.tree, rollout, self.scratch
+
     def seed(self, seed: int) -> None:
-        view(self.scratch, SCRATCH)["rng"]["counter"] = seed
+        view(self.scratch, SCRATCH)["rng"]["counter"] = new_rng(seed)
 
     @property
     def can_enlarge(self) -> bool:
@@ -78,7 +83,7 @@ class Workspace:
 
     def enlarge(self) -> None:
         old, used = self.tree, self.header["used"]
-        self.tree = allocate(min(4 * len(old), MAX_TREE_BYTES))
+        self.tree = allocate(min(4 * len(old), MAX_TREE_BYTES), zeroed=False)
         self.tree[:used] = old[:used]
         self.header["size"] = len(self.tree)
 

@@ -1,0 +1,139 @@
+"""A tournament's bots and maps: their names, and fingerprints that tell when one has changed."""
+
+import hashlib
+import inspect
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from playout.bots.compiled import CompiledBot, Program
+from playout.bots.registry import PAPER_OPPONENTS, BotLike, Factory, bot_factory, bot_name
+from playout.bots.searching import Lsi, NaiveMcts
+from playout.formats.maps import PAPER_MAPS, MapLike, TableLike, load_state, map_name
+from playout.rts.state import State
+from playout.runtime.errors import InputError, blame, describe_error
+
+PAPER = "paper"
+_BUILT_IN = (CompiledBot, NaiveMcts, Lsi)
+_PLAIN = (bool, int, float, str, bytes, type(None))
+_STATE_DEPTH = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """A built-in bot has `make`. A user's has `pickled`: its factory, for another process."""
+
+    name: str
+    fingerprint: str
+    make: Factory | None = None
+    pickled: bytes | None = None
+    programs: tuple[Program, ...] = ()
+    is_compiled: bool = False
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def enter(bot: BotLike, name: str) -> Entrant:
+    make = bot_factory(bot)
+    if isinstance(bot, str) and bot_name(bot).startswith("python:"):
+        return _enter_users(name, make, (_source(make.func), bot_name(bot)))  # type: ignore[attr-defined]
+    if not isinstance(bot, str) and type(bot) not in _BUILT_IN:
+        return _enter_users(name, make, (_source(type(bot)), _settings(bot, _STATE_DEPTH)))
+    made: Any = make()
+    models = [program.model.digest for program in made.programs if program.model]
+    return Entrant(name, fingerprint(made.name, models), make, None, made.programs, type(made) is CompiledBot)
+
+
+def _enter_users(name: str, make: Factory, identity: tuple[object, ...]) -> Entrant:
+    try:
+        return Entrant(name, fingerprint(*identity), pickled=cloudpickle.dumps(make))
+    except Exception as error:
+        raise InputError(f"{name} cannot be sent to another process: {describe_error(error)}") from error
+
+
+def _source(thing: Any) -> str:
+    """The text of the module that defines a class; in a script or notebook, of its methods."""
+    with suppress(OSError, TypeError):
+        if thing.__module__ != "__main__":
+            return inspect.getsource(inspect.getmodule(thing))  # type: ignore[arg-type]
+    texts = []
+    for _, method in inspect.getmembers(thing, inspect.isfunction):
+        with suppress(OSError):
+            texts.append(inspect.getsource(method))
+    return "".join(texts)
+
+
+def _settings(value: Any, depth: int) -> object:
+    """The numbers, text and arrays in an object, in a form that is the same in every process."""
+    if isinstance(value, _PLAIN):
+        return value
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    if type(value) in _BUILT_IN:
+        return enter(value, "").fingerprint
+    if depth and isinstance(value, list | tuple):
+        return [_settings(each, depth - 1) for each in value]
+    items = value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
+    if depth and not callable(value):
+        return [(key, _settings(each, depth - 1)) for key, each in items.items() if isinstance(key, _PLAIN)]
+    return type(value).__name__
+
+
+def name_bots(*groups: Iterable[BotLike] | Mapping[str, BotLike]) -> list[list[Entrant]]:
+    """The entrants of each group, where "paper" stands for the paper's eight opponents.
+
+    A mapping gives its bots names. Different bots of the same name are told apart by #2, #3, ….
+    """
+    known: dict[str, Entrant] = {}
+    entered: list[list[Entrant]] = []
+    for group in groups:
+        entered.append([])
+        for name, bot in _named(group):
+            with blame(name) if not isinstance(bot, str) else suppress():
+                entrant, number = enter(bot, name), 1
+            while known.setdefault(entrant.name, entrant).fingerprint != entrant.fingerprint:
+                number += 1
+                entrant = enter(bot, f"{name} #{number}")
+            entered[-1].append(known[entrant.name])
+    return entered
+
+
+def _named(group: Any) -> Iterable[tuple[str, BotLike]]:
+    if isinstance(group, Mapping):
+        return group.items()
+    listed = [group] if isinstance(group, str) or not isinstance(group, Iterable) else group
+    bots = [each for bot in listed for each in (PAPER_OPPONENTS if _is_paper(bot) else [bot])]
+    return [(bot_name(bot), bot) for bot in bots]
+
+
+def _is_paper(item: object) -> bool:
+    return isinstance(item, str) and item.lower() == PAPER
+
+
+def name_maps(maps: Any, table: TableLike | None, conflicts: int | None) -> dict[str, State]:
+    """Each map by its name, where "paper" stands for the paper's eight."""
+    if isinstance(maps, Mapping):
+        named: list[tuple[str, MapLike]] = list(maps.items())
+    else:
+        listed = [maps] if isinstance(maps, str) or not isinstance(maps, Iterable) else maps
+        sources = [each for item in listed for each in (PAPER_MAPS if _is_paper(item) else [item])]
+        named = [(map_name(source), source) for source in sources]
+    states: dict[str, State] = {}
+    for name, source in named:
+        state, unique, number = load_state(source, table, conflicts), name, 1
+        while map_fingerprint(states.setdefault(unique, state)) != map_fingerprint(state):
+            number += 1
+            unique = f"{name} #{number}"
+    if not states:
+        raise InputError("a tournament needs a map")
+    return states
+
+
+def map_fingerprint(state: State) -> str:
+    return fingerprint(state.position(), state.table)

@@ -1,0 +1,92 @@
+"""The bots that are compiled policies. In a game they never leave the kernel."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from playout.bots.protocol import Bot
+from playout.models.aim import ActionModel
+from playout.policies import mind
+from playout.policies.chance import UNIFORM, compile_policy
+from playout.policies.rush import rush_roles
+from playout.rts.issue import ORDER
+from playout.rts.position import Order
+from playout.rts.setting import Setting
+from playout.rts.state import State, check_player
+from playout.rts.table import UnitTable
+from playout.runtime.memory import Array, Bytes, allocate, view
+from playout.runtime.rng import check_seed, new_rng
+
+_NO_POLICY = compile_policy(UNIFORM)
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """What a compiled bot does. It holds nothing of any game, so bots and threads share it."""
+
+    kind: int  # of MIND
+    policy: Bytes = field(default_factory=lambda: _NO_POLICY)
+    model: ActionModel | None = None  # the one in `policy`
+    soldier: str | None = None  # what a rush trains
+
+    def check_fits(self, table: UnitTable) -> None:
+        if self.model:
+            self.model.check_fits(table)
+        if self.soldier:
+            rush_roles(table, self.soldier)
+
+    def new_mind(self, table: UnitTable) -> Bytes:
+        """A MIND record for games under a table, which has yet to be reset."""
+        if self.model:
+            self.model.check_fits(table)
+        buffer = allocate(mind.MIND.itemsize, zeroed=False)
+        header = view(buffer, mind.MIND)[0]
+        header["kind"] = self.kind
+        if self.soldier:
+            header["rush"] = rush_roles(table, self.soldier)
+        return buffer
+
+
+class CompiledBot(Bot):
+    """A random bot, a rush or a model's policy.
+
+    A rush remembers its goals. It forgets them when it is shown another game, the other player or
+    an earlier cycle. It matches Java exactly if `decide` or `observe` is called once in each cycle.
+    """
+
+    def __init__(self, program: Program, name: str) -> None:
+        self.program, self.name = program, name
+        self.programs = (program,)
+        self.reset(0)
+
+    def reset(self, seed: int) -> None:
+        self._seed = check_seed(seed)
+        self._game: tuple[Setting, int] | None = None
+        self._time = 0
+
+    def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
+        self._follow(state, check_player(player))
+        records = np.empty(state.record["slots"], ORDER)
+        rules, policy = state.setting.rules, self.program.policy
+        count = mind.decide(rules, state.buffer, int(player), policy, self._mind, records)
+        return state.setting.decode(records[:count])
+
+    def observe(self, state: State, player: int) -> None:
+        self.decide(state, player)
+
+    def _follow(self, state: State, player: int) -> None:
+        time = state.time
+        if self._game != (state.setting, player) or time < self._time:
+            rng = self._random_state() if self._game else new_rng(self._seed)
+            self._mind = self.program.new_mind(state.table)
+            mind.reset(self._mind, state.buffer, rng)
+        self._game, self._time = (state.setting, player), time
+
+    def _random_state(self) -> Array:
+        return view(self._mind, mind.MIND)["scratch"]["rng"]["counter"].copy()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__ = {**self.__dict__, "_mind": self._mind.copy() if self._game else None}
+        return twin

@@ -1,0 +1,181 @@
+"""Bots from specs: `name` or `name:key=value,key=value`."""
+
+import copy
+import importlib
+import inspect
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+from playout.bots import options
+from playout.bots.compiled import CompiledBot, Program
+from playout.bots.protocol import Bot
+from playout.bots.searching import Lsi, NaiveMcts, SearchBot
+from playout.formats.models import load_model
+from playout.policies import chance, mind
+from playout.runtime.errors import InputError, blame, choose_name
+from playout.runtime.rng import check_seed
+
+BotLike: TypeAlias = str | Bot
+Factory: TypeAlias = Callable[[], Bot]
+
+PAPER_OPPONENTS = (
+    *("random", "random-biased", "worker-rush", "light-rush", "heavy-rush", "ranged-rush"),
+    *("lsi", "naive-mcts"),
+)
+_NEXT_OPTION = re.compile(r",(?=\s*[A-Za-z_][\w-]*\s*=)")  # so that a path may hold commas
+
+
+def _by_chance(source: Any, sampler: str = "java") -> Program:
+    """The policy that a model, or the name of plain weights, stands for."""
+    name = source.lower() if isinstance(source, str) else None
+    weights, model, java_sampler = chance.BIASED, None, chance.DRAW_ONCE
+    if name in ("random", "uniform"):
+        weights, java_sampler = chance.UNIFORM, chance.AMONG_FITTING
+    elif name != "random-biased":
+        model = load_model(source)
+    chosen = java_sampler if sampler == "java" else chance.SHUFFLED_AMONG_FITTING
+    return Program(mind.BY_CHANCE, chance.compile_policy(model or weights, chosen), model)
+
+
+def _fixed(program: Callable[[], Program], given: dict[str, Any], name: str) -> Factory:
+    if given:
+        raise InputError("this bot takes no options")
+    return partial(CompiledBot, program(), name)
+
+
+def _rush(soldier: str) -> Callable[[dict[str, Any], str], Factory]:
+    return partial(_fixed, partial(Program, mind.BY_RUSH, soldier=soldier))
+
+
+def _policy(given: dict[str, Any], name: str) -> Factory:
+    chosen = options.read_options(options.PolicyOptions, given)
+    return partial(CompiledBot, _by_chance(chosen.model, chosen.sampler), name)
+
+
+def _searcher(kind: type[SearchBot[Any]], *arguments: Any) -> Bot:
+    bot = kind(*arguments)
+    bot.load_kernels()
+    return bot
+
+
+def _mcts(schema: type[options.NaiveOptions], given: dict[str, Any], name: str) -> Factory:
+    chosen = options.read_options(schema, given)
+    rollout, prior = _by_chance(chosen.rollout, chosen.sampler), _by_chance(chosen.tree)
+    return partial(_searcher, NaiveMcts, chosen, name, rollout, prior)
+
+
+def _lsi(given: dict[str, Any], name: str) -> Factory:
+    chosen = options.read_options(options.LsiOptions, given)
+    rollout = _by_chance(chosen.rollout, chosen.sampler)
+    return partial(_searcher, Lsi, chosen, name, rollout, _by_chance("uniform"))
+
+
+def _python(given: dict[str, Any], name: str) -> Factory:
+    """A user's class. Its other options go to its constructor, as JSON values where they are."""
+    arguments = {key: _as_json(value) for key, value in given.items() if key != "bot"}
+    module, _, attribute = str(given.get("bot", "")).replace(":", ".").rpartition(".")
+    if not module or module.startswith("."):
+        raise InputError("it needs bot=package.module.Class")
+    try:
+        make = getattr(importlib.import_module(module), attribute)
+        inspect.signature(make).bind(**arguments)
+    except (ImportError, AttributeError, SyntaxError, TypeError) as error:
+        raise InputError(str(error)) from error
+    if inspect.isclass(make) and not hasattr(make, "decide"):
+        raise InputError(f"{attribute} has no method decide(state, player)")
+    return partial(make, **arguments)
+
+
+def _as_json(value: Any) -> Any:
+    try:
+        return json.loads(value)
+    except (ValueError, TypeError):
+        return value
+
+
+@dataclass(frozen=True)
+class Kind:
+    summary: str
+    prepare: Callable[[dict[str, Any], str], Factory]
+    schema: type[options.NoOptions] = options.NoOptions
+
+
+BOTS = {
+    "random": Kind(
+        "Each unit takes a uniformly random action", partial(_fixed, partial(_by_chance, "random"))
+    ),
+    "random-biased": Kind(
+        "Random, but five times as keen to attack, harvest and return",
+        partial(_fixed, partial(_by_chance, "random-biased")),
+    ),
+    "passive": Kind("Only waits", partial(_fixed, partial(Program, mind.PASSIVE))),
+    "worker-rush": Kind("One Worker gathers and all others attack", _rush("Worker")),
+    "light-rush": Kind("Builds a Barracks and attacks with Lights", _rush("Light")),
+    "heavy-rush": Kind("Builds a Barracks and attacks with Heavies", _rush("Heavy")),
+    "ranged-rush": Kind("Builds a Barracks and attacks with Ranged units", _rush("Ranged")),
+    "policy": Kind("Draws each unit's action from a model", _policy, options.PolicyOptions),
+    "lsi": Kind("Linear side information search", _lsi, options.LsiOptions),
+    "naive-mcts": Kind("NaiveMCTS", partial(_mcts, options.NaiveOptions), options.NaiveOptions),
+    "informed-mcts": Kind(
+        "NaiveMCTS with models in its tree and its playouts",
+        partial(_mcts, options.InformedOptions),
+        options.InformedOptions,
+    ),
+    "python": Kind("Your own class: python:bot=package.module.Class", _python),
+}
+
+
+def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
+    name, _, rest = spec.partition(":")
+    name, given = choose_name("bot", name.strip().replace("_", "-"), BOTS), {}
+    for option in _NEXT_OPTION.split(rest) if rest.strip() else ():
+        key, _, value = (part.strip() for part in option.partition("="))
+        if not key or not value:
+            raise InputError(f"{spec}: expected key=value, not {option!r}")
+        if key in given:
+            raise InputError(f"{spec}: {key} is given twice")
+        given[key] = value
+    return name, given
+
+
+def bot_name(bot: BotLike) -> str:
+    """What results and replays call a bot: its spec, its `name`, or its class's name."""
+    if isinstance(bot, str):
+        return _spell(*parse_spec(bot))
+    name = getattr(bot, "name", None)
+    return name if isinstance(name, str) else type(bot).__name__
+
+
+def _spell(name: str, given: dict[str, Any]) -> str:
+    shown = (f"{key}={'<model>' if hasattr(value, 'by_type') else value}" for key, value in given.items())
+    return f"{name}:{','.join(shown)}" if given else name
+
+
+def check_bot(bot: Any) -> Bot:
+    if inspect.isclass(bot) or not callable(getattr(bot, "decide", None)):
+        raise InputError(f"a bot is a spec or an object with decide(state, player), not {bot!r}")
+    return bot
+
+
+def bot_factory(bot: BotLike, **extra: Any) -> Factory:
+    """A maker of fresh bots. A spec is checked, and its models are loaded, once and now."""
+    if not isinstance(bot, str):
+        return partial(copy.deepcopy, check_bot(bot))
+    name, given = parse_spec(bot)
+    given |= extra
+    with blame(spelt := _spell(name, given)):
+        return BOTS[name].prepare(given, spelt)
+
+
+def make_bot(spec: BotLike, seed: int = 0, **extra: Any) -> Any:
+    """The bot that a spec names, reset with `seed`. Keywords add options, such as `tree=model`."""
+    if extra and not isinstance(spec, str):
+        raise InputError("options go with a spec, not with a bot that is already made")
+    bot = check_bot(bot_factory(spec, **extra)() if isinstance(spec, str) else spec)
+    if reset := getattr(bot, "reset", None):
+        reset(check_seed(seed))
+    return bot

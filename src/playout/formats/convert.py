@@ -1,0 +1,62 @@
+"""Any file that playout reads, written in another of its formats."""
+
+from pathlib import Path
+
+from playout.formats.documents import JAVA_SUFFIXES, Content, content_of, suffix
+from playout.formats.files import PathLike, locate
+from playout.formats.maps import (
+    BUNDLED_MAPS,
+    TABLE_NAMES,
+    TableLike,
+    load_state,
+    load_table,
+    save_map,
+    save_state,
+    save_table,
+)
+from playout.formats.models import BUNDLED_MODELS, is_safetensors, load_model, save_model
+from playout.formats.replays import REPLAY_SUFFIX, load_replay, save_replay
+from playout.formats.traces import TRACE_SUFFIXES, read_trace, write_trace
+from playout.runtime.errors import InputError, blame, find_name
+
+
+def convert(source: PathLike, target: PathLike, table: TableLike = 1) -> Content:
+    """Write `source` in the format of `target`'s suffix. `table` gives a map's unit types."""
+    if isinstance(source, str) and find_name(source, TABLE_NAMES):
+        save_table(load_table(source), target)
+        return Content.TABLE
+    path = locate("name", source, BUNDLED_MAPS | BUNDLED_MODELS)
+    with blame(path):
+        content = _content(path)
+    match content:
+        case Content.MAP:
+            save_map(load_state(path, table), target)
+        case Content.STATE:
+            save_state(load_state(path, table), target)
+        case Content.TABLE:
+            save_table(load_table(path), target)
+        case Content.MODEL if suffix(target) not in JAVA_SUFFIXES:
+            save_model(load_model(path), target)
+        case Content.MODEL:
+            raise InputError(f"{target}: models are written only in playout's format, .safetensors")
+        case Content.GAME if {suffix(path), suffix(target)} <= set(TRACE_SUFFIXES):
+            with blame(path):  # boards are copied, so a trace with random rules converts too
+                write_trace(read_trace(path), target)
+        case Content.GAME if suffix(target) in (REPLAY_SUFFIX, *TRACE_SUFFIXES):
+            replay = load_replay(path)
+            with blame(path):
+                save_replay(replay, target)
+        case Content.GAME:
+            known = ", ".join([REPLAY_SUFFIX, *TRACE_SUFFIXES])
+            raise InputError(f"{target}: a {content} is saved as {known}")
+        case _:
+            raise InputError(f"{path}: it holds a {content}")
+    return content
+
+
+def _content(path: Path) -> Content:
+    if suffix(path) in (REPLAY_SUFFIX, ".zip"):
+        return Content.GAME
+    if suffix(path) in JAVA_SUFFIXES:
+        return content_of(path)
+    return Content.MODEL if is_safetensors(path) else Content.MAP

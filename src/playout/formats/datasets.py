@@ -1,0 +1,52 @@
+"""Datasets from recorded games in files or in memory."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+
+from playout.formats.files import PathLike
+from playout.formats.replays import find_games, read_game
+from playout.models.dataset import Dataset, DatasetBuilder
+from playout.rts.replay import Replay, Trace
+from playout.rts.state import check_player
+from playout.runtime.errors import InputError, blame, unknown_name
+
+
+def load_dataset(
+    games: PathLike | Replay | Iterable[PathLike | Replay],
+    features: str | Sequence[str] = "fs2",
+    *,
+    bot: str | None = None,
+    player: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Dataset:
+    """The orders in replays, traces and folders of them, described by `features`.
+
+    `player` keeps one seat's orders. `bot` keeps one bot's: it is a whole spec, or a name that
+    stands for all its specs. `progress` is called with the games read and their total.
+    """
+    builder = DatasetBuilder(features)
+    seats = (0, 1) if player is None else (check_player(player),)
+    given = [games] if isinstance(games, str | os.PathLike | Replay) else list(games)
+    files = find_games([each for each in given if not isinstance(each, Replay)])
+    sources = [*files, *(each for each in given if isinstance(each, Replay))]
+    seen: set[str] = set()
+    for done, source in enumerate(sources, 1):
+        with blame(f"game {done}" if isinstance(source, Replay) else source):
+            game = source if isinstance(source, Replay) else read_game(source)
+            players = seats
+            if bot is not None:
+                if isinstance(game, Trace) or game.bots is None:
+                    raise InputError("it does not name its bots; choose by player instead")
+                seen.update(game.bots)
+                players = tuple(seat for seat in seats if _is_bot(game.bots[seat], bot))
+            if players:
+                builder.add(game, players)
+        if progress:
+            progress(done, len(sources))
+    if bot is not None and not any(_is_bot(spec, bot) for spec in seen):
+        raise unknown_name("bot in these games", bot, sorted(seen))
+    return builder.build()
+
+
+def _is_bot(spec: str, wanted: str) -> bool:
+    return wanted.casefold() in (spec.casefold(), spec.partition(":")[0].casefold())

@@ -1,0 +1,105 @@
+"""Maps, states and unit tables, by name or from files."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeAlias
+
+from playout.formats import schema
+from playout.formats.documents import JAVA_SUFFIXES, Content, read_document, suffix, write_document
+from playout.formats.files import PathLike, bundled_files, locate, read_text, write_bytes
+from playout.formats.text_map import format_map, parse_map
+from playout.rts.state import State
+from playout.rts.table import UnitTable, standard_table
+from playout.runtime.errors import InputError, blame, find_name
+
+TableLike: TypeAlias = UnitTable | int | PathLike
+MapLike: TypeAlias = State | PathLike
+
+BUNDLED_MAPS = bundled_files("maps")
+TEXT_SUFFIXES = (".map", ".txt")
+PAPER_MAPS = tuple(
+    f"{bases}{size}"
+    for size in ("8x8", "12x12")
+    for bases in ("OneBaseWorker", "TwoBasesWorkers", "ThreeBasesWorkers", "FourBasesWorkers")
+)
+TABLE_NAMES = {"original": 1, "finetuned": 2, "random-damage": 3}
+
+
+def load_table(table: TableLike = 1, conflicts: int | None = None) -> UnitTable:
+    """A unit table: a standard one by version (1 to 3) or name, or one from an XML or JSON file.
+
+    `conflicts` (1 to 3) replaces its conflict policy.
+    """
+    if isinstance(table, str) and (name := find_name(table, TABLE_NAMES)):
+        table = TABLE_NAMES[name]
+    if isinstance(table, int) or (isinstance(table, str) and table.isdecimal()):
+        table = standard_table(int(table))
+    if not isinstance(table, UnitTable):
+        path = locate("unit table", table, dict.fromkeys(TABLE_NAMES, Path()))
+        with blame(path):
+            table = schema.table_from(read_document(path, Content.TABLE))
+    return table if conflicts is None else replace(table, conflicts=conflicts)
+
+
+def save_table(table: UnitTable, path: PathLike) -> None:
+    """Write a unit table as microRTS's XML or JSON."""
+    write_document(path, Content.TABLE, schema.table_doc(table))
+
+
+def load_state(
+    source: MapLike, table: TableLike | None = None, conflicts: int | None = None, seed: int = 0
+) -> State:
+    """A new state from a bundled map's name, a map or state file, or another state.
+
+    The table is version 1 by default, or the given state's. `seed` drives random damage and
+    random conflicts.
+    """
+    if isinstance(source, State):
+        rules = load_table(source.table if table is None else table, conflicts)
+        return State(source.position(), rules, seed)
+    rules = load_table(1 if table is None else table, conflicts)
+    path = locate("map", source, BUNDLED_MAPS)
+    read = _read_bundled if path is BUNDLED_MAPS.get(path.stem) else _read
+    return read(path, rules).clone(seed)
+
+
+def _read(path: Path, table: UnitTable) -> State:
+    with blame(path):
+        if suffix(path) not in JAVA_SUFFIXES:
+            return State(parse_map(read_text(path), table), table)
+        document = read_document(path, Content.MAP, Content.STATE)
+        if isinstance(document, schema.MapDoc):
+            return State(schema.position_from(document), table)
+        return State(schema.position_from(document.pgs, document.time, document.actions), table)
+
+
+_read_bundled = lru_cache(maxsize=64)(_read)
+
+
+def map_name(source: MapLike) -> str:
+    """What results and replays call a map."""
+    if isinstance(source, State):
+        return f"state{source.width}x{source.height}"
+    return locate("map", source, BUNDLED_MAPS).stem
+
+
+def save_state(state: State, path: PathLike) -> None:
+    """Write a state, with its time and running orders, as microRTS's XML or JSON."""
+    if suffix(path) in TEXT_SUFFIXES:
+        save_map(state, path)
+    else:
+        write_document(path, Content.STATE, schema.state_doc(state.position()))
+
+
+def save_map(state: State, path: PathLike) -> None:
+    """Write a state in which nothing has happened yet as a text map, or microRTS's XML or JSON."""
+    position = state.position()
+    if position.time or position.running:
+        raise InputError(f"{path}: a map has no time or running orders; save a .xml or .json state")
+    if suffix(path) in JAVA_SUFFIXES:
+        write_document(path, Content.MAP, schema.map_doc(position))
+    elif suffix(path) in TEXT_SUFFIXES:
+        write_bytes(path, format_map(position, state.table).encode())
+    else:
+        raise InputError(f"{path}: a map is saved as {', '.join(TEXT_SUFFIXES + JAVA_SUFFIXES)}")

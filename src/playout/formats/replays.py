@@ -1,0 +1,146 @@
+"""Our replay files, and recorded games in any format. `docs/formats.md` gives the layout."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from playout.formats import schema
+from playout.formats.documents import JAVA_SUFFIXES, Content, content_of, suffix
+from playout.formats.files import (
+    MAX_FILE_BYTES,
+    PathLike,
+    check_length,
+    check_version,
+    open_file,
+    write_bytes,
+)
+from playout.formats.traces import TRACE_SUFFIXES, read_trace, write_trace
+from playout.rts.checks import check_position
+from playout.rts.issue import ORDER
+from playout.rts.replay import Replay, Trace, resimulate
+from playout.runtime.errors import InputError, blame
+
+VERSION = 1
+REPLAY_SUFFIX = ".replay"
+_FORMAT = "playout-replay"
+_COLUMNS = {"time": "<i4", "player": "u1", "serial": "<u4", "kind": "u1"}
+_COLUMNS |= {"first": "<i4", "second": "<i4"}
+_MAX_HEADER_BYTES = 2**24
+
+
+class _Stamp(msgspec.Struct):
+    format: str
+    version: int
+
+
+class _Header(_Stamp):
+    map: str | None
+    bots: tuple[str, str] | None
+    seed: int
+    winner: int | None
+    table: schema.TableDoc
+    start: schema.StateDoc
+    cancellations: int
+    end: schema.StateDoc
+    orders: int
+
+
+def encode_replay(replay: Replay) -> bytes:
+    header = _Header(
+        *(_FORMAT, VERSION, replay.map, replay.bots, replay.seed, replay.winner),
+        table=schema.table_doc(replay.table),
+        start=schema.state_doc(replay.start),
+        cancellations=replay.start.cancellations,
+        end=schema.state_doc(replay.end),
+        orders=len(replay.orders),
+    )
+    # The bytes of each column, all first bytes before all second bytes, which compresses well.
+    columns = [
+        replay.orders[name].astype(dtype)[:, None].view(np.uint8).T.tobytes()
+        for name, dtype in _COLUMNS.items()
+    ]
+    return gzip.compress(b"".join([msgspec.json.encode(header), b"\n", *columns]), 6, mtime=0)
+
+
+def _read_replay(path: PathLike) -> Replay:
+    try:
+        with open_file(path) as packed, gzip.open(packed) as file:
+            line = file.readline(_MAX_HEADER_BYTES)
+            stamp = msgspec.json.decode(line, type=_Stamp)
+            if stamp.format != _FORMAT:
+                raise InputError(f"it holds a {stamp.format}, not a replay")
+            check_version("replay", stamp.version, VERSION)
+            header = msgspec.json.decode(line, type=_Header)
+            size = header.orders * sum(np.dtype(dtype).itemsize for dtype in _COLUMNS.values())
+            check_length(size, MAX_FILE_BYTES)
+            body = file.read(max(size, 0) + 1)
+    except (gzip.BadGzipFile, zlib.error, EOFError, msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"it is not a whole playout replay: {error}") from None
+    if len(body) != size:
+        raise InputError(f"it should hold {header.orders} orders, and its length does not agree")
+    return _replay_from(header, body)
+
+
+def _replay_from(header: _Header, body: bytes) -> Replay:
+    orders, offset = np.zeros(header.orders, ORDER), 0
+    for name, dtype in _COLUMNS.items():
+        width = np.dtype(dtype).itemsize
+        planes = np.frombuffer(body, np.uint8, width * len(orders), offset).reshape(width, len(orders))
+        orders[name] = planes.T.copy().view(dtype)[:, 0]
+        offset += planes.size
+    table = schema.table_from(header.table)
+    start, end = (
+        schema.position_from(each.pgs, each.time, each.actions) for each in (header.start, header.end)
+    )
+    start = replace(start, cancellations=header.cancellations)
+    check_position(start, table)
+    return Replay(table, start, orders, end, header.seed, header.bots, header.map)
+
+
+def read_game(path: PathLike) -> Replay | Trace:
+    """A recorded game, as its file holds it. Callers name the file in errors."""
+    return read_trace(path) if suffix(path) in TRACE_SUFFIXES else _read_replay(path)
+
+
+def load_replay(path: PathLike) -> Replay:
+    """Read one of our replays, or re-simulate a microRTS trace (.zip, .xml or .json) into one."""
+    with blame(path):
+        game = read_game(path)
+        return resimulate(game) if isinstance(game, Trace) else game
+
+
+def save_replay(replay: Replay, path: PathLike) -> None:
+    """Write a microRTS trace if the name ends in .zip, .xml or .json, and else our own replay."""
+    if suffix(path) in TRACE_SUFFIXES:
+        write_trace(replay.to_trace(), path)
+    else:
+        write_bytes(path, encode_replay(replay))
+
+
+def find_games(sources: PathLike | Iterable[PathLike]) -> list[Path]:
+    """The files named, and the recorded games anywhere under the folders named, each once."""
+    paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        with blame(path):
+            games = list(_games_under(path)) if path.is_dir() else [path]
+            if not games:
+                raise InputError("the folder holds no replays or traces")
+            for game in games:
+                found.setdefault(game.resolve(strict=True), game)
+    return list(found.values())
+
+
+def _games_under(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.rglob("*")):
+        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if not is_hidden and path.is_file() and suffix(path) in (REPLAY_SUFFIX, *TRACE_SUFFIXES):
+            with blame(path.relative_to(folder)):
+                if suffix(path) not in JAVA_SUFFIXES or content_of(path) == Content.GAME:
+                    yield path

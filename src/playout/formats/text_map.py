@@ -1,0 +1,97 @@
+"""Our plain-text map format. `docs/formats.md` describes it."""
+
+import re
+
+from playout.formats.files import check_version
+from playout.rts.position import Position, Unit
+from playout.rts.table import UnitTable
+from playout.runtime.errors import InputError, blame, choose_name
+
+VERSION = 1
+_MAGIC = "playout-map"
+_COMMENT = "//"
+_FREE, _WALL = ".", "#"
+_NUMBER = r"(-?\d{1,19})"
+_HEADER = re.compile(rf"{_MAGIC}\s+{_NUMBER}", re.IGNORECASE)
+_STOCK = re.compile(rf"stock\s+{_NUMBER}[\s,]+{_NUMBER}", re.IGNORECASE)
+_OPTION = re.compile(rf"(\w+)\s*=\s*{_NUMBER}")
+_UNIT = re.compile(rf"(\S.*?)\s+{_NUMBER}[\s,]+{_NUMBER}((?:[\s,]+{_OPTION.pattern})*)")
+_LONGEST_LINE = 1000
+
+
+def parse_map(text: str, table: UnitTable) -> Position:
+    stripped = (line.partition(_COMMENT)[0].strip() for line in text.splitlines())
+    lines = [(number, line) for number, line in enumerate(stripped, 1) if line]
+    header = _HEADER.fullmatch(lines[0][1]) if lines else None
+    if header is None:
+        raise InputError(f"a text map starts with the line '{_MAGIC} {VERSION}'")
+    check_version("map", int(header[1]), VERSION)
+
+    stocks: tuple[int, int] | None = None
+    rows: list[str] = []
+    units: list[Unit] = []
+    for number, line in lines[1:]:
+        with blame(f"line {number}"):
+            if len(line) > _LONGEST_LINE:
+                raise InputError(f"it is longer than {_LONGEST_LINE} characters")
+            if line[0] in (_FREE, _WALL):
+                rows.append(_parse_row(line, len(rows[0]) if rows else None))
+            elif match := _STOCK.fullmatch(line):
+                if stocks:
+                    raise InputError("the stock is given twice")
+                stocks = int(match[1]), int(match[2])
+            else:
+                units.append(_parse_unit(line, len(units), table))
+    if not rows:
+        raise InputError(f"the map has no rows of '{_FREE}' and '{_WALL}'")
+    if stocks is None:
+        raise InputError("the map has no line such as 'stock 5 5'")
+    return Position(len(rows[0]), len(rows), "".join(rows), stocks, tuple(units))
+
+
+def _parse_row(line: str, width: int | None) -> str:
+    row = "".join(line.split())
+    if stranger := row.strip(_FREE + _WALL):
+        legend = f"'{_FREE}' is free, '{_WALL}' is a wall and '{_COMMENT}' starts a comment"
+        raise InputError(f"a row of the map holds {stranger[0]!r}; {legend}")
+    if width not in (None, len(row)):
+        raise InputError(f"the row has {len(row)} cells, and the first has {width}")
+    return row.replace(_FREE, "0").replace(_WALL, "1")
+
+
+def _parse_unit(line: str, unit_id: int, table: UnitTable) -> Unit:
+    match = _UNIT.fullmatch(line)
+    if match is None:
+        example = "'stock 5 5', a row of the map, or a unit such as 'Worker 1 2 player=0'"
+        raise InputError(f"expected {example}, not {line!r}")
+    spec = table[match[1]]
+    given = [
+        (choose_name("property", key, ("player", "resources", "hp")), int(value))
+        for key, value in _OPTION.findall(match[4])
+    ]
+    options = dict(given)
+    if len(options) < len(given):
+        raise InputError("a property is given twice")
+    needed = "resources" if spec.is_resource else "player"
+    if needed not in options:
+        raise InputError(f"a {spec.name} needs {needed}=")
+    options = {"player": -1, "hp": spec.hp} | options
+    return Unit(unit_id, spec.name, x=int(match[2]), y=int(match[3]), **options)
+
+
+def format_map(position: Position, table: UnitTable) -> str:
+    cells, width = position.terrain.replace("0", _FREE).replace("1", _WALL), position.width
+    rows = [cells[start : start + width] for start in range(0, len(cells), width)]
+    units = [_format_unit(unit, table) for unit in position.units]
+    stocks = f"stock {position.stocks[0]} {position.stocks[1]}"
+    return "\n".join([f"{_MAGIC} {VERSION}", stocks, "", *rows, "", *units, ""])
+
+
+def _format_unit(unit: Unit, table: UnitTable) -> str:
+    spec = table[unit.type]
+    line = f"{spec.name} {unit.x} {unit.y}"
+    if not spec.is_resource:
+        line += f" player={unit.player}"
+    if spec.is_resource or unit.resources:
+        line += f" resources={unit.resources}"
+    return line if unit.hp == spec.hp else f"{line} hp={unit.hp}"

@@ -1,0 +1,108 @@
+"""microRTS's traces: XML, zipped XML and JSON."""
+
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import IO, Any
+
+import msgspec
+
+from playout.formats import java_xml, schema
+from playout.formats.documents import (
+    JAVA_SUFFIXES,
+    Content,
+    check_content,
+    content_of,
+    json_content,
+    suffix,
+)
+from playout.formats.files import (
+    PathLike,
+    check_length,
+    open_file,
+    read_json,
+    validate,
+    write_bytes,
+)
+from playout.rts.replay import Trace, TraceEntry
+from playout.runtime.errors import InputError, blame
+
+TRACE_SUFFIXES = (".zip", *JAVA_SUFFIXES)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeError)
+
+
+def read_trace(path: PathLike) -> Trace:
+    """Open a trace. Its entries are read, and their faults found, as they are asked for."""
+    parts = _parts(path)
+    first = next(parts, None)
+    if first is None:
+        raise InputError("it holds no trace")
+    return Trace(schema.table_from(validate(first, schema.TableDoc)), _entries(parts))
+
+
+def _parts(path: PathLike) -> Iterator[Any]:
+    """The table and then each entry, as plain values."""
+    if suffix(path) == ".json":
+        document = read_json(path)
+        check_content(json_content(document), Content.GAME)
+        parts = validate(document, schema.TraceDoc)
+        yield from (parts.utt, *parts.entries)
+    elif suffix(path) == ".xml":
+        check_content(content_of(path), Content.GAME)
+        with open_file(path) as file:
+            yield from java_xml.read_trace(file)
+    else:
+        try:
+            with open_file(path) as file, zipfile.ZipFile(file) as archive, _member(archive) as xml:
+                yield from java_xml.read_trace(xml)
+        except _ZIP_ERRORS as error:
+            raise InputError(f"it is not a readable zip file: {error}") from None
+
+
+def _member(archive: zipfile.ZipFile) -> IO[bytes]:
+    members = [
+        each
+        for each in archive.infolist()
+        if each.file_size and not PurePosixPath(each.filename).name.startswith(("._", ".DS_Store"))
+    ]
+    if len(members) != 1:
+        raise InputError(f"a zipped trace holds one file, not {len(members)}")
+    check_length(members[0].file_size)  # zipfile reads no more than it states
+    return archive.open(members[0])
+
+
+def _entries(parts: Iterator[Any]) -> Iterator[TraceEntry]:
+    for number, part in enumerate(parts, 1):
+        with blame(f"entry {number}"):
+            entry = validate(part, schema.EntryDoc)
+            board = schema.position_from(entry.pgs, entry.time)
+            orders = [schema.order_from(each.id, each.action) for each in entry.actions]
+        yield TraceEntry(board, orders)
+
+
+def write_trace(trace: Trace, path: PathLike) -> None:
+    table = schema.table_doc(trace.table)
+    entries = (
+        schema.EntryDoc(
+            board.time,
+            schema.map_doc(board),
+            [schema.GivenDoc(order.unit, schema.action_doc(order)) for order in orders],
+        )
+        for board, orders in trace.entries
+    )
+    output = io.BytesIO()
+    plain = msgspec.to_builtins(table), map(msgspec.to_builtins, entries)
+    if suffix(path) == ".json":
+        output.write(msgspec.json.encode(schema.TraceDoc(table, list(entries))))
+    elif suffix(path) == ".xml":
+        java_xml.write_trace(output, *plain)
+    else:
+        with (
+            zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive,
+            archive.open("trace.xml", "w") as member,
+        ):
+            java_xml.write_trace(member, *plain)
+    write_bytes(path, output.getvalue())

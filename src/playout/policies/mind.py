@@ -1,0 +1,117 @@
+"""Any compiled policy as one player of one game: its kind, its memory and its random numbers."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from playout.policies.chance import SCRATCH, PolicyRecord, as_policy, choose_actions
+from playout.policies.goals import GOALS, locate_units, pursue_goals
+from playout.policies.paths import PATHS
+from playout.policies.roster import PILES, forget_roster, is_out_of_date, list_roster
+from playout.policies.rush import RUSH, employ_free_units, employ_workers
+from playout.rts.actions import WAIT_ACTION
+from playout.rts.issue import write_order
+from playout.rts.layout import StateRecord, as_state, unit_at
+from playout.rts.rules import RulesRecord, as_rules
+from playout.rts.running import has_free_unit, list_free
+from playout.runtime.jit import entry, inline, kernel
+from playout.runtime.memory import Array, Bytes, Record, layout, record_at
+
+# Kinds. Python decides for an OUTSIDE player: when it has a free unit, or in every cycle.
+OUTSIDE, OUTSIDE_EVERY_CYCLE, PASSIVE, BY_CHANCE, BY_RUSH = range(5)
+
+MIND = layout(
+    kind=np.int64,
+    rush=RUSH,
+    seen_stock=np.int64,  # when a rush last gave its workers their goals
+    memory=GOALS,
+    scratch=SCRATCH,
+    paths=PATHS,
+)
+MindRecord: TypeAlias = Record
+
+
+@inline
+def as_mind(buffer: Bytes) -> MindRecord:
+    return record_at(buffer, 0, MIND)
+
+
+@kernel
+def reset_mind(mind: MindRecord, state: StateRecord) -> None:
+    """Make it ready for a game on a state's map. Only `kind` and `rush` need be set before."""
+    mind.memory.count = mind.scratch.joint.count = mind.paths.search = 0
+    forget_roster(mind.memory.roster)
+    for slot in range(state.capacity):
+        mind.memory.has_order[slot] = False
+    for cell in range(state.cell_count):
+        mind.paths.seen[cell] = mind.scratch.joint.taken[cell] = 0
+
+
+@inline
+def needs_next_cycle(mind: MindRecord) -> bool:
+    """Whether it must be asked in the next cycle even if nothing happens by then."""
+    return mind.kind == OUTSIDE_EVERY_CYCLE or (mind.kind == BY_RUSH and not mind.memory.is_settled)
+
+
+@kernel
+def think(
+    rules: RulesRecord, state: StateRecord, player: int, policy: PolicyRecord, mind: MindRecord
+) -> int:
+    """Fill `mind.scratch.slots` and `.actions` with this cycle's orders; return how many."""
+    scratch, is_asked = mind.scratch, has_free_unit(state, player)
+    if mind.kind == BY_RUSH:
+        return _rush(rules, state, player, mind, is_asked)
+    if mind.kind == BY_CHANCE and is_asked:
+        return choose_actions(rules, state, player, policy, scratch)
+    count = list_free(state, player, scratch.slots) if mind.kind == PASSIVE else 0
+    for index in range(count):
+        scratch.actions[index] = WAIT_ACTION
+    return count
+
+
+@inline
+def _rush(
+    rules: RulesRecord, state: StateRecord, player: int, mind: MindRecord, is_asked: bool
+) -> int:
+    """Java goes through every step in every cycle. Here the steps that can change nothing are left out."""
+    memory, stock = mind.memory, state.sides[player].stock
+    has_changed = is_out_of_date(state, memory.roster)
+    if has_changed:
+        list_roster(rules, state, player, memory.roster)
+        locate_units(state, memory)
+    has_changed = has_changed or not memory.is_settled or memory.is_building
+    has_changed = has_changed or stock != mind.seen_stock
+    if is_asked:
+        employ_free_units(rules, state, player, mind.rush, memory, mind.scratch.slots)
+    elif not has_changed:
+        return 0
+    if has_changed or memory.roster.counts[PILES] == 0:  # with no pile, jobs depend on loads
+        employ_workers(rules, state, player, mind.rush, memory, mind.scratch.slots)
+        mind.seen_stock = stock
+    return pursue_goals(rules, state, player, memory, mind.paths, mind.scratch)
+
+
+@entry
+def decide(
+    rules_buffer: Bytes,
+    state_buffer: Bytes,
+    player: int,
+    policy_buffer: Bytes,
+    mind_buffer: Bytes,
+    orders: Array,
+) -> int:
+    """`think`, and fill in ORDER records."""
+    rules, state, mind = as_rules(rules_buffer), as_state(state_buffer), as_mind(mind_buffer)
+    forget_roster(mind.memory.roster)  # the state need not follow from the last one
+    count = think(rules, state, player, as_policy(policy_buffer), mind)
+    for index in range(count):
+        unit = unit_at(state, mind.scratch.slots[index])
+        write_order(rules, state, unit, mind.scratch.actions[index], orders[index])
+    return count
+
+
+@entry
+def reset(mind_buffer: Bytes, state_buffer: Bytes, rng_state: Array) -> None:
+    mind = as_mind(mind_buffer)
+    reset_mind(mind, as_state(state_buffer))
+    mind.scratch.rng.counter = rng_state[0]

@@ -1,0 +1,89 @@
+"""Tables of text, which the terminal, Markdown and HTML all show."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from playout.models.training import Training
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+
+def score_text(cell: dict[str, Any] | None) -> str:
+    return "" if cell is None else f"{cell['score']:.3f} ({cell['low']:.2f}-{cell['high']:.2f})"
+
+
+def record_text(cell: dict[str, Any]) -> str:
+    return f"{cell['wins']}-{cell['draws']}-{cell['losses']}"
+
+
+def tournament_tables(summary: dict[str, Any]) -> list[Table]:
+    """The tables of what `summarise` gives."""
+    bots = summary["bots"]
+    tables = [_standings(summary), _grid("Against each other", bots, "against", [bot["name"] for bot in bots])]
+    if len(summary["maps"]) > 1:
+        tables.append(_grid("By map", bots, "by_map", summary["maps"]))
+    if summary["forfeits"]:
+        rows = [[str(value) for value in each.values()] for each in summary["forfeits"]]
+        tables.append(Table("Forfeits", ["Player 0", "Player 1", "Games", "One reason"], rows))
+    if test := summary["test"]:
+        low, high = test["bounds"]
+        ratio = f"{test['log_likelihood_ratio']:.2f}"
+        row = [test["accepted"] or "none yet", ratio, f"{low:.2f}, {high:.2f}", str(test["pairs"])]
+        tables.append(Table("Sequential test", ["Accepted", "LLR", "Bounds", "Different pairs"], [row]))
+    return tables
+
+
+def _standings(summary: dict[str, Any]) -> Table:
+    rows = [
+        [
+            f"{place}. {bot['name']}",
+            score_text(bot),
+            record_text(bot),
+            f"{bot['elo']:+.0f} ± {bot['elo_margin']:.0f}",
+            f"{bot['ms_per_decision']:.2g}" if bot["ms_per_decision"] < 10 else f"{bot['ms_per_decision']:.0f}",
+        ]
+        for place, bot in enumerate(summary["bots"], 1)
+    ]
+    note = f"{summary['confidence']:.0%} intervals. Repeats of the very same game do not narrow them."
+    header = ["Bot", "Score", "W-D-L", "Elo", "ms/decision"]
+    return Table(f"Standings after {summary['games']:,} games", header, rows, note)
+
+
+def _grid(title: str, bots: list[dict[str, Any]], key: str, labels: list[str]) -> Table:
+    """A column for each bot, numbered as in the standings, with its score in each row's games."""
+    rows = [
+        [label, *(f"{bot[key][label]['score']:.2f}" if label in bot[key] else "" for bot in bots)]
+        for label in labels
+    ]
+    header = ["Score of bot", *(f"{place}." for place in range(1, len(bots) + 1))]
+    return Table(title, header, rows)
+
+
+def training_summary(training: Training) -> dict[str, Any]:
+    by_type = {
+        name: {"orders": training.orders_by_type[name], "kappa": part.kappa, "features": [*part.likelihoods]}
+        for name, part in training.model.by_type.items()
+    }
+    fields = ("games", "orders", "folds", "log_likelihood", "uniform_log_likelihood")
+    return {**{name: getattr(training, name) for name in fields}, "types": by_type}
+
+
+def training_table(summary: dict[str, Any], title: str = "Model") -> Table:
+    rows = [
+        [name, f"{part['orders']:,}", f"{part['kappa']:.2f}", str(len(part["features"]))]
+        for name, part in summary["types"].items()
+    ]
+    note = "One game or fold leaves nothing to cross-validate on."
+    if summary["log_likelihood"] is not None:
+        note = (
+            f"Held-out log-likelihood {summary['log_likelihood']:.3f} over {summary['folds']} folds; "
+            f"a uniform choice has {summary['uniform_log_likelihood']:.3f}."
+        )
+    title = f"{title}: {summary['orders']:,} orders from {summary['games']:,} games"
+    return Table(title, ["Unit type", "Orders", "κ", "Features"], rows, note)

@@ -1,0 +1,124 @@
+"""Running jobs on every core, or on a Dask cluster. Kernels release the GIL, so threads do here."""
+
+import os
+import pickle
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeAlias
+
+from playout.runtime import VERSION
+from playout.runtime.errors import InputError, missing_extra, whole_number
+
+Work: TypeAlias = Callable[[Any], Any]
+
+MAX_WORKERS = 1024
+_JOBS_IN_HAND = 2  # for each worker
+_TICK_SECONDS = 0.25
+_CONNECT_SECONDS = 10
+_PICKLE_PROTOCOL = 4  # later ones can make arrays read-only, for which kernels would recompile
+
+_here = threading.local()
+
+
+def stop_event() -> threading.Event | None:
+    """What is set when the pool whose job this thread runs is closed."""
+    return getattr(_here, "stop", None)
+
+
+def check_not_stopped() -> None:
+    """Long jobs call this now and then."""
+    stop = stop_event()
+    if stop is not None and stop.is_set():
+        raise CancelledError
+
+
+class Pool:
+    """Threads of this process."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        wanted = (cores or 1) if workers is None else workers
+        self._workers = whole_number("the number of workers", wanted, 1, MAX_WORKERS)
+        self._stop = threading.Event()
+        self._threads = ThreadPoolExecutor(self._workers)
+
+    def size(self) -> int:
+        return self._workers
+
+    def submit(self, work: Work, job: Any) -> Future[Any]:
+        return self._threads.submit(self._work, work, job)
+
+    def _work(self, work: Work, job: Any) -> Any:
+        _here.stop = self._stop
+        return work(job)
+
+    def close(self) -> None:
+        self._stop.set()
+        self._threads.shutdown(cancel_futures=True)
+
+    def run(self, work: Work, jobs: Iterable[Any], tick: Callable[[], None] | None = None) -> Iterator[Any]:
+        """Yield `work(job)` for each job as it ends, calling `tick` now and then meanwhile."""
+        waiting = iter(jobs)
+        running: set[Future[Any]] = set()
+        while True:
+            room = max(self.size() * _JOBS_IN_HAND - len(running), 0)
+            running |= {self.submit(work, job) for job in islice(waiting, room)}
+            if not running:
+                return
+            done, running = wait(running, _TICK_SECONDS, FIRST_COMPLETED)
+            for future in sorted(done, key=lambda each: each.exception() is not None):
+                yield future.result()
+            if tick:
+                tick()
+
+
+class Cluster(Pool):
+    """The workers of a Dask scheduler. It runs a lost worker's jobs again elsewhere."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise missing_extra("cluster", "--scheduler") from None
+        try:
+            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{address}: no Dask scheduler answers there ({error})") from None
+        self._executor = self._client.get_executor(pure=False)
+        self._size = 0.0, 1  # until when it holds, and its value
+
+    def size(self) -> int:
+        if time.monotonic() > self._size[0]:
+            self._size = time.monotonic() + _TICK_SECONDS, max(sum(self._client.nthreads().values()), 1)
+        return self._size[1]
+
+    def submit(self, work: Work, job: Any) -> Future[Any]:
+        import cloudpickle
+
+        packed = cloudpickle.dumps((work, job), _PICKLE_PROTOCOL)
+        return self._executor.submit(_work_remotely, VERSION, packed)
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+        self._client.close()
+
+
+def _work_remotely(wanted_version: str, packed: bytes) -> Any:
+    if VERSION != wanted_version:
+        raise InputError(f"a Dask worker has playout {VERSION}, not {wanted_version}")
+    work, job = pickle.loads(packed)
+    return work(job)
+
+
+@contextmanager
+def open_pool(workers: int | None = None, scheduler: str | None = None) -> Iterator[Pool]:
+    """A pool whose jobs are stopped when the block is left, by an error or Ctrl-C too."""
+    pool = Pool(workers) if scheduler is None else Cluster(scheduler)
+    try:
+        yield pool
+    finally:
+        pool.close()

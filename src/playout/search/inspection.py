@@ -1,0 +1,86 @@
+"""What the search sees in a state, for Python users: evaluations, features and probabilities."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from playout.formats.models import ModelLike, load_model
+from playout.models.features import (
+    compile_features,
+    compile_vocabulary,
+    feature_names,
+    feature_value,
+)
+from playout.policies.chance import SCRATCH, as_policy, as_scratch, compile_policy, weigh_legal
+from playout.rts.layout import as_state, find_slot, unit_at
+from playout.rts.position import Order, Unit
+from playout.rts.rules import as_rules
+from playout.rts.state import State, check_player
+from playout.runtime.errors import InputError
+from playout.runtime.jit import entry
+from playout.runtime.memory import Array, Bytes, allocate, view
+from playout.search.rollout import evaluate
+
+
+def evaluation(state: State, player: int = 0, *, true_division: bool = False) -> float:
+    """A player's share of all worth, from -1 to 1. As in Java, a damaged unit is worth only its
+    load, unless `true_division` is set.
+    """
+    return _evaluate(state.setting.rules, state.buffer, check_player(player), bool(true_division))
+
+
+def feature_values(
+    state: State, unit: Unit | int, features: str | Sequence[str] = "fs2"
+) -> dict[str, int]:
+    """The value of each feature for one of a player's units."""
+    names, table = feature_names(features), state.table
+    compiled = compile_features(names, len(table.types)), compile_vocabulary(table.names)
+    values = np.empty(len(names), np.int64)
+    _describe(state.setting.rules, state.buffer, _serial(state, unit), *compiled, values)
+    return dict(zip(names, values.tolist(), strict=True))
+
+
+def probabilities(model: ModelLike, state: State, unit: Unit | int) -> dict[Order, float]:
+    """How likely a model finds each of a unit's legal orders."""
+    model = load_model(model)
+    model.check_fits(state.table)
+    scratch, policy = allocate(SCRATCH.itemsize, zeroed=False), compile_policy(model)
+    count = _weigh(state.setting.rules, state.buffer, _serial(state, unit), policy, scratch)
+    weights = view(scratch, SCRATCH)[0]["weights"][:count]
+    return dict(zip(state.legal_orders(unit), (weights / weights.sum()).tolist(), strict=True))
+
+
+def _serial(state: State, unit: Unit | int) -> int:
+    unit = state.unit(unit)
+    if unit.player == -1:
+        raise InputError(f"unit {unit.id} belongs to no player")
+    return state.setting.serial_of(unit.id)
+
+
+@entry
+def _evaluate(rules_buffer: Bytes, state_buffer: Bytes, player: int, divides_truly: bool) -> float:
+    return evaluate(as_rules(rules_buffer), as_state(state_buffer), player, divides_truly)
+
+
+@entry
+def _describe(
+    rules_buffer: Bytes,
+    state_buffer: Bytes,
+    serial: int,
+    features: Array,
+    vocabulary: Array,
+    values: Array,
+) -> None:
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    unit = unit_at(state, find_slot(state, serial))
+    for index in range(len(features)):
+        values[index] = feature_value(rules, state, unit, vocabulary[0], features[index])
+
+
+@entry
+def _weigh(
+    rules_buffer: Bytes, state_buffer: Bytes, serial: int, policy: Bytes, scratch: Bytes
+) -> int:
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    unit = unit_at(state, find_slot(state, serial))
+    return weigh_legal(rules, state, unit, as_policy(policy), as_scratch(scratch))
