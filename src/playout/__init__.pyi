@@ -23,9 +23,6 @@ from .formats.replays import load_replay as load_replay
 from .formats.replays import save_replay as save_replay
 from .models.aim import ActionModel as ActionModel
 from .models.training import learn as learn
-from .search.inspection import evaluation as evaluation
-from .search.inspection import feature_values as feature_values
-from .search.inspection import probabilities as probabilities
 from .rts.position import Direction as Direction
 from .rts.position import Kind as Kind
 from .rts.position import Order as Order
@@ -37,3 +34,6 @@ from .rts.state import State as State
 from .rts.table import UnitTable as UnitTable
 from .rts.table import UnitType as UnitType
 from .runtime.errors import InputError as InputError
+from .search.inspection import evaluation as evaluation
+from .search.inspection import feature_values as feature_values
+from .search.inspection import probabilities as probabilities

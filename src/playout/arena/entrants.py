@@ -15,7 +15,7 @@ from playout.bots.registry import PAPER_OPPONENTS, BotLike, Factory, bot_factory
 from playout.bots.searching import Lsi, NaiveMcts
 from playout.formats.maps import PAPER_MAPS, MapLike, TableLike, load_state, map_name
 from playout.rts.state import State
-from playout.runtime.errors import InputError, blame, describe_error
+from playout.runtime.errors import InputError, describe_error
 
 PAPER = "paper"
 _BUILT_IN = (CompiledBot, NaiveMcts, Lsi)
@@ -47,14 +47,18 @@ def enter(bot: BotLike, name: str) -> Entrant:
         return _enter_users(name, make, (_source(type(bot)), _settings(bot, _STATE_DEPTH)))
     made: Any = make()
     models = [program.model.digest for program in made.programs if program.model]
-    return Entrant(name, fingerprint(made.name, models), make, None, made.programs, type(made) is CompiledBot)
+    return Entrant(
+        name, fingerprint(made.name, models), make, None, made.programs, type(made) is CompiledBot
+    )
 
 
 def _enter_users(name: str, make: Factory, identity: tuple[object, ...]) -> Entrant:
     try:
         return Entrant(name, fingerprint(*identity), pickled=cloudpickle.dumps(make))
     except Exception as error:
-        raise InputError(f"{name} cannot be sent to another process: {describe_error(error)}") from error
+        raise InputError(
+            f"{name} cannot be sent to another process: {describe_error(error)}"
+        ) from error
 
 
 def _source(thing: Any) -> str:
@@ -81,7 +85,11 @@ def _settings(value: Any, depth: int) -> object:
         return [_settings(each, depth - 1) for each in value]
     items = value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
     if depth and not callable(value):
-        return [(key, _settings(each, depth - 1)) for key, each in items.items() if isinstance(key, _PLAIN)]
+        return [
+            (key, _settings(each, depth - 1))
+            for key, each in items.items()
+            if isinstance(key, _PLAIN)
+        ]
     return type(value).__name__
 
 
@@ -95,8 +103,7 @@ def name_bots(*groups: Iterable[BotLike] | Mapping[str, BotLike]) -> list[list[E
     for group in groups:
         entered.append([])
         for name, bot in _named(group):
-            with blame(name) if not isinstance(bot, str) else suppress():
-                entrant, number = enter(bot, name), 1
+            entrant, number = enter(bot, name), 1
             while known.setdefault(entrant.name, entrant).fingerprint != entrant.fingerprint:
                 number += 1
                 entrant = enter(bot, f"{name} #{number}")

@@ -28,7 +28,9 @@ def play(
     seed, limits, players = check_seed(seed), Limits(max_cycles, idle_cycles), (player0, player1)
     factories = [bot_factory(each) if isinstance(each, str) else None for each in players]
     start = load_state(map, table, conflicts)
-    bots = [check_bot(make() if make else bot) for make, bot in zip(factories, players, strict=True)]
+    bots = [
+        check_bot(make() if make else bot) for make, bot in zip(factories, players, strict=True)
+    ]
     if bots[0] is bots[1]:
         bots[1] = copy.deepcopy(bots[1])
     names = bot_name(player0), bot_name(player1)

@@ -58,7 +58,9 @@ def run_job(job: Job) -> Batch:
         if all(each.is_compiled for each in job.players) and not job.keeps_replays:
             match.play_many(job.seeds)
             return Batch(*about, match.outcomes, match.seconds, [], [])
-        batch = Batch(*about, np.zeros(len(job.seeds), OUTCOME), np.zeros((len(job.seeds), 2)), [], [])
+        batch = Batch(
+            *about, np.zeros(len(job.seeds), OUTCOME), np.zeros((len(job.seeds), 2)), [], []
+        )
         for index, seed in enumerate(job.seeds.tolist()):
             result = match.play(seed, job.map)
             batch.outcomes[index], batch.seconds[index] = match.outcomes[0], match.seconds[0]

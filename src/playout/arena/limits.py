@@ -27,4 +27,6 @@ class Limits:
 
     def check_fits(self, start: State) -> None:
         if start.time >= self.max_cycles:
-            raise InputError(f"the state is at cycle {start.time}, so max_cycles must be above that")
+            raise InputError(
+                f"the state is at cycle {start.time}, so max_cycles must be above that"
+            )

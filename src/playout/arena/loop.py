@@ -56,8 +56,8 @@ def run_games(
     start_buffer: Bytes,
     state_buffer: Bytes,
     game_buffer: Bytes,
-    policies: tuple[Bytes, Bytes],
-    minds: tuple[Bytes, Bytes],
+    policies: tuple[Bytes, ...],
+    minds: tuple[Bytes, ...],
     seeds: Array,
     outcomes: Array,
     outside_orders: Array,
@@ -74,7 +74,9 @@ def run_games(
     while game.index < len(seeds):
         if not game.is_under_way:
             _begin(state, as_state(start_buffer), game, first, second, seeds[game.index])
-        if not game.has_outside_orders and (_is_asked(state, 0, first) or _is_asked(state, 1, second)):
+        if not game.has_outside_orders and (
+            _is_asked(state, 0, first) or _is_asked(state, 1, second)
+        ):
             return NEEDS_ORDERS
         if work > _WORK_PER_CALL or game.logged + state.slots + len(outside_orders) > len(log):
             return PAUSED
@@ -83,7 +85,9 @@ def run_games(
         _issue_all(rules, state, game, 0, first, first_count, outside_orders, log)
         _issue_all(rules, state, game, 1, second, second_count, outside_orders, log)
         game.has_outside_orders = False
-        work += state.slots + (first_count + second_count) * state.cell_count // _SLOTS_PER_PATH_SEARCH
+        work += (
+            state.slots + (first_count + second_count) * state.cell_count // _SLOTS_PER_PATH_SEARCH
+        )
         if _advance(rules, state, game, needs_next_cycle(first) or needs_next_cycle(second)):
             _conclude(state, game, outcomes)
     return FINISHED
@@ -109,7 +113,9 @@ def _begin(
 
 @inline
 def _is_asked(state: StateRecord, player: int, mind: MindRecord) -> bool:
-    return mind.kind == OUTSIDE_EVERY_CYCLE or (mind.kind == OUTSIDE and has_free_unit(state, player))
+    return mind.kind == OUTSIDE_EVERY_CYCLE or (
+        mind.kind == OUTSIDE and has_free_unit(state, player)
+    )
 
 
 @inline
@@ -145,7 +151,9 @@ def _issue_logged(
         game.last_activity = state.time
     unit = unit_at(state, slot)
     summary = np.uint64(unit.due << 32 | unit.cell << 16 | unit.action)
-    game.outcome.digest = folded_product(np.uint64(game.outcome.digest) ^ summary, _DIGEST_MULTIPLIER)
+    game.outcome.digest = folded_product(
+        np.uint64(game.outcome.digest) ^ summary, _DIGEST_MULTIPLIER
+    )
     game.logged += game.is_recording
 
 

@@ -75,6 +75,8 @@ class Match:
         self._game = view(self._buffer, GAME)[0]
         self._game["max_cycles"], self._game["idle_cycles"] = limits.max_cycles, limits.idle_cycles
         self._log = np.empty(_LOG_ROOM + start.setting.capacity, ORDER)
+        if not run_games.signatures:  # type: ignore[attr-defined]
+            self.play_many(np.empty(0, np.int64))  # so that compiling is not counted as thinking
 
     def play_many(self, seeds: Array) -> None:
         """Games between compiled bots, with no Python between them."""
@@ -94,7 +96,14 @@ class Match:
         faults = [f"player {seat.player}: {seat.fault}" for seat in self._seats if seat.fault]
         for seat in self._seats:
             seat.end(winner)
-        about = map_name, self._names, seed, winner, int(outcome["cycles"]), "; ".join(faults) or None
+        about = (
+            map_name,
+            self._names,
+            seed,
+            winner,
+            int(outcome["cycles"]),
+            "; ".join(faults) or None,
+        )
         return GameResult(*about, self._state.clone(), self._start, orders)
 
     def _run(self, seeds: Array, record: bool) -> Array:
@@ -104,9 +113,11 @@ class Match:
         given, logged, status, in_loop = _NO_ORDERS, [], None, 0.0
         while status != FINISHED and not self._is_forfeited():
             check_not_stopped()
-            started = time.perf_counter()
-            status = run_games(*fixed, self._policies, self._minds, seeds, self.outcomes, given, self._log)
-            in_loop += time.perf_counter() - started
+            started = time.thread_time()
+            status = run_games(
+                *fixed, self._policies, self._minds, seeds, self.outcomes, given, self._log
+            )
+            in_loop += time.thread_time() - started
             self._state.changed()
             if status == NEEDS_ORDERS:
                 given = self._ask_seats()

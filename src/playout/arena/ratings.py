@@ -38,7 +38,9 @@ def rate(standings: Standings, confidence: float = CONFIDENCE) -> dict[str, Rati
         chance = 1 / (1 + np.exp(strength - strength[:, None]))
         weights = games * chance * (1 - chance)
         curvature = np.diag(weights.sum(axis=1)) - weights + precision * identity
-        step = np.linalg.solve(curvature, (points - games * chance).sum(axis=1) - precision * strength)
+        step = np.linalg.solve(
+            curvature, (points - games * chance).sum(axis=1) - precision * strength
+        )
         longest = np.abs(step).max()
         strength += step / max(longest, 1)
         if longest < _TOLERANCE:

@@ -67,13 +67,20 @@ def to_table(batches: list[Batch], replays: list[str | None] | None = None) -> p
         np.concatenate([getattr(batch, field) for batch in batches])
         for field in ("games", "seeds", "outcomes", "seconds")
     )
-    columns |= {"game": games, "seed": seeds, "cycles": outcomes["cycles"], "digest": outcomes["digest"]}
+    columns |= {
+        "game": games,
+        "seed": seeds,
+        "cycles": outcomes["cycles"],
+        "digest": outcomes["digest"],
+    }
     columns["winner"] = pa.array(outcomes["winner"], mask=outcomes["winner"] == DRAW)
     for player in (0, 1):
         columns[f"decisions{player}"] = outcomes["decisions"][:, player]
         columns[f"seconds{player}"] = seconds[:, player].astype(np.float32)
     columns["forfeit"] = [
-        each for batch, count in zip(batches, counts, strict=True) for each in batch.forfeits or [None] * count
+        each
+        for batch, count in zip(batches, counts, strict=True)
+        for each in batch.forfeits or [None] * count
     ]
     columns["replay"] = replays or pa.nulls(len(owner), pa.string())
     return pa.table({name: columns[name] for name in SCHEMA.names}, SCHEMA)
@@ -81,7 +88,9 @@ def to_table(batches: list[Batch], replays: list[str | None] | None = None) -> p
 
 def in_order(tables: list[pa.Table]) -> pa.Table:
     """One table, sorted by KEY, with each game once."""
-    table = pa.concat_tables([SCHEMA.empty_table(), *tables]).sort_by([(key, "ascending") for key in KEY])
+    table = pa.concat_tables([SCHEMA.empty_table(), *tables]).sort_by(
+        [(key, "ascending") for key in KEY]
+    )
     is_repeat = np.ones(max(len(table) - 1, 0), bool)
     for key in KEY:
         is_repeat &= pc.equal(table[key][1:], table[key][:-1]).to_numpy()
@@ -135,7 +144,10 @@ def export_csv(results: pa.Table, path: PathLike) -> None:
     writer.writerow(results.column_names)
     for batch in results.to_batches(2**14):
         columns = [
-            [f"'{each}" if each and each.startswith(_FORMULA_STARTS) else each for each in column.to_pylist()]
+            [
+                f"'{each}" if each and each.startswith(_FORMULA_STARTS) else each
+                for each in column.to_pylist()
+            ]
             if pa.types.is_string(column.type)
             else column.to_pylist()
             for column in batch.columns
@@ -149,7 +161,12 @@ class Store:
 
     def __init__(self, folder: Path | None, settings: dict[str, Any]) -> None:
         self.folder = folder
-        self.settings = {"format": _FORMAT, "version": VERSION, "playout": runtime.VERSION, **settings}
+        self.settings = {
+            "format": _FORMAT,
+            "version": VERSION,
+            "playout": runtime.VERSION,
+            **settings,
+        }
         self._tables: list[pa.Table] = []
         self._waiting: list[Batch] = []
         self._replays: list[str | None] = []
@@ -174,10 +191,15 @@ class Store:
         """The numbers of the games that have been played, by map and players."""
         table = self.table()
         if with_replays and table["replay"].null_count:
-            raise InputError(f"{self.folder}: its games were played without replays; use another folder")
+            raise InputError(
+                f"{self.folder}: its games were played without replays; use another folder"
+            )
         groups = table.group_by(list(KEY[:3])).aggregate([("game", "list")])
         keys = zip(*(groups[key].to_pylist() for key in KEY[:3]), strict=True)
-        return {key: games.values.to_numpy() for key, games in zip(keys, groups["game_list"], strict=True)}
+        return {
+            key: games.values.to_numpy()
+            for key, games in zip(keys, groups["game_list"], strict=True)
+        }
 
     def add(self, batch: Batch) -> None:
         names: list[str | None] = [None] * len(batch.games)
@@ -252,11 +274,16 @@ def _merge(stored: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
                     raise InputError(f"{name} has changed in {what} since it played here, {advice}")
             merged[key] = stored[key] | value
         elif stored.get(key) != value:
-            was = f"{key}={stored.get(key)}, not {value}" if key != "table" else "another unit table"
+            was = (
+                f"{key}={stored.get(key)}, not {value}" if key != "table" else "another unit table"
+            )
             raise InputError(f"it was played with {was}, {advice}")
     return merged
 
 
 def _replay_name(batch: Batch, index: int) -> str:
-    words = (re.sub(r"[^A-Za-z0-9]+", "-", each)[:_NAME_LENGTH].strip("-") for each in (batch.map, *batch.names))
+    words = (
+        re.sub(r"[^A-Za-z0-9]+", "-", each)[:_NAME_LENGTH].strip("-")
+        for each in (batch.map, *batch.names)
+    )
     return f"{REPLAYS}/{'_'.join(words)}_{batch.seeds[index]:016x}{REPLAY_SUFFIX}"

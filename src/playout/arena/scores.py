@@ -21,7 +21,9 @@ class Tally:
     repeats: int = 0  # the sum, over different games, of the square of how often each was played
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Tally(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
     def reversed(self) -> "Tally":
         return Tally(self.losses, self.draws, self.wins, self.repeats)
@@ -41,14 +43,25 @@ class Tally:
 
     def interval(self, confidence: float = CONFIDENCE) -> tuple[float, float]:
         """Wilson's interval over the effective games. Draws make it a little wider than need be."""
-        z, count, score = NormalDist().inv_cdf((1 + confidence) / 2), self.effective_games, self.score
+        z, count, score = (
+            NormalDist().inv_cdf((1 + confidence) / 2),
+            self.effective_games,
+            self.score,
+        )
         centre = (score + z * z / (2 * count)) / (1 + z * z / count)
-        spread = z * (score * (1 - score) / count + (z / (2 * count)) ** 2) ** 0.5 / (1 + z * z / count)
+        spread = (
+            z * (score * (1 - score) / count + (z / (2 * count)) ** 2) ** 0.5 / (1 + z * z / count)
+        )
         return max(min(centre - spread, score), 0.0), min(max(centre + spread, score), 1.0)
 
     def as_dict(self, confidence: float = CONFIDENCE) -> dict[str, float]:
         low, high = self.interval(confidence)
-        counts = {"games": self.games, "wins": self.wins, "draws": self.draws, "losses": self.losses}
+        counts = {
+            "games": self.games,
+            "wins": self.wins,
+            "draws": self.draws,
+            "losses": self.losses,
+        }
         return {"score": self.score, "low": low, "high": high, **counts}
 
 

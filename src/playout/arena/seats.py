@@ -33,7 +33,9 @@ class Seat:
 
     @property
     def observes(self) -> bool:
-        return self.bot.observes if isinstance(self.bot, HostedBot) else hasattr(self.bot, "observe")
+        return (
+            self.bot.observes if isinstance(self.bot, HostedBot) else hasattr(self.bot, "observe")
+        )
 
     def begin(self, game_seed: int) -> None:
         self.seconds, self.fault = 0.0, None

@@ -104,7 +104,7 @@ def tournament(
 
 
 def _pairs(bots: Bots, against: Bots | None) -> list[tuple[Entrant, Entrant]]:
-    """Each pairing once. A bot meets itself only if it is on both sides, or is the only one listed."""
+    """Each pairing once. A bot meets itself only if it is on both sides, or the only one."""
     if against is None:
         (listed,) = name_bots(bots)  # type: ignore[arg-type]
         different = list(dict.fromkeys(listed))
@@ -163,10 +163,14 @@ class _Plan:
             for players in seatings:
                 wanted = np.arange(2 * games // len(seatings))
                 done = played.get((name, players[0].name, players[1].name))
-                cells.append((name, players, wanted if done is None else np.setdiff1d(wanted, done)))
+                cells.append(
+                    (name, players, wanted if done is None else np.setdiff1d(wanted, done))
+                )
         return cells
 
-    def jobs(self, name: str, players: tuple[Entrant, Entrant], games: Array, most: int) -> Iterator[Job]:
+    def jobs(
+        self, name: str, players: tuple[Entrant, Entrant], games: Array, most: int
+    ) -> Iterator[Job]:
         """A seating's games, in jobs of about equal size. Slow bots get one game at a time."""
         start = self.maps[name]
         most = min(most, max(_MOST_CELLS_PER_JOB // (start.width * start.height), 1))
@@ -179,7 +183,9 @@ class _Plan:
         fill_seeds(int.from_bytes(hashlib.sha256(label).digest()[:8]) >> 1, games, seeds)
         for first in range(0, len(games), most):
             part = slice(first, first + most)
-            yield Job(name, start, players, games[part], seeds[part], self.limits, self.keeps_replays)
+            yield Job(
+                name, start, players, games[part], seeds[part], self.limits, self.keeps_replays
+            )
 
 
 def _run(
@@ -189,7 +195,10 @@ def _run(
     for wave in _waves(games, plan.size(1)) if sprt else [games]:
         cells = plan.missing(wave, store)
         left = sum(len(numbers) for _, _, numbers in cells)
-        done, most = plan.size(wave) - left, math.ceil(max(left, 1) / (pool.size() * _JOBS_PER_WORKER))
+        done, most = (
+            plan.size(wave) - left,
+            math.ceil(max(left, 1) / (pool.size() * _JOBS_PER_WORKER)),
+        )
         if progress:
             progress(done, plan.size(games))
         jobs = (job for cell in cells for job in plan.jobs(*cell, most))
@@ -199,7 +208,9 @@ def _run(
             if progress:
                 progress(done, plan.size(games))
         if sprt:
-            so_far = store.table().filter((pc.field("game") < wave) & pc.field("map").isin([*plan.maps]))
+            so_far = store.table().filter(
+                (pc.field("game") < wave) & pc.field("map").isin([*plan.maps])
+            )
             verdict = sprt.judge(so_far, *(entrant.name for entrant in plan.pairs[0]))
             if verdict.accepted:
                 break

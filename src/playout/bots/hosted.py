@@ -45,7 +45,7 @@ class HostedBot:
     def turn(
         self, method: str, state: State, player: int, seconds: float | None, patience: float
     ) -> tuple[list[Order], float]:
-        """Call `decide` or `observe`. Returns the orders, and the time taken in the other process."""
+        """Call `decide` or `observe`. Returns the orders, and the time that the bot took."""
         if state.setting is not self._setting:
             self._call(self._patience, "show", state.setting)
             self._setting = state.setting

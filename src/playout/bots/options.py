@@ -51,7 +51,7 @@ class NaiveOptions(SearchOptions, frozen=True):
 
 class InformedOptions(NaiveOptions, frozen=True):
     rollout: Any = "worker-rush"
-    tree: Any = "worker-rush"
+    tree: Any = "worker-rush-fs1"
 
 
 class LsiOptions(SearchOptions, frozen=True):

@@ -18,6 +18,7 @@ class Bot(Protocol):
 
     def reset(self, seed: int) -> None:
         """A game is about to start."""
+        return
 
     def decide(self, state: State, player: int, deadline: float | None = None) -> Iterable[Order]:
         """This cycle's orders. It is called whenever the player has a free unit.
@@ -28,6 +29,7 @@ class Bot(Protocol):
 
     def game_over(self, winner: int | None) -> None:
         """The game has ended; `winner` is None for a draw."""
+        return
 
 
 def takes_deadline(bot: Bot) -> bool:

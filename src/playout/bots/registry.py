@@ -151,7 +151,9 @@ def bot_name(bot: BotLike) -> str:
 
 
 def _spell(name: str, given: dict[str, Any]) -> str:
-    shown = (f"{key}={'<model>' if hasattr(value, 'by_type') else value}" for key, value in given.items())
+    shown = (
+        f"{key}={'<model>' if hasattr(value, 'by_type') else value}" for key, value in given.items()
+    )
     return f"{name}:{','.join(shown)}" if given else name
 
 

@@ -45,7 +45,7 @@ class Arm(NamedTuple):
 
 @dataclass(frozen=True)
 class SearchResult:
-    """A search's choice and its root statistics. Means are from -1 to 1, for the searching player."""
+    """A search's choice and its root statistics. Means are from -1 to 1, for its player."""
 
     orders: list[Order]
     playouts: int
@@ -90,7 +90,7 @@ class SearchBot(Bot, Generic[Options]):
         orders, space = self.decide(state, player, deadline), self._space
         if not orders:
             return SearchResult([], 0, [], [])
-        candidates = [Candidate(space.orders(picks), *rest) for picks, *rest in self._candidates()]
+        candidates = [Candidate(space.orders(row[0]), *row[1:]) for row in self._candidates()]
         arms = space.arms()
         numbers = (arms[field].tolist() for field in Arm._fields[1:])
         listed = list(map(Arm, space.orders(np.arange(len(arms), dtype=PICK)), *numbers))

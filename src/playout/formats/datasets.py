@@ -25,10 +25,13 @@ def load_dataset(
     stands for all its specs. `progress` is called with the games read and their total.
     """
     builder = DatasetBuilder(features)
-    seats = (0, 1) if player is None else (check_player(player),)
+    seats: tuple[int, ...] = (0, 1) if player is None else (check_player(player),)
     given = [games] if isinstance(games, str | os.PathLike | Replay) else list(games)
     files = find_games([each for each in given if not isinstance(each, Replay)])
-    sources = [*files, *(each for each in given if isinstance(each, Replay))]
+    sources: list[PathLike | Replay] = [
+        *files,
+        *(each for each in given if isinstance(each, Replay)),
+    ]
     seen: set[str] = set()
     for done, source in enumerate(sources, 1):
         with blame(f"game {done}" if isinstance(source, Replay) else source):

@@ -86,7 +86,9 @@ def read_document(path: PathLike, *wanted: Content) -> Any:
     content = content_of(path)
     check_content(content, *wanted)
     schema, from_xml, _ = _FORMS[content]
-    return validate(read_json(path) if suffix(path) == ".json" else from_xml(read_xml(path)), schema)
+    return validate(
+        read_json(path) if suffix(path) == ".json" else from_xml(read_xml(path)), schema
+    )
 
 
 def write_document(path: PathLike, content: Content, document: Any) -> None:

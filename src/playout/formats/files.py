@@ -68,6 +68,10 @@ def invalid_xml(error: etree.XMLSyntaxError) -> InputError:
     return InputError(f"it is not valid XML: {error.msg}")
 
 
+def attributes(element: Element) -> dict[Any, Any]:
+    return dict(element.items())
+
+
 def child(element: Element, tag: str) -> Element:
     found = element.find(tag)
     if found is None:
@@ -108,11 +112,13 @@ def write_bytes(path: PathLike, data: bytes) -> None:
 
 def bundled_files(folder: str) -> dict[str, Path]:
     """The files that come with the package, by name."""
-    return {path.stem: path for path in sorted((Path(__file__).parent / "bundled" / folder).glob("*"))}
+    return {
+        path.stem: path for path in sorted((Path(__file__).parent / "bundled" / folder).glob("*"))
+    }
 
 
 def locate(what: str, source: PathLike, bundled: Mapping[str, Path]) -> Path:
-    """The file that a bundled name or a path stands for. Names come first, as './name' is a path."""
+    """The file that a bundled name or a path stands for. Names come first; './name' is a path."""
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a {what} is given by its name or its file, not {source!r}")
     if isinstance(source, str) and (name := find_name(source, bundled)):

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from playout.formats.files import Element, PathLike, child, read_xml, validate
+from playout.formats.files import Element, PathLike, attributes, child, read_xml, validate
 from playout.models.aim import ActionModel, TypeModel
 from playout.models.features import FEATURE_SETS
 from playout.rts.actions import KINDS, PRODUCE, action_list
@@ -41,7 +41,7 @@ def read_java_model(path: PathLike) -> ActionModel:
 def _read_part(holder: Element) -> TypeModel:
     element = child(holder, _PART_TAG)
     with blame(f"the model on line {element.sourceline}"):
-        header = validate(dict(element.items()), _Header)
+        header = validate(attributes(element), _Header)
         if header.estimation_method != _LAPLACE:
             raise InputError(f"only estimation method {_LAPLACE} (Laplace) can be read")
         columns = _columns(header.action_count)

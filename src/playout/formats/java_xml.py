@@ -5,7 +5,7 @@ from typing import IO, Any, TypeAlias
 
 from lxml import etree
 
-from playout.formats.files import SAFE_XML, Element, child, invalid_xml
+from playout.formats.files import SAFE_XML, Element, attributes, child, invalid_xml
 from playout.runtime.errors import InputError
 
 Plain: TypeAlias = dict[str, Any]
@@ -20,20 +20,20 @@ _TYPE_LISTS = ("produces", "producedBy")
 
 def read_map(element: Element) -> Plain:
     return {
-        **dict(element.items()),
+        **attributes(element),
         "terrain": child(element, "terrain").text or "",
-        "players": [dict(player.items()) for player in child(element, "players")],
-        "units": [dict(unit.items()) for unit in child(element, "units")],
+        "players": [attributes(player) for player in child(element, "players")],
+        "units": [attributes(unit) for unit in child(element, "units")],
     }
 
 
 def read_state(element: Element) -> Plain:
     """A state or a trace's entry, which differ only in their actions' attributes."""
     return {
-        **dict(element.items()),
+        **attributes(element),
         "pgs": read_map(child(element, MAP_TAG)),
         "actions": [
-            {**dict(each.items()), "action": dict(child(each, "UnitAction").items())}
+            {**attributes(each), "action": attributes(child(each, "UnitAction"))}
             for each in child(element, "actions")
         ],
     }
@@ -41,10 +41,11 @@ def read_state(element: Element) -> Plain:
 
 def read_table(element: Element) -> Plain:
     types = [
-        dict(each.items()) | {key: [made.get("type") for made in each.iter(key)] for key in _TYPE_LISTS}
+        attributes(each)
+        | {key: [made.get("type") for made in each.iter(key)] for key in _TYPE_LISTS}
         for each in element
     ]
-    return {**dict(element.items()), "unitTypes": types}
+    return {**attributes(element), "unitTypes": types}
 
 
 def read_trace(file: IO[bytes]) -> Iterator[Plain]:
@@ -63,12 +64,12 @@ def read_trace(file: IO[bytes]) -> Iterator[Plain]:
 
 def _element(tag: str, values: Plain, children: Iterable[Element] = ()) -> Element:
     """An element whose attributes are those of `values` that are numbers, flags or text."""
-    attributes = {
+    texts = {
         key: str(value).lower() if isinstance(value, bool) else str(value)
         for key, value in values.items()
         if isinstance(value, int | str) and key != "terrain"
     }
-    element = etree.Element(tag, attributes)
+    element = etree.Element(tag, texts)
     element.extend(children)
     return element
 
@@ -102,7 +103,7 @@ def table_element(table: Plain) -> Element:
 
 
 def write_trace(file: IO[bytes], table: Plain, entries: Iterable[Plain]) -> None:
-    with etree.xmlfile(file, encoding="utf-8") as xml, xml.element(TRACE_TAG):  # type: ignore[attr-defined]
+    with etree.xmlfile(file, encoding="utf-8") as xml, xml.element(TRACE_TAG):
         xml.write("\n", table_element(table), pretty_print=True)
         with xml.element("entries"):
             for entry in entries:

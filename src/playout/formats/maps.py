@@ -9,6 +9,7 @@ from playout.formats import schema
 from playout.formats.documents import JAVA_SUFFIXES, Content, read_document, suffix, write_document
 from playout.formats.files import PathLike, bundled_files, locate, read_text, write_bytes
 from playout.formats.text_map import format_map, parse_map
+from playout.rts.position import Position
 from playout.rts.state import State
 from playout.rts.table import UnitTable, standard_table
 from playout.runtime.errors import InputError, blame, find_name
@@ -64,14 +65,22 @@ def load_state(
     return read(path, rules).clone(seed)
 
 
-def _read(path: Path, table: UnitTable) -> State:
+def load_board(source: PathLike, table: UnitTable | None = None) -> Position:
+    """A map or state as plain values, not yet checked against the rules."""
+    path = locate("map", source, BUNDLED_MAPS)
     with blame(path):
         if suffix(path) not in JAVA_SUFFIXES:
-            return State(parse_map(read_text(path), table), table)
+            return parse_map(read_text(path), table or standard_table())
         document = read_document(path, Content.MAP, Content.STATE)
         if isinstance(document, schema.MapDoc):
-            return State(schema.position_from(document), table)
-        return State(schema.position_from(document.pgs, document.time, document.actions), table)
+            return schema.position_from(document)
+        return schema.position_from(document.pgs, document.time, document.actions)
+
+
+def _read(path: Path, table: UnitTable) -> State:
+    board = load_board(path, table)
+    with blame(path):
+        return State(board, table)
 
 
 _read_bundled = lru_cache(maxsize=64)(_read)

@@ -104,7 +104,8 @@ def _model_from(header: _Header, tensors: dict[str, Array]) -> ActionModel:
 
 def save_model(model: ActionModel, path: PathLike) -> None:
     """Write a model in our format, whatever the file's name."""
-    parts, tensors = [], {}
+    parts: list[_Part] = []
+    tensors: dict[str, Array] = {}
     for index, (name, part) in enumerate([*model.by_type.items(), (None, model.fallback)]):
         parts.append(_Part(name, list(part.likelihoods), float(part.kappa), part.kinds_left_out))
         tensors |= {f"{index}/prior": part.prior, f"{index}/legal_given": part.legal_given}

@@ -91,12 +91,15 @@ def _replay_from(header: _Header, body: bytes) -> Replay:
     orders, offset = np.zeros(header.orders, ORDER), 0
     for name, dtype in _COLUMNS.items():
         width = np.dtype(dtype).itemsize
-        planes = np.frombuffer(body, np.uint8, width * len(orders), offset).reshape(width, len(orders))
+        planes = np.frombuffer(body, np.uint8, width * len(orders), offset).reshape(
+            width, len(orders)
+        )
         orders[name] = planes.T.copy().view(dtype)[:, 0]
         offset += planes.size
     table = schema.table_from(header.table)
     start, end = (
-        schema.position_from(each.pgs, each.time, each.actions) for each in (header.start, header.end)
+        schema.position_from(each.pgs, each.time, each.actions)
+        for each in (header.start, header.end)
     )
     start = replace(start, cancellations=header.cancellations)
     check_position(start, table)
@@ -113,6 +116,16 @@ def load_replay(path: PathLike) -> Replay:
     with blame(path):
         game = read_game(path)
         return resimulate(game) if isinstance(game, Trace) else game
+
+
+def verify_game(path: PathLike) -> None:
+    """Play a recorded game again, and raise MismatchError where it first differs."""
+    with blame(path):
+        game = read_game(path)
+        if isinstance(game, Trace):
+            resimulate(game)
+        else:
+            game.verify()
 
 
 def save_replay(replay: Replay, path: PathLike) -> None:

@@ -123,7 +123,9 @@ def _plain_terrain(text: str, cells: int) -> str:
     return "".join(digit * count for digit, count in runs)
 
 
-def position_from(board: MapDoc, time: int = 0, running: list[RunningDoc] | None = None) -> Position:
+def position_from(
+    board: MapDoc, time: int = 0, running: list[RunningDoc] | None = None
+) -> Position:
     check_size(board.width, board.height)
     stocks = {player.id: player.resources for player in board.players}
     if sorted(player.id for player in board.players) != [0, 1]:
@@ -156,7 +158,9 @@ def map_doc(position: Position) -> MapDoc:
 
 
 def state_doc(position: Position) -> StateDoc:
-    running = [RunningDoc(order.unit, time, action_doc(order)) for order, time, _ in position.running]
+    running = [
+        RunningDoc(order.unit, time, action_doc(order)) for order, time, _ in position.running
+    ]
     return StateDoc(position.time, map_doc(position), running)
 
 
@@ -165,7 +169,9 @@ def order_from(unit: int, action: ActionDoc) -> Order:
     if kind == Kind.WAIT:
         return Order.wait(unit, action.parameter)
     if kind != Kind.ATTACK:
-        return Order(unit, kind, action.parameter, action.unit_type if kind == Kind.PRODUCE else None)
+        return Order(
+            unit, kind, action.parameter, action.unit_type if kind == Kind.PRODUCE else None
+        )
     if action.x is None or action.y is None:
         raise InputError(f"unit {unit}'s attack needs x and y")
     return Order.attack(unit, action.x, action.y)

@@ -96,7 +96,9 @@ class ActionModel:
         """A hash of all that the model's probabilities depend on."""
         digest = hashlib.sha256(repr((self.type_names, self.longest_range)).encode())
         for name, part in [*self.by_type.items(), (None, self.fallback)]:
-            digest.update(repr((name, [*part.likelihoods], part.kappa, part.kinds_left_out)).encode())
+            digest.update(
+                repr((name, [*part.likelihoods], part.kappa, part.kinds_left_out)).encode()
+            )
             for table in (part.prior, part.legal_given, *part.likelihoods.values()):
                 digest.update(table.tobytes())
         return digest.hexdigest()

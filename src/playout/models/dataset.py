@@ -1,4 +1,4 @@
-"""Training instances: the orders in recorded games, with what their units saw and could have done."""
+"""Training instances: recorded orders, with what their units saw and could have done."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -91,7 +91,10 @@ class DatasetBuilder:
 
     def _add_orders(self, state: State, orders: Array, players: int) -> None:
         rules, room = state.setting.rules, len(orders)
-        instances, values = np.zeros(room, INSTANCE), np.empty((room, len(self._features)), np.uint16)
+        instances, values = (
+            np.zeros(room, INSTANCE),
+            np.empty((room, len(self._features)), np.uint16),
+        )
         legal = np.empty(room * view(rules, RULES)["most_legal"][0], np.uint16)
         count, legal_count = _extract(
             *(rules, state.buffer, state.rng, np.ascontiguousarray(orders), players),

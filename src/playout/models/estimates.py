@@ -56,7 +56,9 @@ class Estimates:
 
     def model(self, columns: Sequence[int], kappa: float) -> TypeModel:
         """The model of all the data, with some of its features."""
-        tables = {self.data.features[each]: self.likelihoods[each][..., -1].copy() for each in columns}
+        tables = {
+            self.data.features[each]: self.likelihoods[each][..., -1].copy() for each in columns
+        }
         return TypeModel(self.prior[:, -1].copy(), tables, self.legal_given[..., -1].copy(), kappa)
 
     def log_likelihoods(self, blocks: "Blocks", columns: Sequence[int], variants: Array) -> Array:

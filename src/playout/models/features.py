@@ -22,7 +22,7 @@ from playout.rts.layout import (
 )
 from playout.rts.rules import RulesRecord
 from playout.rts.table import MAX_TYPES
-from playout.runtime.bits import select
+from playout.runtime.bits import select, signed
 from playout.runtime.errors import InputError, choose_name, find_name, whole_number
 from playout.runtime.jit import inline
 from playout.runtime.memory import Array, Record, layout
@@ -222,8 +222,8 @@ def bearing(state: StateRecord, unit: UnitRecord, sense: Record) -> int:
     """The nearest of eight bearings: 0 is down (and no offset), 2 right, 4 up and 6 left."""
     dx, dy = _toward(state, unit, sense.source - _FRIEND_BEARING)
     across, along = abs(dx), abs(dy)
-    eighths = np.int64(across << _SLOPE_BITS > along * _SLOPE)
-    eighths += np.int64(along << _SLOPE_BITS < across * _SLOPE)
+    eighths = signed(across << _SLOPE_BITS > along * _SLOPE)
+    eighths += signed(along << _SLOPE_BITS < across * _SLOPE)
     from_down = select(dy < 0, 4 - eighths, eighths)
     return select(dx < 0, -from_down, from_down) & 7
 

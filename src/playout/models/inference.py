@@ -15,12 +15,12 @@ from playout.models.features import (
     FEATURE,
     MAX_FEATURES,
     VOCABULARY,
-    compile_features,
-    compile_vocabulary,
-    feature_value,
     bearing,
     cell_content,
+    compile_features,
+    compile_vocabulary,
     feature_size,
+    feature_value,
     is_bearing,
     is_cell,
 )
@@ -113,7 +113,9 @@ def kind_sets() -> Array:
 def _log_priors(part: TypeModel, kinds: Array) -> Array:
     """[set of legal kinds, action]: all of a log weight that does not depend on features."""
     members = kind_sets()
-    logs = np.log(part.prior, dtype=float) + members @ np.log(part.legal_given, dtype=float)[kinds].T
+    logs = (
+        np.log(part.prior, dtype=float) + members @ np.log(part.legal_given, dtype=float)[kinds].T
+    )
     return logs * part.exponent(np.maximum(members.sum(axis=1, keepdims=True), FEWEST_KINDS))
 
 

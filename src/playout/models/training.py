@@ -90,7 +90,9 @@ class _Fit:
 
         chosen: list[int] = []
         best = score(chosen)
-        while left := [each for each in range(len(self.estimates.likelihoods)) if each not in chosen]:
+        while left := [
+            each for each in range(len(self.estimates.likelihoods)) if each not in chosen
+        ]:
             scores = [score([*chosen, column]) for column in left]
             if max(scores) <= best:
                 break
@@ -103,7 +105,7 @@ class _Fit:
         return self.estimates.model(self.columns, float(KAPPAS[by_kappa.argmax()]))
 
     def held_out(self, blocks: Blocks) -> float:
-        """The summed log-likelihood of some instances, with each fold's κ from its training data."""
+        """The summed log-likelihood of some instances, each fold's κ from its training data."""
         folds = np.arange(self.folds)
         totals = self._totals(folds)
         kappas = (totals.sum(axis=1) - totals[:, folds, folds]).argmax(axis=0)

@@ -1,6 +1,6 @@
 """Policies that draw each unit's action by weight: uniform, biased, or a model's.
 
-    POLICY record | MODEL, if it has one
+POLICY record | MODEL, if it has one
 """
 
 from functools import lru_cache
@@ -85,7 +85,9 @@ def weigh_legal(
         model = record_at(policy, _MODEL_OFFSET, MODEL)
         row_count = find_rows(rules, state, unit, model, kinds, scratch.rows)
         for first in range(0, count, 4):
-            for index, weight in enumerate(weigh_four(model, scratch.rows, row_count, scratch.legal, first)):
+            for index, weight in enumerate(
+                weigh_four(model, scratch.rows, row_count, scratch.legal, first)
+            ):
                 scratch.weights[first + index] = weight
     scratch.weights[count] = 1  # the wait
     return count + 1
@@ -105,8 +107,8 @@ def _draw_once(
         return WAIT_ACTION
     count, forceful, kinds = list_legal(rules, state, unit, scratch.legal)
     if not by_model:
-        point = np.uint32(below(scratch.rng, (BIAS - 1) * forceful + count + 1))
-        index = select(point < BIAS * forceful, point // BIAS, point - (BIAS - 1) * forceful)
+        ticket = np.uint32(below(scratch.rng, (BIAS - 1) * forceful + count + 1))
+        index = select(ticket < BIAS * forceful, ticket // BIAS, ticket - (BIAS - 1) * forceful)
         return scratch.legal[index]
     model = record_at(policy, _MODEL_OFFSET, MODEL)
     row_count = find_rows(rules, state, unit, model, kinds, scratch.rows)

@@ -7,7 +7,15 @@ import numpy as np
 from playout.policies.chance import ScratchRecord
 from playout.policies.paths import CLAIMED, PathsRecord, first_step
 from playout.policies.roster import ENEMIES, FAR, PILES, ROSTER, STOCKPILES, RosterRecord, nearest
-from playout.rts.actions import DIRECTIONS, HARVEST, MOVE, NO_DIRECTION, PRODUCE, RETURN, WAIT_ACTION
+from playout.rts.actions import (
+    DIRECTIONS,
+    HARVEST,
+    MOVE,
+    NO_DIRECTION,
+    PRODUCE,
+    RETURN,
+    WAIT_ACTION,
+)
 from playout.rts.joint import begin_joint, spare_stock, try_to_take
 from playout.rts.layout import (
     EMPTY,
@@ -174,11 +182,18 @@ def _accept(
 
 @inline
 def _propose(
-    rules: RulesRecord, state: StateRecord, roster: RosterRecord, paths: PathsRecord, unit: UnitRecord, goal: Record
+    rules: RulesRecord,
+    state: StateRecord,
+    roster: RosterRecord,
+    paths: PathsRecord,
+    unit: UnitRecord,
+    goal: Record,
 ) -> int:
     if goal.kind == TRAIN:
         goal.kind = TRAINED
-        return _directed(rules, PRODUCE, _best_exit(rules, state, roster, unit, goal.product), goal.product)
+        return _directed(
+            rules, PRODUCE, _best_exit(rules, state, roster, unit, goal.product), goal.product
+        )
     if goal.kind == BUILD:
         return _work_at(rules, state, paths, unit, goal.x, goal.y, PRODUCE, goal.product)
     if goal.kind == ATTACK_UNIT:
@@ -225,7 +240,9 @@ def _work_at(
 
 
 @kernel
-def _best_exit(rules: RulesRecord, state: StateRecord, roster: RosterRecord, unit: UnitRecord, product: int) -> int:
+def _best_exit(
+    rules: RulesRecord, state: StateRecord, roster: RosterRecord, unit: UnitRecord, product: int
+) -> int:
     """The open direction that is closest to a pile for a harvester, and otherwise to an enemy."""
     group = PILES if rules.types[product].can_harvest else ENEMIES
     best, least = NO_DIRECTION, FAR + 1

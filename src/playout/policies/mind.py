@@ -73,17 +73,17 @@ def think(
 def _rush(
     rules: RulesRecord, state: StateRecord, player: int, mind: MindRecord, is_asked: bool
 ) -> int:
-    """Java goes through every step in every cycle. Here the steps that can change nothing are left out."""
+    """Java takes every step in every cycle. Here, those that can change nothing are skipped."""
     memory, stock = mind.memory, state.sides[player].stock
     has_changed = is_out_of_date(state, memory.roster)
     if has_changed:
         list_roster(rules, state, player, memory.roster)
         locate_units(state, memory)
-    has_changed = has_changed or not memory.is_settled or memory.is_building
-    has_changed = has_changed or stock != mind.seen_stock
     if is_asked:
         employ_free_units(rules, state, player, mind.rush, memory, mind.scratch.slots)
-    elif not has_changed:
+    has_changed = has_changed or not memory.is_settled or memory.is_building
+    has_changed = has_changed or stock != mind.seen_stock
+    if not (has_changed or is_asked):
         return 0
     if has_changed or memory.roster.counts[PILES] == 0:  # with no pile, jobs depend on loads
         employ_workers(rules, state, player, mind.rush, memory, mind.scratch.slots)

@@ -39,8 +39,10 @@ def first_step(
 ) -> int:
     """The direction that starts a path to within `reach` of the cell at (dx, dy) from a unit.
 
-    The unit must not be that close already. Returns NO_DIRECTION if there is no path.
+    Returns NO_DIRECTION if there is no path, or the unit is that close already.
     """
+    if dx * dx + dy * dy <= reach * reach:
+        return NO_DIRECTION
     direction = _walk_straight(rules, state, paths, unit.cell, dx, dy, reach)
     if direction != NO_DIRECTION:
         return direction
@@ -59,7 +61,13 @@ def _is_open(state: StateRecord, paths: PathsRecord, cell: int) -> bool:
 
 @inline
 def _walk_straight(
-    rules: RulesRecord, state: StateRecord, paths: PathsRecord, cell: int, dx: int, dy: int, reach: int
+    rules: RulesRecord,
+    state: StateRecord,
+    paths: PathsRecord,
+    cell: int,
+    dx: int,
+    dy: int,
+    reach: int,
 ) -> int:
     """The search's answer if it never has to turn back, as is usual, or else NO_DIRECTION.
 

@@ -51,7 +51,9 @@ def list_roster(rules: RulesRecord, state: StateRecord, player: int, roster: Ros
 
 
 @inline
-def nearest(state: StateRecord, roster: RosterRecord, group: int, x: int, y: int) -> tuple[int, int]:
+def nearest(
+    state: StateRecord, roster: RosterRecord, group: int, x: int, y: int
+) -> tuple[int, int]:
     """The slot and Manhattan distance of a group's nearest unit, the first on a tie.
 
     An empty group gives NO_SLOT and FAR.

@@ -79,6 +79,7 @@ def _train(
         unit = unit_at(state, slots[index])
         if unit.type == maker and state.sides[unit.owner].stock >= rules.types[product].cost:
             set_goal(state, memory, slots[index], TRAIN).product = product
+            memory.is_settled = False
 
 
 @kernel
@@ -144,7 +145,7 @@ def _build(
     product: int,
     taken_site: int,
 ) -> int:
-    """Have a worker build, unless it is at that already. Returns the new site's cell, or NO_CELL."""
+    """Have a worker build, unless it is at that already. Returns a new site's cell, or NO_CELL."""
     if has_goal(memory, slot):
         goal = memory.goals[memory.places[slot]]
         if goal.kind == BUILD and goal.product == product:

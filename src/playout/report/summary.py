@@ -26,7 +26,9 @@ def summarise(result: Tournament) -> dict[str, Any]:
                 "elo_margin": result.ratings[bot].margin,
                 "ms_per_decision": pace[bot],
                 "against": _played({other: standings.tally(bot, other) for other in bots}),
-                "by_map": _played({name: standings.tally(bot, map=name) for name in standings.maps}),
+                "by_map": _played(
+                    {name: standings.tally(bot, map=name) for name in standings.maps}
+                ),
             }
             for bot in bots
         ],

@@ -25,7 +25,10 @@ def record_text(cell: dict[str, Any]) -> str:
 def tournament_tables(summary: dict[str, Any]) -> list[Table]:
     """The tables of what `summarise` gives."""
     bots = summary["bots"]
-    tables = [_standings(summary), _grid("Against each other", bots, "against", [bot["name"] for bot in bots])]
+    tables = [
+        _standings(summary),
+        _grid("Against each other", bots, "against", [bot["name"] for bot in bots]),
+    ]
     if len(summary["maps"]) > 1:
         tables.append(_grid("By map", bots, "by_map", summary["maps"]))
     if summary["forfeits"]:
@@ -35,7 +38,9 @@ def tournament_tables(summary: dict[str, Any]) -> list[Table]:
         low, high = test["bounds"]
         ratio = f"{test['log_likelihood_ratio']:.2f}"
         row = [test["accepted"] or "none yet", ratio, f"{low:.2f}, {high:.2f}", str(test["pairs"])]
-        tables.append(Table("Sequential test", ["Accepted", "LLR", "Bounds", "Different pairs"], [row]))
+        tables.append(
+            Table("Sequential test", ["Accepted", "LLR", "Bounds", "Different pairs"], [row])
+        )
     return tables
 
 
@@ -46,11 +51,15 @@ def _standings(summary: dict[str, Any]) -> Table:
             score_text(bot),
             record_text(bot),
             f"{bot['elo']:+.0f} ± {bot['elo_margin']:.0f}",
-            f"{bot['ms_per_decision']:.2g}" if bot["ms_per_decision"] < 10 else f"{bot['ms_per_decision']:.0f}",
+            f"{bot['ms_per_decision']:.2g}"
+            if bot["ms_per_decision"] < 10
+            else f"{bot['ms_per_decision']:.0f}",
         ]
         for place, bot in enumerate(summary["bots"], 1)
     ]
-    note = f"{summary['confidence']:.0%} intervals. Repeats of the very same game do not narrow them."
+    note = (
+        f"{summary['confidence']:.0%} intervals. Repeats of the very same game do not narrow them."
+    )
     header = ["Bot", "Score", "W-D-L", "Elo", "ms/decision"]
     return Table(f"Standings after {summary['games']:,} games", header, rows, note)
 
@@ -67,7 +76,11 @@ def _grid(title: str, bots: list[dict[str, Any]], key: str, labels: list[str]) -
 
 def training_summary(training: Training) -> dict[str, Any]:
     by_type = {
-        name: {"orders": training.orders_by_type[name], "kappa": part.kappa, "features": [*part.likelihoods]}
+        name: {
+            "orders": training.orders_by_type[name],
+            "kappa": part.kappa,
+            "features": [*part.likelihoods],
+        }
         for name, part in training.model.by_type.items()
     }
     fields = ("games", "orders", "folds", "log_likelihood", "uniform_log_likelihood")
@@ -82,7 +95,8 @@ def training_table(summary: dict[str, Any], title: str = "Model") -> Table:
     note = "One game or fold leaves nothing to cross-validate on."
     if summary["log_likelihood"] is not None:
         note = (
-            f"Held-out log-likelihood {summary['log_likelihood']:.3f} over {summary['folds']} folds; "
+            f"Held-out log-likelihood {summary['log_likelihood']:.3f} "
+            f"over {summary['folds']} folds; "
             f"a uniform choice has {summary['uniform_log_likelihood']:.3f}."
         )
     title = f"{title}: {summary['orders']:,} orders from {summary['games']:,} games"

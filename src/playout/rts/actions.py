@@ -1,4 +1,4 @@
-"""The numbered list of all that a unit could do under a table: 69 actions under the standard one."""
+"""The numbered list of all that a unit could do: 69 actions under the standard table."""
 
 from functools import cache
 from typing import NamedTuple

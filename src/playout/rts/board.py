@@ -1,7 +1,5 @@
 """Units on the board: adding and removing them, and closing the gaps that the dead leave."""
 
-import numpy as np
-
 from playout.rts.actions import MOVE, WAIT_ACTION
 from playout.rts.layout import (
     EMPTY,
@@ -25,6 +23,7 @@ from playout.rts.layout import (
 )
 from playout.rts.rules import RulesRecord, action_of, cell_of
 from playout.rts.running import insert_in_wheel, mark_busy, mark_free, release
+from playout.runtime.bits import signed
 from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import copy_bytes
 
@@ -34,7 +33,7 @@ def add_unit(
     rules: RulesRecord, state: StateRecord, type_id: int, owner: int, x: int, y: int
 ) -> UnitRecord:
     """Put a free unit with full hit points on an empty cell, last in unit order."""
-    slot = np.int64(state.slots)
+    slot = signed(state.slots)
     state.slots += 1
     if slot % WORD_BITS == 0:  # copies leave unused words as they were
         state.free[slot >> WORD_SHIFT, 0] = state.free[slot >> WORD_SHIFT, 1] = 0

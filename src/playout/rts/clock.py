@@ -68,7 +68,11 @@ def _finish(rules: RulesRecord, state: StateRecord, rng: Rng, slot: int) -> None
 @inline
 def _move(state: StateRecord, unit: UnitRecord, action: Record) -> None:
     """Step onto the claimed cell. For a wait that is the unit's own, which saves a branch."""
-    here, there, side = cell_at(state, unit.cell), cell_at(state, unit.claim), state.sides[unit.owner]
+    here, there, side = (
+        cell_at(state, unit.cell),
+        cell_at(state, unit.claim),
+        state.sides[unit.owner],
+    )
     code, dx, dy = here.code, action.dx, action.dy
     unit.cell = unit.claim
     here.code = EMPTY

@@ -1,4 +1,4 @@
-"""Clones, which stand alone, and snapshots, which leave out the cells and so cost only the units."""
+"""Clones, which stand alone, and snapshots, which leave out the cells and cost only the units."""
 
 import numpy as np
 

@@ -64,7 +64,7 @@ def describe_units(state_buffer: Bytes, rows: Array) -> int:
 
 @entry
 def describe_running(rules_buffer: Bytes, state_buffer: Bytes, orders: Array, times: Array) -> int:
-    """Fill an ORDER record and a row of rank and due cycle for each running order, in unit order."""
+    """Fill an ORDER record and a row of rank and due cycle for each running order."""
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
     count = 0
     for slot in range(1, state.slots):

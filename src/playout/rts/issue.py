@@ -121,7 +121,7 @@ def issue_to(
 def _settle_clashes(
     rules: RulesRecord, state: StateRecord, rng: Rng, unit: UnitRecord, wanted: int, cycles: int
 ) -> tuple[int, int]:
-    """Compare a new order with the running ones. Returns the action and cycles that it ends with."""
+    """Compare a new order with the running ones. Returns its final action and cycles."""
     action = wanted
     slot = _next_clash(rules, state, unit, wanted, -1)
     while slot != NO_SLOT:

@@ -1,7 +1,5 @@
 """Which actions are legal for a unit, and which of them fit beside the running orders."""
 
-import numpy as np
-
 from playout.rts.actions import ATTACK, HARVEST, MOVE, PRODUCE, RETURN, WAIT_ACTION
 from playout.rts.layout import FIRST_UNIT_CODE, RESERVED, StateRecord, UnitRecord, cell_at
 from playout.rts.rules import (
@@ -14,7 +12,7 @@ from playout.rts.rules import (
     RulesRecord,
     action_of,
 )
-from playout.runtime.bits import count_bits, select
+from playout.runtime.bits import count_bits, select, signed
 from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Array, Record
 
@@ -74,7 +72,7 @@ def _offers_around(rules: RulesRecord, state: StateRecord, unit: UnitRecord) -> 
     right = offers[unit.owner, cell_at(state, unit.cell + 1).code]
     down = offers[unit.owner, cell_at(state, unit.cell + rules.stride).code]
     left = offers[unit.owner, cell_at(state, unit.cell - 1).code]
-    return np.int64(up | right << 1 | down << 2 | left << 3)  # type: ignore[return-value]
+    return signed(up | right << 1 | down << 2 | left << 3)
 
 
 @inline
@@ -82,7 +80,12 @@ def _append(legal: Array, count: int, by_directions: Array, directions: int) -> 
     """Add the actions in a set of directions. Reading before writing makes it one 8-byte move."""
     row = by_directions[directions]
     first, second, third, fourth = row[0], row[1], row[2], row[3]
-    legal[count], legal[count + 1], legal[count + 2], legal[count + 3] = first, second, third, fourth
+    legal[count], legal[count + 1], legal[count + 2], legal[count + 3] = (
+        first,
+        second,
+        third,
+        fourth,
+    )
     return count + count_bits(directions)
 
 
@@ -101,7 +104,9 @@ def _list_far_attacks(
         if codes & enemy:
             for index in range(first, first + 4):
                 if cell_at(state, cell + offsets[index]).code & enemy:
-                    _insert_attack(rules, state, unit, legal, count, rules.attacks_by_distance[index])
+                    _insert_attack(
+                        rules, state, unit, legal, count, rules.attacks_by_distance[index]
+                    )
                     count += 1
     return count
 

@@ -4,7 +4,19 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
 
-from playout.rts.actions import ATTACK, DOWN, HARVEST, LEFT, MOVE, PRODUCE, RETURN, RIGHT, UP, WAIT, WAIT_CYCLES
+from playout.rts.actions import (
+    ATTACK,
+    DOWN,
+    HARVEST,
+    LEFT,
+    MOVE,
+    PRODUCE,
+    RETURN,
+    RIGHT,
+    UP,
+    WAIT,
+    WAIT_CYCLES,
+)
 
 
 class Kind(IntEnum):

@@ -170,7 +170,9 @@ def _records(state: State, entry: TraceEntry) -> Array:
 
 
 def join_records(parts: list[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, ORDER), *parts], dtype=ORDER)
+    return (
+        parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, ORDER), *parts], dtype=ORDER)
+    )
 
 
 def resimulate(trace: Trace) -> Replay:
@@ -214,7 +216,10 @@ def _with_running(board: Position, earlier: State) -> Position:
         unit, order = earlier.unit(each.order.unit), each.order
         if (each.due or 0) > board.time and places.get(unit.id) == (unit.x, unit.y):
             dx, dy = DIRECTIONS[order.direction or 0]
-            if order.kind not in (Kind.MOVE, Kind.PRODUCE) or (unit.x + dx, unit.y + dy) not in taken:
+            if (
+                order.kind not in (Kind.MOVE, Kind.PRODUCE)
+                or (unit.x + dx, unit.y + dy) not in taken
+            ):
                 running.append(each)
     cancellations = int(earlier.record["cancellations"])
     return replace(board, running=tuple(running), cancellations=cancellations)

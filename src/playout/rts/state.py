@@ -181,7 +181,9 @@ class State:
             unit = self.unit(order.unit)
             if unit.player != player:
                 raise InputError(f"unit {unit.id} belongs to player {unit.player}, not {player}")
-            rows.append(_order_row(order, self.table, time, self.setting.serial_of(unit.id), player))
+            rows.append(
+                _order_row(order, self.table, time, self.setting.serial_of(unit.id), player)
+            )
         return np.array(rows, ORDER)
 
     def issue(self, player: int, orders: Iterable[Order]) -> None:
@@ -197,7 +199,9 @@ class State:
         If one is for a unit that its player does not have, return its index and issue none.
         """
         self.changed()
-        return entries.issue_orders(self.setting.rules, self.buffer, self.rng, records, legal_room())
+        return entries.issue_orders(
+            self.setting.rules, self.buffer, self.rng, records, legal_room()
+        )
 
     def step(self, cycles: int = 1) -> None:
         """Advance the clock, carrying out orders as they end. It stops early if the game ends."""

@@ -1,10 +1,15 @@
 """Single machine instructions that Python has no operator for."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
+
+# In a kernel `int(x)` keeps an unsigned type, which mixes badly with signed ones.
+signed = cast(Callable[[Any], int], np.int64)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -25,7 +25,9 @@ def blame(subject: object) -> Iterator[None]:
 
 
 def missing_extra(extra: str, purpose: str) -> InputError:
-    return InputError(f"{purpose} needs the extra '{extra}': in the checkout, pip install '.[{extra}]'")
+    return InputError(
+        f"{purpose} needs the extra '{extra}': in the checkout, pip install '.[{extra}]'"
+    )
 
 
 def describe_error(error: BaseException) -> str:

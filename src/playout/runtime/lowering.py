@@ -43,7 +43,9 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
             if block.terminator is not None and block.terminator.opname == "br":
                 block.terminator.set_metadata("llvm.loop", loop)
 
-    def lower_getitem(self, result: Any, expression: Any, value: Any, index: Any, typed: Any) -> Any:
+    def lower_getitem(
+        self, result: Any, expression: Any, value: Any, index: Any, typed: Any
+    ) -> Any:
         return super().lower_getitem(result, expression, value, index, _with_unsigned_index(typed))
 
     def lower_setitem(self, target: Any, index: Any, value: Any, typed: Any) -> Any:

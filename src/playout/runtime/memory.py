@@ -27,7 +27,9 @@ def layout(**fields: Any) -> np.dtype[np.void]:
 
 def allocate(size: int, zeroed: bool = True) -> Bytes:
     """Bytes that share no cache line with memory that another thread may write."""
-    return (np.zeros if zeroed else np.empty)(size + 2 * CACHE_LINE, np.uint8)[CACHE_LINE:-CACHE_LINE]
+    return (np.zeros if zeroed else np.empty)(size + 2 * CACHE_LINE, np.uint8)[
+        CACHE_LINE:-CACHE_LINE
+    ]
 
 
 def view(buffer: Bytes, dtype: np.dtype[Any], count: int = 1, offset: int = 0) -> Array:

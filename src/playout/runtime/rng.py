@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from playout.runtime.bits import folded_product
+from playout.runtime.bits import folded_product, signed
 from playout.runtime.errors import whole_number
 from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Array, Record, layout
@@ -39,7 +39,7 @@ def scramble(value: np.uint64) -> np.uint64:
 def derive_seed(seed: int, stream: int) -> int:
     """The seed of one of a seed's independent streams."""
     mixed = scramble(scramble(np.uint64(seed)) + np.uint64(stream + 1) * _GOLDEN_GAMMA)
-    return int(np.int64(mixed >> np.uint64(1)))
+    return signed(mixed >> np.uint64(1))
 
 
 @entry
@@ -68,7 +68,7 @@ def new_rng(seed: int) -> Array:
 @inline
 def _next_bits(rng: Rng, count: int) -> int:
     counter = rng.counter = rng.counter + _WY_STEP
-    return int(np.int64(folded_product(counter, counter ^ _WY_MASK) >> np.uint64(64 - count)))
+    return signed(folded_product(counter, counter ^ _WY_MASK) >> np.uint64(64 - count))
 
 
 @inline

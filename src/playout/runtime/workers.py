@@ -60,7 +60,9 @@ class Pool:
         self._stop.set()
         self._threads.shutdown(cancel_futures=True)
 
-    def run(self, work: Work, jobs: Iterable[Any], tick: Callable[[], None] | None = None) -> Iterator[Any]:
+    def run(
+        self, work: Work, jobs: Iterable[Any], tick: Callable[[], None] | None = None
+    ) -> Iterator[Any]:
         """Yield `work(job)` for each job as it ends, calling `tick` now and then meanwhile."""
         waiting = iter(jobs)
         running: set[Future[Any]] = set()
@@ -85,7 +87,9 @@ class Cluster(Pool):
         except ImportError:
             raise missing_extra("cluster", "--scheduler") from None
         try:
-            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
         except (OSError, ValueError) as error:
             raise InputError(f"{address}: no Dask scheduler answers there ({error})") from None
         self._executor = self._client.get_executor(pure=False)
@@ -93,7 +97,10 @@ class Cluster(Pool):
 
     def size(self) -> int:
         if time.monotonic() > self._size[0]:
-            self._size = time.monotonic() + _TICK_SECONDS, max(sum(self._client.nthreads().values()), 1)
+            self._size = (
+                time.monotonic() + _TICK_SECONDS,
+                max(sum(self._client.nthreads().values()), 1),
+            )
         return self._size[1]
 
     def submit(self, work: Work, job: Any) -> Future[Any]:
@@ -108,7 +115,7 @@ class Cluster(Pool):
 
 
 def _work_remotely(wanted_version: str, packed: bytes) -> Any:
-    if VERSION != wanted_version:
+    if wanted_version != VERSION:
         raise InputError(f"a Dask worker has playout {VERSION}, not {wanted_version}")
     work, job = pickle.loads(packed)
     return work(job)

@@ -70,7 +70,9 @@ def _pick_around(tree: TreeRecord, wanted: int, scratch: ScratchRecord) -> None:
     begin_joint(scratch.joint, root.budget)
     for index in range(root.group_count):
         group = groups_of(tree, root)[index]
-        if 0 <= wanted - group.first < group.count and arm_fits(scratch, arms_of(tree, root)[wanted]):
+        if 0 <= wanted - group.first < group.count and arm_fits(
+            scratch, arms_of(tree, root)[wanted]
+        ):
             pick(tree, root, index, wanted, scratch)
         else:
             for each in range(group.count):

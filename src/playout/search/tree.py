@@ -26,7 +26,7 @@ from playout.rts.layout import (
 )
 from playout.rts.rules import RulesRecord, action_of
 from playout.rts.running import duration_of, has_free_unit, list_free, mark_all_busy, start
-from playout.runtime.bits import select
+from playout.runtime.bits import select, signed
 from playout.runtime.jit import accessor, inline, kernel
 from playout.runtime.memory import Array, Bytes, Record, array_at, layout, record_at
 from playout.runtime.rng import Rng, scramble
@@ -189,7 +189,10 @@ def expand(
         for each in range(group.count):
             arm = arms_of(tree, node)[group.first + each]
             arm.action = action = scratch.legal[each]
-            arm.cell, arm.cost = needed_cell(rules, state, unit, action), action_of(rules, action).cost
+            arm.cell, arm.cost = (
+                needed_cell(rules, state, unit, action),
+                action_of(rules, action).cost,
+            )
             arm.prior, arm.visits, arm.mean = scratch.weights[each] / total, 0, 0.0
     _reserve(tree, node.arm_count * _ARM_BYTES)
 
@@ -216,12 +219,12 @@ def child_for_picks(
     node, key = node_at(tree, parent), np.uint64(0)
     for index in range(node.group_count):
         key += scramble(np.uint64(tree.picks[index] + 1))
-    before, child, bits, turn = NO_NODE, np.int64(node.index), key, 0
+    before, child, bits, turn = NO_NODE, signed(node.index), key, 0
     while child != NO_NODE:
         if node_at(tree, child).key == key:  # a false match has odds of 1 in 2**64
             return child
-        before, turn, bits = child, np.int64(bits & np.uint64(1)), bits >> np.uint64(1)
-        child = np.int64(node_at(tree, child).branches[turn])
+        before, turn, bits = child, signed(bits & np.uint64(1)), bits >> np.uint64(1)
+        child = signed(node_at(tree, child).branches[turn])
     child = _add_child(rules, state, tree, parent, rng)
     node_at(tree, child).key = key
     if before == NO_NODE:
@@ -256,7 +259,7 @@ def _add_child(
 
 @inline
 def _grow_heap(tree: TreeRecord, node: NodeRecord) -> None:
-    count = np.int64(node.child_count)
+    count = signed(node.child_count)
     if count == 0 or (count >= _FIRST_HEAP and count & (count - 1) == 0):
         old = children_of(tree, node)
         node.children = _reserve(tree, max(2 * count, _FIRST_HEAP) * _CHILD_BYTES)

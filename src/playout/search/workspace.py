@@ -8,6 +8,7 @@ from playout.rts.layout import as_state, unit_at
 from playout.rts.position import Order
 from playout.rts.rules import as_rules
 from playout.rts.state import State
+from playout.runtime.bits import signed
 from playout.runtime.errors import InputError
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array, Bytes, Record, allocate, view
@@ -91,7 +92,9 @@ class Workspace:
         """Start a tree with an expanded root. Returns False if the player has nothing to decide."""
         self.state = state.clone()
         rules = state.setting.rules
-        while (groups := _plant(rules, self.state.buffer, self.tree, prior, self.scratch, player)) < 0:
+        while (
+            groups := _plant(rules, self.state.buffer, self.tree, prior, self.scratch, player)
+        ) < 0:
             if not self.can_enlarge:
                 raise InputError("the state has too many units and actions to be searched")
             self.enlarge()
@@ -136,7 +139,7 @@ def _most_visited(tree_buffer: Bytes) -> int:
     tree = as_tree(tree_buffer)
     best, most = 0, 0
     for child in children_of(tree, node_at(tree, ROOT)):
-        visits = np.int64(node_at(tree, child.node).visits)
+        visits = signed(node_at(tree, child.node).visits)
         if visits > most or (visits == most and child.node < best):
             best, most = child.node, visits
     return best

@@ -1,0 +1,85 @@
+"""Start-up, compilation, learning and memory. Each is measured in a new process (Linux)."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import playout
+from playout import Position, State, Unit
+
+
+def peak_growth(work):
+    """The seconds that `work` takes, and how far it raises resident memory, in MB."""
+
+    def megabytes(field):
+        lines = Path("/proc/self/status").read_text().splitlines()
+        return next(int(line.split()[1]) / 1000 for line in lines if line.startswith(field))
+
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before, started = megabytes("VmRSS"), time.perf_counter()
+    work()
+    return f"{time.perf_counter() - started:.2f} s, {megabytes('VmHWM') - before:.0f} MB"
+
+
+def learning():
+    games, orders = [], 0
+    while orders < 1_300_000:
+        map_name = ("basesWorkers16x16", "FourBasesWorkers12x12")[len(games) % 2]
+        games.append(playout.play("random-biased", "random", map_name, len(games)).replay)
+        orders += len(games[-1].orders)
+    data = playout.load_dataset(games, "fs2").subset(slice(1_000_000))
+    print(f"learning fs2 from {len(data):,} orders: {peak_growth(lambda: playout.learn(data))}")
+
+
+def search(side, workers):
+    rows = [("Base", 0), *[("Worker", 1 + index) for index in range(workers)]]
+    units = [Unit(0, "Resource", -1, side // 2, side // 2, 1, 50)]
+    for player in (0, 1):
+        for name, place in rows:
+            x, y = 2 * place % side, 2 * (2 * place // side)
+            cell = (side - 1 - x, side - 1 - y) if player else (x, y)
+            units.append(Unit(len(units), name, player, *cell, 10 if name == "Base" else 1))
+    state = State(Position(side, side, "0" * side**2, (20, 20), tuple(units)))
+    bot = playout.make_bot("naive-mcts:playouts=10000")
+    print(
+        f"10,000 playouts on {side}x{side}, {len(units)} units:",
+        f"{peak_growth(lambda: bot.decide(state, 0))}",
+    )
+
+
+def seconds(*arguments, **variables):
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "playout", *arguments]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=os.environ | variables)
+    return time.perf_counter() - started
+
+
+def start_up():
+    rushes, searches = ("play", "worker-rush", "light-rush"), ("play", "informed-mcts", "lsi")
+    for arguments in (rushes, (*searches, "--max-cycles", "1")):
+        with tempfile.TemporaryDirectory() as cache:
+            print(
+                f"{' '.join(arguments)}, from cold:",
+                f"{seconds(*arguments, NUMBA_CACHE_DIR=cache):.1f} s",
+            )
+    for arguments in (rushes, ("--help",)):
+        times = sorted(seconds(*arguments) for _ in range(7))
+        print(f"{' '.join(arguments)}, median of 7: {times[3]:.2f} s")
+
+
+PARTS = {
+    "start-up": start_up,
+    "learning": learning,
+    "small": lambda: search(16, 20),
+    "large": lambda: search(128, 100),
+}
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        PARTS[sys.argv[1]]()
+    else:
+        for part in PARTS:
+            subprocess.run([sys.executable, __file__, part], check=True)

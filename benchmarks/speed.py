@@ -1,0 +1,97 @@
+"""Playouts and games a second, beside Java's microRTS. Run it on an otherwise idle machine."""
+
+import argparse
+import statistics
+import time
+
+from peer import DATA, java
+
+import playout
+from playout.formats.maps import PAPER_MAPS
+
+POSITIONS = sorted((DATA / "positions").glob("*.json"))
+MODEL = DATA / "models" / "ActionInterdependenceModel-WR.xml"
+SEARCHES = {
+    "NaiveMCTS": "naive-mcts",
+    "LSI": "lsi",
+    "INMCTS": f"informed-mcts:tree={MODEL},rollout={MODEL}",
+}
+RUSHES = {f"{name}Rush": f"{name.lower()}-rush" for name in ("Worker", "Light", "Heavy", "Ranged")}
+JAVA_SECONDS = 4  # for each position, after as long again to warm up: 24 s in all
+JAVA_ROUNDS = 130  # of 64 games; about 25 s, of which the last tenth is timed
+
+
+def playouts_per_second(spec, position, seconds=1.5):
+    bot, state = playout.make_bot(spec), playout.load_state(position)
+    started, playouts = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - started) < seconds:
+        bot.decide(state, 0)
+        playouts += bot.playouts
+    return playouts / elapsed
+
+
+def searches():
+    for name, spec in SEARCHES.items():
+        print(f"\n{name:22}{'Java':>10}{'playout':>10}{'times':>8}")
+        lines, ratios = java("speed", name, JAVA_SECONDS, *POSITIONS), []
+        for position, line in zip(POSITIONS, lines, strict=True):
+            theirs, ours = float(line.split()[-1]), playouts_per_second(spec, position)
+            ratios.append(ours / theirs)
+            print(f"{position.stem:22}{theirs:10,.0f}{ours:10,.0f}{ratios[-1]:8.1f}")
+        print(f"{'geometric mean':42}{statistics.geometric_mean(ratios):8.1f}")
+
+
+def timed(function):
+    function()
+    started = time.perf_counter()
+    return function() / (time.perf_counter() - started)
+
+
+def games():
+    """All 128 games between rushes on the paper's maps, and random games, which never repeat."""
+    rows = []
+    for name in RUSHES:
+        lines = java("games", name, ",".join(RUSHES), JAVA_ROUNDS)
+        rows += [line.split(",") for line in lines[-len(lines) // 10 :]]
+    theirs = len(rows) / sum(float(row[-1]) for row in rows)
+    specs = list(RUSHES.values())
+
+    def one_by_one():
+        return len(
+            [
+                playout.play(a, b, m)
+                for _ in range(10)
+                for m in PAPER_MAPS
+                for a in specs
+                for b in specs
+            ]
+        )
+
+    def together(workers, bots=specs, count=100):
+        """Under two names each, so that a rush meets itself as often as it meets any other."""
+        others = {f"{spec} again": spec for spec in bots}
+        return timed(
+            lambda: len(playout.tournament(bots, others, games=count, workers=workers).games)
+        )
+
+    print(f"\n{'Games a second':42}{'':>10}{'times':>8}\n{'Java':42}{theirs:10,.0f}")
+    one, singly = together(1), timed(one_by_one)
+    print(f"{'tournament, one thread':42}{one:10,.0f}{one / theirs:8.1f}")
+    print(f"{'play(), with its replay':42}{singly:10,.0f}{singly / theirs:8.1f}")
+    for label, options in [
+        ("rushes", (specs, 100)),
+        ("searches", (["naive-mcts:playouts=100"], 2)),
+    ]:
+        print(
+            f"two threads over one, {label:30}{together(2, *options) / together(1, *options):8.2f}"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=["searches", "games"])
+    part = parser.parse_args().part
+    if part != "games":
+        searches()
+    if part != "searches":
+        games()

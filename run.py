@@ -1,0 +1,60 @@
+"""Set playout up in .venv, and run it or its tests. This needs nothing but Python 3.11 or later.
+
+python run.py quickstart    or any other playout command
+python run.py test          the tests; further arguments go to pytest
+python run.py check         ruff, mypy and import-linter
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = Path(os.environ.get("PLAYOUT_VENV", ROOT / ".venv"))
+PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+
+
+def call(program, *arguments, cwd=ROOT, stdout=None, **variables):
+    command = [PROGRAMS / program, *arguments]
+    status = subprocess.call(command, cwd=cwd, env=os.environ | variables, stdout=stdout)
+    if status:
+        sys.exit(status)
+
+
+def install(extra):
+    """Install, unless that was done with the present pyproject.toml."""
+    stamp, project = ENVIRONMENT / f"installed-{extra}", (ROOT / "pyproject.toml").read_text()
+    if not stamp.exists() or stamp.read_text() != project:
+        print(f"Installing playout in {ENVIRONMENT} ...", file=sys.stderr)
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+        target = f".[{extra}]" if extra else "."
+        call("python", "-m", "pip", "install", "--quiet", "--editable", target, stdout=sys.stderr)
+        stamp.write_text(project)
+
+
+def main(command="--help", *arguments):
+    if command == "test":
+        install("dev")
+        call("pytest", *arguments)
+        if not arguments:
+            call("pytest", "-m", "bounds", NUMBA_BOUNDSCHECK="1")
+    elif command == "check":
+        install("dev")
+        call("ruff", "check")
+        call("ruff", "format", "--check")
+        call("mypy")
+        call("lint-imports")
+    else:
+        install("")
+        call("playout", command, *arguments, cwd=Path.cwd())
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("playout needs Python 3.11 or later")
+    try:
+        main(*sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)

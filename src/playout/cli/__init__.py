@@ -1,0 +1,52 @@
+"""The command line: parse, call, print. Commands import what they need only when they run."""
+
+import os
+import sys
+
+import typer
+
+from playout.cli import convert, learn, listing, play, quickstart, tournament, verify
+from playout.cli.output import announce_compiling
+from playout.runtime import VERSION
+from playout.runtime.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Learned tree search for real-time games.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("quickstart")(quickstart.command)
+app.command("play")(play.command)
+app.command("tournament")(tournament.command)
+app.command("learn")(learn.command)
+app.command("verify")(verify.command)
+app.command("convert")(convert.command)
+app.command("list")(listing.command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(VERSION)
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: bool = typer.Option(False, "--version", callback=_print_version, help="Print it."),
+) -> None:
+    if sys.stderr.isatty():
+        announce_compiling()
+
+
+def main() -> None:
+    sys.path.append(os.curdir)  # for users' own bots and simulators
+    try:
+        app(prog_name="playout")
+    except InputError as error:
+        print(f"error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import playout
+from playout.cli import options
+from playout.cli.output import print_json, results_alone
+
+
+def command(
+    player0: Annotated[str, Argument(help="A bot, such as naive-mcts:playouts=200.")],
+    player1: Annotated[str, Argument(help="Its opponent.")],
+    map: Annotated[
+        str, Option(help="A bundled name, or a map or state file.")
+    ] = "OneBaseWorker8x8",
+    seed: options.Seed = 0,
+    save: Annotated[
+        Path | None, Option(help="Save a .replay, or a microRTS trace: .zip, .xml or .json.")
+    ] = None,
+    table: options.Table = "1",
+    conflicts: options.Conflicts = None,
+    max_cycles: options.MaxCycles = 3000,
+    idle_cycles: options.IdleCycles = 300,
+    as_json: options.Json = False,
+) -> None:
+    """Play one game."""
+    with results_alone():
+        result = playout.play(
+            *(player0, player1, map, seed),
+            table=table,
+            conflicts=conflicts,
+            max_cycles=max_cycles,
+            idle_cycles=idle_cycles,
+        )
+    if save:
+        playout.save_replay(result.replay, save)
+    if as_json:
+        players = {"map": result.map, "player0": result.bots[0], "player1": result.bots[1]}
+        print_json(players | {"seed": seed, "winner": result.winner, "cycles": result.cycles})
+    elif result.winner is None:
+        print(f"Draw at cycle {result.cycles}.")
+    else:
+        print(
+            f"Player {result.winner} ({result.bots[result.winner]}) wins at cycle {result.cycles}."
+        )

@@ -1,0 +1,70 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import playout
+from playout.cli import options
+from playout.cli.output import print_json, print_tables, progress_bars
+
+
+def command(
+    bots: Annotated[list[str], Argument(help="Bots that play each other, or else --against.")],
+    against: Annotated[
+        list[str] | None, Option(help="An opponent; repeat for more. 'paper' is the paper's eight.")
+    ] = None,
+    map: Annotated[
+        list[str] | None, Option(help="A map; repeat for more. [default: paper, the paper's eight]")
+    ] = None,
+    games: Annotated[int, Option(help="Games for each pairing, map and seat.")] = 1,
+    out: Annotated[
+        Path | None, Option(help="A folder for the results. A second run plays what is missing.")
+    ] = None,
+    replays: Annotated[bool, Option("--replays", help="Save each game under --out.")] = False,
+    csv: Annotated[Path | None, Option(help="Also write the games to this CSV file.")] = None,
+    sprt: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="ELO0 ELO1", help="Stop a match of two bots once either lead is accepted."),
+    ] = None,
+    seed: options.Seed = 0,
+    table: options.Table = "1",
+    conflicts: options.Conflicts = None,
+    max_cycles: options.MaxCycles = 3000,
+    idle_cycles: options.IdleCycles = 300,
+    time_limit_ms: Annotated[float | None, Option(help="A slower decision forfeits.")] = None,
+    hang_seconds: Annotated[
+        float, Option(help="A Python bot that is silent so long forfeits.")
+    ] = 60,
+    workers: options.Workers = None,
+    scheduler: Annotated[str | None, Option(help="Play on this Dask scheduler's workers.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Play a round robin or a gauntlet, on every core."""
+    from playout.report.summary import summarise
+    from playout.report.tables import tournament_tables
+
+    with progress_bars() as show:
+        result = playout.tournament(
+            *(bots, against or None, map or "paper", games),
+            out=out,
+            seed=seed,
+            replays=replays,
+            sprt=playout.Sprt(*sprt) if sprt else None,
+            table=table,
+            conflicts=conflicts,
+            max_cycles=max_cycles,
+            idle_cycles=idle_cycles,
+            time_limit_ms=time_limit_ms,
+            hang_seconds=hang_seconds,
+            workers=workers,
+            scheduler=scheduler,
+            progress=partial(show, "Games"),
+        )
+    if csv:
+        playout.export_csv(result.games, csv)
+    summary = summarise(result)
+    if as_json:
+        print_json(summary)
+    else:
+        print_tables(tournament_tables(summary))

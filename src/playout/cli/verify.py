@@ -1,0 +1,36 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
+import playout
+from playout.cli import options
+from playout.cli.output import print_json, progress_bars
+
+DIFFERENT = 1
+
+
+def command(
+    replays: Annotated[list[Path], Argument(help="Replays, microRTS traces, or folders of them.")],
+    as_json: options.Json = False,
+) -> None:
+    """Play recorded games again, and exit with 1 at the first difference."""
+    from playout.formats.replays import find_games, verify_game
+
+    paths, verified, difference = find_games(replays), 0, None
+    with progress_bars() as show:
+        try:
+            for path in paths:
+                verify_game(path)
+                verified += 1
+                show("Verifying", verified, len(paths))
+        except playout.MismatchError as error:
+            difference = str(error)
+    if as_json:
+        print_json({"ok": difference is None, "verified": verified, "difference": difference})
+    elif difference is None:
+        print(f"{verified:,} {'game replays' if verified == 1 else 'games replay'} exactly.")
+    if difference is not None:
+        print(difference, file=sys.stderr)
+        raise Exit(DIFFERENT)

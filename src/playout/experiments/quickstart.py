@@ -1,0 +1,84 @@
+"""The main job: record games, learn models from them, and measure the search that they inform."""
+
+import shlex
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from playout.arena.tournament import MAX_GAMES, tournament
+from playout.bots.registry import PAPER_OPPONENTS, bot_factory
+from playout.formats.datasets import load_dataset
+from playout.formats.files import PathLike, locked_folder
+from playout.formats.models import MODEL_SUFFIX, save_model
+from playout.models.training import learn
+from playout.report.tables import Table, record_text, score_text, training_summary, training_table
+from playout.runtime.errors import whole_number
+
+TEACHER = "worker-rush"
+SEARCHES = ("lsi", "naive-mcts")
+RUSHES = tuple(name for name in PAPER_OPPONENTS if name.endswith("-rush"))
+# The paper found WorkerRush's model best for playouts, and that a tree does best with no features.
+FEATURES = {"rollout": "fs2", "tree": "fs1"}
+INFORMED = "informed-mcts"
+
+
+def quickstart(
+    out: PathLike,
+    games: int = 1,
+    playouts: int = 500,
+    *,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: Callable[[str, int, int], None] = lambda label, done, total: None,
+) -> dict[str, Any]:
+    """Returns the figures. A second run on the same folder plays only the missing games."""
+    sparring = {
+        name: f"{name}:playouts={playouts}" if name in SEARCHES else name
+        for name in PAPER_OPPONENTS
+    }
+    opponents = {name: sparring[name] for name in ("naive-mcts", *RUSHES)}
+    bot_factory(sparring["naive-mcts"])  # refuse bad options before any work
+    whole_number("the number of games", games, 1, MAX_GAMES)
+    run = partial(tournament, seed=seed, workers=workers, replays=True)
+    with locked_folder(out) as folder:
+        run(
+            TEACHER,
+            sparring,
+            out=folder / "training",
+            progress=partial(progress, "Recording games"),
+        )
+
+        models, spec = {}, f"{INFORMED}:playouts={playouts}"
+        for role, features in FEATURES.items():
+            data = load_dataset(folder / "training", features, bot=TEACHER)
+            training, path = learn(data, select=True, seed=seed), folder / f"{role}{MODEL_SUFFIX}"
+            save_model(training.model, path)
+            models[role] = training_summary(training) | {"file": str(path)}
+            spec += f",{role}={path}"
+            progress("Learning models", len(models), len(FEATURES))
+
+        testing = partial(progress, "Testing the informed bot")
+        result = run(
+            {INFORMED: spec}, opponents, games=games, out=folder / "test", progress=testing
+        )
+    scores = {name: result.standings.tally(INFORMED, name).as_dict() for name in opponents}
+    return {
+        "bot": spec,
+        "command": shlex.join(["playout", "play", spec, "light-rush"]),
+        "models": models,
+        "scores": scores,
+        "overall": result.standings.tally(INFORMED).as_dict(),
+    }
+
+
+def quickstart_tables(summary: dict[str, Any]) -> list[Table]:
+    models = [
+        training_table(model, f"The {role} model ({FEATURES[role]})")
+        for role, model in summary["models"].items()
+    ]
+    rows = [
+        [name, score_text(cell), record_text(cell), str(cell["games"])]
+        for name, cell in (summary["scores"] | {"all": summary["overall"]}).items()
+    ]
+    header = ["Opponent", "Score (95% interval)", "W-D-L", "Games"]
+    return [*models, Table("Informed MCTS on the paper's eight maps", header, rows)]

@@ -1,0 +1,202 @@
+import csv
+import errno
+import os
+import random
+import signal
+import subprocess
+import time
+
+import pytest
+
+import playout
+from playout import InputError, Sprt, load_results, tournament
+from playout.arena.results import settings_of
+from playout.formats.files import locked_folder
+from tests.arena.rogues import Rogue, Wanderer
+from tests.support import ROOT, command
+
+SMALL = "basesWorkers8x8"
+CHEAP = ["random", "random-biased", "light-rush"]
+EXACT = ["map", "player0", "player1", "seed", "winner", "cycles", "game", "digest", "forfeit"]
+
+
+def rows(table):
+    return table.select(EXACT).to_pylist()
+
+
+def test_every_pairing_plays_each_map_from_both_seats():
+    games = tournament(CHEAP, games=2).games
+    assert (
+        len({(row["map"], row["player0"], row["player1"], row["game"]) for row in rows(games)})
+        == 96
+    )
+    assert len(games) == len(set(games["seed"].to_pylist())) == 96
+    gauntlet = tournament("random", ["random", "passive"], SMALL, 3).standings
+    assert [gauntlet.tally("random", each).games for each in ("random", "passive")] == [6, 6]
+
+
+def test_a_row_is_the_game_that_play_gives_for_its_seed(tmp_path):
+    bots = ["random", "naive-mcts:playouts=5", "lsi:playouts=5"]
+    result = tournament(bots, maps=SMALL, games=2, max_cycles=300, out=tmp_path, replays=True)
+    for row in result.games.to_pylist():
+        game = playout.play(row["player0"], row["player1"], row["map"], row["seed"], max_cycles=300)
+        assert (game.winner, game.cycles) == (row["winner"], row["cycles"])
+        saved = playout.load_replay(tmp_path / row["replay"])
+        assert saved.orders.tolist() == game.replay.orders.tolist()
+
+
+def test_games_do_not_depend_on_workers_replays_or_other_entrants(tmp_path):
+    bots, options = [*CHEAP, "informed-mcts:playouts=3"], {"games": 3, "maps": SMALL, "table": 3}
+    one = rows(tournament(bots, workers=1, **options).games)
+    assert (
+        rows(tournament(bots[::-1], workers=5, out=tmp_path, replays=True, **options).games) == one
+    )
+    assert all(row in one for row in rows(tournament(bots[:2], **options).games))
+    assert rows(tournament(bots, seed=1, **options).games) != one
+
+
+def test_a_second_run_plays_only_what_is_missing(tmp_path):
+    tournament(CHEAP[:2], games=2, out=tmp_path)
+    reports = []
+    result = tournament(
+        CHEAP, games=3, out=tmp_path, progress=lambda *report: reports.append(report)
+    )
+    assert (reports[0], reports[-1]) == ((32, 144), (144, 144))
+    assert (
+        rows(result.games) == rows(load_results(tmp_path)) == rows(tournament(CHEAP, games=3).games)
+    )
+    assert settings_of(load_results(tmp_path / "results.parquet"))["max_cycles"] == 3000
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"seed": 1}, "seed=0, not 1"),
+        ({"table": 2}, "another unit table"),
+        ({"max_cycles": 9}, "max_cycles"),
+        ({"maps": {SMALL: "OneBaseWorker8x8"}}, "changed in its layout"),
+        ({"replays": True}, "without replays"),
+    ],
+)
+def test_other_settings_are_never_mixed_in(tmp_path, change, cause):
+    before = tournament(CHEAP, maps=SMALL, out=tmp_path).games
+    with pytest.raises(InputError, match=cause):
+        tournament(CHEAP, games=2, out=tmp_path, **{"maps": SMALL} | change)
+    assert load_results(tmp_path).equals(before, check_metadata=True)
+
+
+def test_a_changed_model_file_is_never_mixed_in(tmp_path, model):
+    playout.save_model(model, path := tmp_path / "model")
+    tournament(f"policy:model={path}", "random", SMALL, out=tmp_path / "cup")
+    playout.convert("worker-rush", path)
+    with pytest.raises(InputError, match="has changed"):
+        tournament(f"policy:model={path}", "random", SMALL, 2, out=tmp_path / "cup")
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    with locked_folder(tmp_path), pytest.raises(InputError, match="another run is using"):
+        tournament(CHEAP, out=tmp_path)
+
+
+def test_a_full_disk_is_named_and_damages_nothing(tmp_path, monkeypatch):
+    before = rows(tournament(CHEAP, out=tmp_path).games)
+    writes = iter([None])
+
+    def fsync(descriptor):
+        if next(writes, "full"):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        with pytest.raises(InputError, match="No space left"):
+            tournament(CHEAP, games=2, out=tmp_path)
+    assert rows(load_results(tmp_path)) == before
+    assert not list(tmp_path.rglob("*.tmp"))
+
+
+def test_killed_and_interrupted_runs_resume_to_the_unbroken_runs_games(tmp_path):
+    bots, rng = ["random-biased", "naive-mcts:playouts=10"], random.Random(0)
+    whole = rows(tournament(bots, games=12).games)
+    arguments = command("tournament", *bots, "--games", 12, "--workers", 1, "--out", tmp_path)
+    for how, status in [(signal.SIGKILL, -9), (signal.SIGINT, 130)]:
+        known = len(list(tmp_path.glob("parts/*.parquet")))
+        with subprocess.Popen(arguments, cwd=ROOT, stderr=subprocess.PIPE) as process:
+            while len(list(tmp_path.glob("parts/*.parquet"))) == known and process.poll() is None:
+                time.sleep(0.01)
+            time.sleep(rng.random() / 5)
+            process.send_signal(how)
+            assert (b"Traceback" in process.stderr.read(), process.wait()) == (False, status)
+        assert 0 < len(load_results(tmp_path)) < len(whole)
+    assert rows(tournament(bots, games=12, out=tmp_path).games) == whole
+
+
+def test_users_bots_play_in_other_processes_as_they_do_here():
+    class Local(Wanderer):
+        pass
+
+    bots = [Local(), "python:bot=tests.arena.rogues.Wanderer"]
+    for row in rows(tournament(bots, maps=SMALL, games=2, max_cycles=200).games):
+        game = playout.play(Wanderer(), Wanderer(), SMALL, row["seed"], max_cycles=200)
+        assert (row["forfeit"], row["winner"], row["cycles"]) == (None, game.winner, game.cycles)
+
+
+@pytest.mark.parametrize(
+    ("fault", "limits", "reason"),
+    [
+        ("raise", {}, "KeyError: 'oops' (rogues.py"),
+        ("crash", {}, "ended with status 3"),
+        ("cheat", {}, "belongs to player 0"),
+        ("hang", {"hang_seconds": 1}, "no answer in 1 s"),
+        ("slow", {"time_limit_ms": 500}, "over 500"),
+    ],
+)
+def test_a_fault_forfeits_that_game_alone(fault, limits, reason):
+    games = rows(
+        tournament(["passive", Rogue(fault)], maps=SMALL, max_cycles=50, workers=1, **limits).games
+    )
+    fine, lost = sorted(games, key=lambda row: row["player1"] == "Rogue")
+    assert (fine["forfeit"], fine["winner"], fine["cycles"]) == (None, None, 50)
+    assert (lost["winner"], lost["cycles"]) == (0, 20)
+    assert lost["forfeit"].startswith("player 1: ")
+    assert reason in lost["forfeit"]
+
+
+def test_a_cluster_gives_the_local_games_and_survives_a_hanging_bot():
+    distributed = pytest.importorskip("distributed")
+    bots = [*CHEAP, "informed-mcts:playouts=3", Rogue("hang")]
+    options = {"maps": SMALL, "max_cycles": 100, "hang_seconds": 1}
+    with distributed.LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster:
+        remote = rows(
+            tournament(bots[:-1], bots[-2:], scheduler=cluster.scheduler_address, **options).games
+        )
+    assert sum(row["forfeit"] is not None for row in remote) == 4
+    assert remote == rows(tournament(bots[:-1], bots[-2:], **options).games)
+
+
+def test_a_sequential_test_stops_early_and_the_same_on_any_workers():
+    bots, test = ["random-biased", "random"], Sprt(0, 50)
+    first, second = (tournament(bots, games=500, sprt=test, workers=count) for count in (1, 3))
+    assert first.verdict.accepted == "H1"
+    assert len(first.games) < 200
+    assert (rows(first.games), first.verdict) == (rows(second.games), second.verdict)
+    assert tournament(bots[::-1], games=500, sprt=test).verdict.accepted == "H0"
+
+
+def test_repeats_of_one_game_narrow_no_interval_and_decide_no_test():
+    bots = ["light-rush", "heavy-rush"]
+    once, often = (tournament(bots, maps=SMALL, games=count, sprt=Sprt()) for count in (1, 200))
+    assert often.standings.tally(bots[0]).games == 400
+    assert often.standings.tally(bots[0]).interval() == pytest.approx(
+        once.standings.tally(bots[0]).interval()
+    )
+    assert often.ratings[bots[0]] == pytest.approx(once.ratings[bots[0]])
+    assert often.verdict == once.verdict
+    assert often.verdict.accepted is None
+
+
+def test_names_stay_text_in_csv(tmp_path):
+    result = tournament({"=1+1": "random", "<b>": "passive"}, maps={"@x,\n": SMALL}, max_cycles=9)
+    playout.export_csv(result.games, tmp_path / "games.csv")
+    with (tmp_path / "games.csv").open(encoding="utf-8-sig", newline="") as file:
+        found = {(row["map"], row["player0"]) for row in csv.DictReader(file)}
+    assert found == {("'@x,\n", "'=1+1"), ("'@x,\n", "<b>")}

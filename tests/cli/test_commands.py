@@ -1,0 +1,132 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+import playout
+from playout import cli
+from tests.support import run_cli
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run a command in this process, in an empty folder. Returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["playout", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def result(run):
+    def result(line):
+        status, output, _ = run(f"{line} --json")
+        assert status == 0
+        return json.loads(output)
+
+    return result
+
+
+def test_from_games_to_a_model_to_a_bot(result, run):
+    cup = result(
+        "tournament worker-rush --against random --games 2 --out cup --replays --csv cup.csv"
+    )
+    assert (cup["games"], cup["bots"][0]["name"], cup["bots"][0]["score"]) == (32, "worker-rush", 1)
+    assert result("verify cup") == {"ok": True, "verified": 32, "difference": None}
+    learned = result("learn cup --bot worker-rush --features fs2,hp --select --out m.safetensors")
+    assert learned["folds"] == 10
+    assert learned["uniform_log_likelihood"] < learned["log_likelihood"] < 0
+    spec = "informed-mcts:playouts=20,tree=m.safetensors,rollout=m.safetensors"
+    game = result(f"play {spec} passive --map basesworkers8x8 --seed 3 --save game.replay")
+    assert (game["winner"], game["map"], game["seed"]) == (0, "basesWorkers8x8", 3)
+    assert result("convert game.replay game.zip")["content"] == "recorded game"
+    assert run("verify game.zip") == (0, "1 game replays exactly.\n", "")
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ("play worker-rush light-rush", "Player 0 (worker-rush) wins at cycle 205."),
+        ("tournament random passive light-rush", "1. light-rush"),
+        ("tournament random-biased random --games 99 --sprt 0 50", "H1"),
+        ("list", "epsilon0=0.4"),
+        ("list maps", "basesWorkers16x16"),
+        ("convert finetuned table.json", "unit table"),
+    ],
+)
+def test_output_for_people(run, line, text):
+    status, output, errors = run(line)
+    assert (status, errors) == (0, "")
+    assert text in output
+
+
+def test_verify_exits_1_at_a_difference(run, games):
+    playout.save_replay(replace(games[0], orders=games[0].orders[:40]), "cut.replay")
+    status, _, errors = run("verify cut.replay")
+    assert status == 1
+    assert errors.startswith(f"cut.replay: cycle {games[0].cycles}: unit ")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("play random wroker-rush", "did you mean 'worker-rush'"),
+        ("play random random --map OneBaseWorker8", "did you mean 'OneBaseWorker8x8'"),
+        ("play random random --map a.xml", "a.xml: no such file"),
+        ("play random random --map .", "directory"),
+        ("play random random --seed -1", "seed"),
+        ("play random random --table 7", "version"),
+        ("play random random --max-cycles 0", "max_cycles"),
+        ("play random random --save /dev/null/x.replay", "/dev/null/x.replay"),
+        ("tournament random", "needs two bots"),
+        ("tournament random passive --games 0", "number of games"),
+        ("tournament random passive --workers 0", "workers"),
+        ("tournament random passive --replays", "need a folder"),
+        ("tournament random passive lsi --sprt 0 10", "exactly two"),
+        ("learn missing", "missing: No such file"),
+        ("learn .", "holds no replays"),
+        ("verify missing.zip", "missing.zip"),
+        ("convert basesWorkers8x8 out.zip", "a map is saved as"),
+        ("convert worker-rush out.xml", "only in playout's format"),
+        ("list bost", "did you mean 'bots'"),
+        ("quickstart --playouts 0", "playouts"),
+        ("quickstart --games 0", "games"),
+    ],
+)
+def test_bad_input_exits_2_with_one_line(run, line, cause):
+    status, output, errors = run(line)
+    assert (status, output, len(errors.splitlines())) == (2, "", 1)
+    assert cause in errors
+
+
+def test_a_bot_in_the_working_folder_may_print_without_spoiling_json(tmp_path):
+    (tmp_path / "mine.py").write_text("class Bot:\n def decide(self, s, p): print('hi'); return []")
+    for name in ("play", "tournament"):
+        done = run_cli(
+            name, "python:bot=mine.Bot", "passive", "--max-cycles", 2, "--json", cwd=tmp_path
+        )
+        assert json.loads(done.stdout).get("forfeits", []) == []
+        assert "hi" in done.stderr
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, playout.cli; print([m for m in ('numpy', 'numba') if m in sys.modules])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_quickstart(result, run):
+    summary = result("quickstart --out first --playouts 4")
+    assert [cell["games"] for cell in summary["scores"].values()] == [16] * 5
+    assert summary["overall"]["low"] < summary["overall"]["score"] < summary["overall"]["high"]
+    assert result(summary["command"].removeprefix("playout "))["cycles"] > 0
+    status, output, _ = run("quickstart --out first --playouts 4")
+    assert status == 0
+    assert f"{summary['overall']['score']:.3f}" in output
