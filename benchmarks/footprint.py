@@ -61,9 +61,10 @@ def start_up():
     rushes, searches = ("play", "worker-rush", "light-rush"), ("play", "informed-mcts", "lsi")
     for arguments in (rushes, (*searches, "--max-cycles", "1")):
         with tempfile.TemporaryDirectory() as cache:
+            cold = seconds(*arguments, NUMBA_CACHE_DIR=cache)
             print(
                 f"{' '.join(arguments)}, from cold:",
-                f"{seconds(*arguments, NUMBA_CACHE_DIR=cache):.1f} s",
+                f"{cold:.1f} s",
             )
     for arguments in (rushes, ("--help",)):
         times = sorted(seconds(*arguments) for _ in range(7))

@@ -52,7 +52,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         return super().lower_setitem(target, index, value, _with_unsigned_index(typed))
 
 
-@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)  # type: ignore[untyped-decorator]
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
 class _LoweringPass(typed_passes.NativeLowering):  # type: ignore[misc]
     _name = "playout_lowering"
     lowering_class = _Lower
