@@ -1,13 +1,10 @@
 """The options of the built-in bots, as their specs spell them."""
 
 import math
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
-from playout.runtime.errors import InputError, choose_name
 from playout.search.budget import MAX_PLAYOUTS
 
 DEFAULT_PLAYOUTS = 500
@@ -56,30 +53,3 @@ class InformedOptions(NaiveOptions, frozen=True):
 
 class LsiOptions(SearchOptions, frozen=True):
     split: _Chance = 0.75
-
-
-Options = TypeVar("Options", bound=NoOptions)
-
-
-def read_options(schema: type[Options], given: Mapping[str, Any]) -> Options:
-    """Check options, which may be text. A key may be spelt with hyphens or in any letter case."""
-    fields = {field.name: field.type for field in msgspec.structs.fields(schema)}
-    values = {}
-    for key, value in given.items():
-        name = choose_name("option", key.replace("-", "_"), fields)
-        if name in values:
-            raise InputError(f"{name} is given twice")
-        values[name] = value if fields[name] is Any else _convert(name, value, fields[name])
-    return schema(**values)
-
-
-def _convert(name: str, value: Any, kind: Any) -> Any:
-    plain = value.item() if hasattr(value, "item") else value  # NumPy's numbers
-    if isinstance(plain, str):
-        plain = f"0{plain}" if plain.startswith(".") else plain.lower()
-    try:
-        return msgspec.convert(plain, kind, strict=False)
-    except msgspec.ValidationError as error:
-        choices = getattr(kind, "__origin__", None) is Literal and " or ".join(kind.__args__)
-        cause = f"expected {choices}" if choices else str(error).replace(" | null", "").lower()
-        raise InputError(f"{name}={value}: {cause.replace('`', '')}") from None

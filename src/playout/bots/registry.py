@@ -17,6 +17,7 @@ from playout.bots.searching import Lsi, NaiveMcts, SearchBot
 from playout.formats.models import load_model
 from playout.policies import chance, mind
 from playout.runtime.errors import InputError, blame, choose_name
+from playout.runtime.options import read_options
 from playout.runtime.rng import check_seed
 
 BotLike: TypeAlias = str | Bot
@@ -52,7 +53,7 @@ def _rush(soldier: str) -> Callable[[dict[str, Any], str], Factory]:
 
 
 def _policy(given: dict[str, Any], name: str) -> Factory:
-    chosen = options.read_options(options.PolicyOptions, given)
+    chosen = read_options(options.PolicyOptions, given)
     return partial(CompiledBot, _by_chance(chosen.model, chosen.sampler), name)
 
 
@@ -63,13 +64,13 @@ def _searcher(kind: type[SearchBot[Any]], *arguments: Any) -> Bot:
 
 
 def _mcts(schema: type[options.NaiveOptions], given: dict[str, Any], name: str) -> Factory:
-    chosen = options.read_options(schema, given)
+    chosen = read_options(schema, given)
     rollout, prior = _by_chance(chosen.rollout, chosen.sampler), _by_chance(chosen.tree)
     return partial(_searcher, NaiveMcts, chosen, name, rollout, prior)
 
 
 def _lsi(given: dict[str, Any], name: str) -> Factory:
-    chosen = options.read_options(options.LsiOptions, given)
+    chosen = read_options(options.LsiOptions, given)
     rollout = _by_chance(chosen.rollout, chosen.sampler)
     return partial(_searcher, Lsi, chosen, name, rollout, _by_chance("uniform"))
 

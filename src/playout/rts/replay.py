@@ -14,13 +14,9 @@ from playout.rts.layout import MAX_TIME
 from playout.rts.position import Kind, Order, Position, RunningOrder, Unit
 from playout.rts.state import State
 from playout.rts.table import UnitTable
-from playout.runtime.errors import InputError, blame, whole_number
+from playout.runtime.errors import InputError, MismatchError, blame, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed
-
-
-class MismatchError(InputError):
-    """A recording differs from what the rules make of its orders."""
 
 
 class TraceEntry(NamedTuple):

@@ -46,6 +46,19 @@ def folded_product(typing: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def power_of_two(typing: Any, exponent: Any) -> Any:
+    """2 to a whole power from -126 to 127, as a float32 made from its bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bias, fraction_bits = args[0].type(127), args[0].type(23)
+        return builder.bitcast(
+            builder.shl(builder.add(args[0], bias), fraction_bits), ir.FloatType()
+        )
+
+    return types.float32(types.int32), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def select(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """`if_true if condition else if_false` for numbers, without a branch to mispredict."""
     is_float = isinstance(if_true, types.Float) or isinstance(if_false, types.Float)

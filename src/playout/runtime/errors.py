@@ -13,6 +13,10 @@ class InputError(ValueError):
     """A file, spec, option or order is malformed or impossible. The message names the cause."""
 
 
+class MismatchError(InputError):
+    """A recording differs from what the rules make of its orders."""
+
+
 @contextmanager
 def blame(subject: object) -> Iterator[None]:
     """Name `subject` in any input or file-system error raised inside."""

@@ -19,7 +19,16 @@ from playout.runtime.lowering import KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-COMPILED_ROOMS = ("runtime", "rts", "models", "policies", "search", "arena")  # lowest first
+COMPILED_ROOMS = (
+    "runtime",
+    "mdp",
+    "rts",
+    "moba",
+    "models",
+    "policies",
+    "search",
+    "arena",
+)  # lowest first
 _OPTIONS = {
     "error_model": "numpy",
     "pipeline_class": KernelCompiler,
@@ -47,7 +56,16 @@ def accessor(function: Function) -> Function:
 
 def entry(function: Function) -> Function:
     """Compile a function for Python to call."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    return _cached(function, _OPTIONS)
+
+
+def vector_entry(function: Function) -> Function:
+    """An `entry` with long arithmetic loops, which may be vectorised. They must hold no NaN."""
+    return _cached(function, {"error_model": "numpy", "fastmath": True})
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    dispatcher = numba.njit(nogil=True, **options)(function)
     dispatcher._cache = _RoomCache(function)
     return cast(Function, dispatcher)
 

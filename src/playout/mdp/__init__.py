@@ -1,0 +1,1 @@
+"""The Simulator protocol, and adapters for finite MDPs, plain Python and Gymnasium."""

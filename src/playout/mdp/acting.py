@@ -1,0 +1,96 @@
+"""Policies, whoever wrote them, and following them through a simulator."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from playout.mdp.checked import Checked
+from playout.mdp.protocol import SimulatorError
+from playout.runtime.memory import Array
+
+Rng: TypeAlias = np.random.Generator
+Actor: TypeAlias = Callable[[Array, Array | None, Rng], Array]  # of observations and masks
+Value: TypeAlias = Callable[[Array], Array]  # of observations
+
+_NEGLIGIBLE_WEIGHT = 1e-3
+
+
+def draw(weights: Array, rng: Rng) -> Array:
+    """For each row of [n, actions] weights, an action drawn by them."""
+    totals = np.cumsum(weights, axis=1)
+    return (totals <= rng.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)
+
+
+def random_actions(masks: Array | None, count: int, action_count: int, rng: Rng) -> Array:
+    return rng.integers(action_count, size=count) if masks is None else draw(masks, rng)
+
+
+def as_actor(policy: Any, action_count: int) -> Actor:
+    """A checked actor. None acts uniformly.
+
+    `policy` is a function of a batch of observations, or an object with such a method `act`. It is
+    also given `masks` and `rng` if it has parameters of those names.
+    """
+    if policy is None:
+        return lambda seen, masks, rng: random_actions(masks, len(seen), action_count, rng)
+    act = getattr(policy, "act", policy)
+    if not callable(act):
+        raise SimulatorError(
+            f"a policy is a function of observations, or has act(); not {policy!r}"
+        )
+    wanted = inspect.signature(act).parameters.keys() & {"masks", "rng"}
+
+    def actor(seen: Array, masks: Array | None, rng: Rng) -> Array:
+        extras = {"masks": masks, "rng": rng}
+        actions = np.asarray(act(seen, **{name: extras[name] for name in wanted}))
+        if actions.shape != (len(seen),) or actions.dtype.kind not in "iub":
+            found = f"{actions.dtype} of shape {actions.shape}"
+            raise SimulatorError(f"the policy returned {found}, not {len(seen)} whole numbers")
+        actions = actions.astype(np.int64)
+        if actions.min() < 0 or actions.max() >= action_count:
+            raise SimulatorError(f"the policy returned an action outside 0 to {action_count - 1}")
+        if masks is not None and not masks[np.arange(len(seen)), actions].all():
+            raise SimulatorError("the policy returned an action that the masks rule out")
+        return actions
+
+    return actor
+
+
+def choose(simulator: Checked, actor: Actor, states: Array, rng: Rng) -> Array:
+    return actor(simulator.observe(states), simulator.masks(states), rng)
+
+
+def horizon_of(gamma: float, weight: float = _NEGLIGIBLE_WEIGHT) -> int:
+    """The steps after which the discount has fallen to `weight`."""
+    return max(int(np.ceil(np.log(weight) / np.log(gamma))), 1) if gamma else 1
+
+
+def roll_out(
+    simulator: Checked,
+    states: Array,
+    actor: Actor,
+    steps: int,
+    gamma: float,
+    value: Value | None,
+    rng: Rng,
+) -> Array:
+    """From each state: the discounted rewards of `steps` steps, plus the discounted value then.
+
+    `states` is used up. With no `value`, what comes later counts as 0.
+    """
+    totals, rows, weight = np.zeros(len(states)), np.arange(len(states)), 1.0
+    for _ in range(steps):
+        if not len(rows):
+            break
+        after = simulator.step(states, choose(simulator, actor, states, rng), rng)
+        totals[rows] += weight * after.rewards
+        states, weight, has_ended = after.states, weight * gamma, after.terminated | after.truncated
+        if has_ended.any():
+            if value and (is_cut := has_ended & ~after.terminated).any():
+                totals[rows[is_cut]] += weight * value(simulator.observe(states[is_cut]))
+            states, rows = states[~has_ended], rows[~has_ended]
+    if value and len(rows):
+        totals[rows] += weight * value(simulator.observe(states))
+    return totals

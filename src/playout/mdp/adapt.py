@@ -1,0 +1,36 @@
+"""Whatever a user gives as a task, as a Simulator."""
+
+import inspect
+import sys
+from typing import Any
+
+from playout.mdp.checked import Checked
+from playout.mdp.plain import OneAtATime
+from playout.runtime.errors import InputError
+
+DEFAULT_GAMMA = 0.99
+
+
+def as_simulator(task: Any) -> Any:
+    """A Simulator as it is. A Gymnasium environment or a one-state simulator gets its adapter."""
+    if inspect.isclass(task):
+        raise InputError(f"give an instance of {task.__name__}, not the class")
+    if "gymnasium" in sys.modules and isinstance(task, sys.modules["gymnasium"].Env):
+        from playout.mdp.gym import from_gymnasium
+
+        return from_gymnasium(task)
+    if callable(reset := getattr(task, "reset", None)):
+        try:
+            inspect.signature(reset).bind("count", "rng")
+        except TypeError:
+            return OneAtATime(task)
+    return task
+
+
+def discount_of(simulator: Checked, gamma: float | None, highest: float = 0.9999) -> float:
+    """`gamma`, or else the simulator's own, or else the default."""
+    if gamma is None:
+        gamma = getattr(simulator.inner, "gamma", None)
+    if gamma is not None and not (isinstance(gamma, int | float) and 0 <= gamma <= highest):
+        raise InputError(f"gamma must be from 0 to {highest}, not {gamma!r}")
+    return DEFAULT_GAMMA if gamma is None else float(gamma)

@@ -1,0 +1,172 @@
+"""Finite MDPs, given as tables, which can also be solved exactly."""
+
+import hashlib
+from typing import Any, ClassVar
+
+import numpy as np
+
+from playout.mdp.acting import Rng
+from playout.mdp.protocol import Transition
+from playout.runtime.errors import InputError
+from playout.runtime.jit import entry
+from playout.runtime.memory import Array
+
+_SUM_TOLERANCE = 1e-4
+_IMPROVEMENT = 1e-12
+
+
+class FiniteMdp:
+    """`P[s, a, s']`, `R[s, a]` or `R[s, a, s']`, and a discount below 1. States are indices.
+
+    `initial` is the first state's distribution, uniform by default. Entering a `terminal` state
+    ends an episode. `legal[s, a]` rules actions out.
+    """
+
+    defaults: ClassVar[dict[str, Any]] = {
+        "states": "samples",
+        "rounds": 10,
+        "depth": 4,
+        "rollout": 1,
+        "simulations": 1000,
+        "roots": 1024,
+        "value_steps": 30_000_000,
+        "episodes": 1000,
+    }
+
+    def __init__(
+        self,
+        P: Any,  # noqa: N803
+        R: Any,  # noqa: N803
+        gamma: float,
+        initial: Any = None,
+        terminal: Any = None,
+        legal: Any = None,
+        time_limit: int | None = None,
+    ) -> None:
+        chances = _numbers("P", P)
+        if chances.ndim != 3 or chances.shape[0] != chances.shape[2] or not chances.size:
+            raise InputError(
+                f"P must have the shape [states, actions, states], not {chances.shape}"
+            )
+        size, self.action_count = chances.shape[:2]
+        self.observation_count, self.time_limit = size, time_limit
+        self.gamma = float(_numbers("gamma", np.squeeze(gamma), ()))
+        if not 0 <= self.gamma < 1:
+            raise InputError(f"gamma must be at least 0 and below 1, not {self.gamma}")
+        self.terminal = (
+            _numbers("terminal", np.zeros(size) if terminal is None else terminal, (size,)) > 0
+        )
+        legal = np.ones(chances.shape[:2]) if legal is None else legal
+        self.legal = (_numbers("legal", legal, chances.shape[:2]) > 0) | self.terminal[:, None]
+        if not self.legal.any(axis=1).all():
+            raise InputError(f"state {self.legal.any(axis=1).argmin()} has no legal action")
+        is_unused = ~self.legal | self.terminal[:, None]
+        self.P = _distributions("P", np.where(is_unused[..., None], np.eye(size)[:, None], chances))
+        rewards = _numbers("R", R, chances.shape[: max(np.ndim(R), 2)])
+        self._rewards = np.broadcast_to(rewards.reshape(size, self.action_count, -1), chances.shape)
+        self.R = (self.P * self._rewards).sum(axis=2) * ~is_unused
+        starts = ~self.terminal / max((~self.terminal).sum(), 1) if initial is None else initial
+        self.initial = _distributions(
+            "initial", _numbers("initial", starts, (size,)) * ~self.terminal
+        )
+        self._cumulative = np.cumsum(self.P, axis=2)
+        self._cumulative /= self._cumulative[..., -1:]
+        self._is_certain = self.P.max(axis=2) == 1
+        self.masks = None if self.legal.all() else self.legal.__getitem__
+
+    @property
+    def fingerprint(self) -> str:
+        tables = self.P, self.R, self.initial, self.terminal, self.legal
+        return hashlib.sha256(b"".join(table.tobytes() for table in tables)).hexdigest()
+
+    def reset(self, count: int, rng: Rng) -> Array:
+        return rng.choice(self.observation_count, count, p=self.initial)
+
+    def sample_states(self, count: int, rng: Rng) -> Array:
+        """Every state that is not terminal, equally often."""
+        return np.resize(rng.permutation(np.flatnonzero(~self.terminal)), count)
+
+    def step(self, states: Array, actions: Array, rng: Rng) -> Transition:
+        cells = np.ravel_multi_index((states, actions), self.legal.shape)  # which checks them
+        after = np.empty(len(cells), np.int64)
+        _sample(
+            self._cumulative.reshape(-1, self.observation_count),
+            cells,
+            rng.random(len(cells)),
+            after,
+        )
+        rewards, certain = self._rewards[states, actions, after], self._is_certain.take(cells)
+        return Transition(after, rewards, self.terminal.take(after), False, certain)
+
+    def observe(self, states: Array) -> Array:
+        return states
+
+    def keys(self, states: Array) -> Array:
+        return states
+
+    def action_values(self, values: Array) -> Array:
+        """[s, a]: the reward plus the discounted value of what follows; -inf if illegal."""
+        return np.where(self.legal, self.R + self.gamma * self.P @ values, -np.inf)
+
+    def values(self, policy: Any = None) -> Array:
+        """The exact value in each state of a trained policy, [s] actions or [s, a] chances.
+
+        None is the uniform policy.
+        """
+        if hasattr(policy, "act"):
+            policy = policy.act(np.arange(self.observation_count), self.legal)
+        if policy is None:
+            policy = self.legal / self.legal.sum(axis=1, keepdims=True)
+        chances = np.eye(self.action_count)[policy] if np.ndim(policy) == 1 else policy
+        moves = np.einsum("sa,sat->st", chances, self.P)
+        return np.linalg.solve(
+            np.eye(len(moves)) - self.gamma * moves, (chances * self.R).sum(axis=1)
+        )
+
+    def optimal_values(self) -> Array:
+        """By policy iteration."""
+        values = self.values()
+        while True:
+            better = self.values(self.action_values(values).argmax(axis=1))
+            if (better - values).max() <= _IMPROVEMENT * np.abs(values).max():
+                return better
+            values = better
+
+    def gap(self, policy: Any, start: Any = None) -> float:
+        """(V* - V^policy) / (V* - V^start), each summed over the states."""
+        best = self.optimal_values()
+        return float((best - self.values(policy)).sum() / (best - self.values(start)).sum())
+
+
+def _numbers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Array:
+    try:
+        array = np.asarray(value, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers") from None
+    if shape is not None and array.shape != shape:
+        raise InputError(f"{name} must have the shape {shape}, not {array.shape}")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinity")
+    return array
+
+
+def _distributions(name: str, chances: Array) -> Array:
+    sums = chances.sum(axis=-1)
+    is_wrong = (np.abs(sums - 1) > _SUM_TOLERANCE) | (chances < 0).any(axis=-1)
+    if is_wrong.any():
+        where = tuple(np.argwhere(is_wrong)[0].tolist())
+        found = f"{name}{list(where) or ''} sums to {sums[where]:g}"
+        raise InputError(f"{found}; chances must not be negative, and must sum to 1")
+    return chances / sums[..., None]
+
+
+@entry
+def _sample(cumulative: Array, rows: Array, points: Array, chosen: Array) -> None:
+    """For each of some rows, the first column that is above its point."""
+    for index in range(len(rows)):
+        first, size = 0, cumulative.shape[1]
+        while size > 1:
+            half = size >> 1
+            first += half * (cumulative[rows[index], first + half - 1] <= points[index])
+            size -= half
+        chosen[index] = first

@@ -1,0 +1,53 @@
+"""What a simulator is."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from playout.runtime.errors import InputError
+from playout.runtime.memory import Array
+
+
+class SimulatorError(InputError):
+    """A simulator or a policy broke its contract. The message says how."""
+
+
+class Transition(NamedTuple):
+    """What `step` returns, with a row for each state. A plain tuple of the first three will do."""
+
+    states: Array
+    rewards: Array
+    terminated: Array  # nothing follows: the future is worth 0
+    truncated: Any = False  # the simulator cannot go on, though the task would
+    certain: Any = False  # no chance was involved, so the search need not sample this step again
+
+
+class Simulator(Protocol):
+    """A task that steps many states at once. States are any array with one row for each.
+
+    All randomness must come from `rng`, and none may be kept in a state, or the search would see
+    the future. `step` may overwrite the array that it is given, but not objects inside it.
+
+    It may also have:
+
+    - `masks(states)`: [n, action_count], true where an action is legal.
+    - `time_limit`: the steps after which an episode is cut off. That is no termination.
+    - `gamma`: its discount.
+    - `observation_count`: observations are indices below this, and learners keep tables.
+    - `sample_states(count, rng)`: states to learn from, other than the first ones.
+    - `initial_policy`: where learning starts, in place of uniform choice.
+    - `scores(states)`: from 0 to 1, for the last states of episodes.
+    - `keys(states)`: whole numbers that are equal just for equal states.
+    - `defaults`: a dict of training options that suit it.
+    """
+
+    action_count: int
+
+    def reset(self, count: int, rng: np.random.Generator) -> Array:
+        """The first states of `count` episodes."""
+
+    def step(self, states: Array, actions: Array, rng: np.random.Generator) -> tuple[Any, ...]:
+        """A `Transition`."""
+
+    def observe(self, states: Array) -> Array:
+        """What a policy sees: [n, features] numbers, or [n] indices."""

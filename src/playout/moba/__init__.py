@@ -1,0 +1,1 @@
+"""An open one-against-one MOBA. `docs/moba.md` gives its rules."""

@@ -1,0 +1,144 @@
+"""Which actions are legal, and what a hero's action does."""
+
+import math
+
+from playout.moba import data
+from playout.moba.blows import HERO_TARGET, STRUCTURE_TARGET, Blows, hit
+from playout.moba.data import (
+    ATTACK_HERO,
+    ATTACK_MINION,
+    ATTACK_STRUCTURE,
+    CAST_CLEANSE,
+    CAST_HEAL,
+    CHASE_RANGE,
+    CLEANSE,
+    FIRST_MOVE,
+    FIRST_STUN,
+    FIRST_VOLLEY,
+    HEADINGS,
+    HEAL,
+    MANA_COST,
+    STAND,
+    STUN,
+    VOLLEY,
+)
+from playout.moba.geometry import (
+    NOBODY,
+    Side,
+    enemy_structure_x,
+    escorts,
+    gap,
+    growth,
+    hero_gap,
+    nearest_minion,
+    square,
+    structure_gap,
+)
+from playout.runtime.jit import inline, kernel
+from playout.runtime.memory import Record
+from playout.runtime.rng import uniform
+
+_MOVES, _FOUR_WAYS = 0xFF << FIRST_MOVE, 0xF
+
+
+@inline
+def is_ready(me: Side, skill: int) -> bool:
+    return (me.cooldowns[skill] == 0) & (me.mana >= MANA_COST[skill])
+
+
+@kernel
+def legal_set(me: Side, foe: Side) -> int:
+    """The legal actions, as bits. A stunned hero can only cleanse, and a dead one only stand."""
+    if me.respawn:
+        return 1 << STAND
+    legal = 1 << STAND | is_ready(me, CLEANSE) << CAST_CLEANSE
+    if me.stunned:
+        return legal
+    legal |= _MOVES | (hero_gap(me, foe) <= CHASE_RANGE**2) << ATTACK_HERO
+    legal |= (nearest_minion(me.x, me.y, foe)[1] <= CHASE_RANGE**2) << ATTACK_MINION
+    legal |= (structure_gap(me, foe) <= CHASE_RANGE**2) << ATTACK_STRUCTURE
+    legal |= (is_ready(me, VOLLEY) * _FOUR_WAYS) << FIRST_VOLLEY
+    legal |= (is_ready(me, STUN) * _FOUR_WAYS) << FIRST_STUN
+    return legal | is_ready(me, HEAL) << CAST_HEAL
+
+
+@inline
+def power(me: Side) -> float:
+    """What level and gold multiply a hero's damage by."""
+    return growth(me) * (1 + data.DAMAGE_PER_GOLD * me.gold)
+
+
+@kernel
+def perform(me: Side, foe: Side, kit: Record, action: int, blows: Blows) -> None:
+    """Carry out a legal action. Its steps and damage wait in `blows`, until both have acted."""
+    if action == STAND:
+        return
+    if action < ATTACK_HERO:
+        _walk(me, kit, blows, *HEADINGS[action - FIRST_MOVE])
+    elif action <= ATTACK_STRUCTURE:
+        _attack(me, foe, kit, action, blows)
+    elif action < CAST_CLEANSE:
+        which, direction = divmod(action - FIRST_VOLLEY, FIRST_STUN - FIRST_VOLLEY)
+        _pay(me, kit, STUN if which else VOLLEY)
+        shot = me.shots[which]
+        shot.x, shot.y, shot.heading, shot.steps = me.x, me.y, 2 * direction, data.SHOT_DELAY + 1
+    elif action == CAST_CLEANSE:
+        _pay(me, kit, CLEANSE)
+        me.slowed, me.stunned, me.hasted = 0, 0, data.HASTE_STEPS
+    else:
+        _pay(me, kit, HEAL)
+        me.health = min(me.health + data.HEAL_SHARE, 1)
+
+
+@inline
+def _pay(me: Side, kit: Record, skill: int) -> None:
+    me.cooldowns[skill] = kit.cooldowns[skill]
+    me.mana -= MANA_COST[skill]
+
+
+@inline
+def _walk(me: Side, kit: Record, blows: Blows, dx: float, dy: float) -> None:
+    speed = (
+        kit.speed * (data.SLOW_FACTOR if me.slowed else 1) * (data.HASTE_FACTOR if me.hasted else 1)
+    )
+    blows.step_x[HERO_TARGET], blows.step_y[HERO_TARGET] = speed * dx, speed * dy
+
+
+@inline
+def _attack(me: Side, foe: Side, kit: Record, action: int, blows: Blows) -> None:
+    target, x, y, reach = HERO_TARGET, -foe.x, foe.y, kit.range
+    if action == ATTACK_MINION:
+        target = _weakest_in_range(me, foe, reach)
+        if target == NOBODY:
+            target = nearest_minion(me.x, me.y, foe)[0]
+        x, y = -foe.minions[target].x, foe.minions[target].y
+    elif action == ATTACK_STRUCTURE:
+        target, x, y, reach = (
+            STRUCTURE_TARGET,
+            enemy_structure_x(foe),
+            0.0,
+            reach + data.STRUCTURE_RADIUS,
+        )
+    distance = math.sqrt(square(x - me.x, y - me.y))
+    if distance > reach:
+        _walk(me, kit, blows, (x - me.x) / distance, (y - me.y) / distance)
+    elif me.attack_cooldown == 0:
+        me.attack_cooldown = kit.period - (me.hasted > 0)
+        damage = kit.damage * power(me)
+        if target == STRUCTURE_TARGET:
+            damage *= 1 if escorts(me, foe) else data.UNESCORTED_SHARE
+        elif uniform(blows.luck) < data.CRITICAL_CHANCE:
+            damage *= data.CRITICAL_FACTOR
+        hit(blows, target, damage, True)
+
+
+@inline
+def _weakest_in_range(me: Side, foe: Side, reach: float) -> int:
+    best = NOBODY
+    for index in range(foe.minion_count):
+        minion = foe.minions[index]
+        if gap(me, minion) <= reach * reach and (
+            best == NOBODY or minion.health < foe.minions[best].health
+        ):
+            best = index
+    return best

@@ -1,0 +1,112 @@
+"""The game's numbers and its state. Changing any of them makes a new VERSION.
+
+Time is in steps of FRAMES_PER_STEP frames. Each side keeps its own positions in its own frame:
+x runs from its fountain at -LANE_END to the enemy's at +LANE_END, so the other side's x is negated.
+"""
+
+import numpy as np
+
+from playout.runtime.memory import layout
+
+VERSION = 1
+FRAMES_PER_STEP = 4  # of 33 ms
+MAX_STEPS = 20_000 // FRAMES_PER_STEP
+
+LANE_END, LANE_SIDE = 30.0, 4.0
+FOUNTAIN_X = -27.0  # behind this, a hero heals quickly
+TOWER, CRYSTAL = range(2)
+STRUCTURE_X = (-11.0, -23.0)
+STRUCTURE_HEALTH = (2400.0, 3000.0)
+STRUCTURE_RANGE, STRUCTURE_DAMAGE, STRUCTURE_PERIOD = 7.5, 140.0, 8
+STRUCTURE_RADIUS = 1.0  # added to the range of whoever attacks one
+UNESCORTED_SHARE = 0.25  # of a hero's damage to a structure with no minion of its own in range
+AGGRO_STEPS = 16  # for which a structure turns on a hero that hurt its own hero in its range
+
+FIRST_WAVE, WAVE_PERIOD, WAVE_SIZE, MAX_MINIONS = 113, 203, 4, 8  # 15 s, then every 27 s
+MINION_HEALTH, MINION_DAMAGE, MINION_GROWTH = 330.0, 24.0, 0.05  # a share more with each wave
+MINION_RANGE, MINION_SIGHT, MINION_SPEED, MINION_PERIOD = 3.0, 6.0, 0.36, 8
+MINION_SPACING, MINION_SPREAD = 1.1, 0.8
+
+MAX_LEVEL, LEVEL_EXPERIENCE, LEVEL_GROWTH = 15, 200.0, 0.08
+REWARD_RANGE = 10.0  # within which a hero shares in a minion's gold and experience
+MINION_GOLD, LAST_HIT_GOLD, MINION_EXPERIENCE = 25.0, 20.0, 45.0
+HERO_GOLD, HERO_EXPERIENCE, TOWER_GOLD, TOWER_EXPERIENCE = 200.0, 200.0, 300.0, 200.0
+FIRST_GOLD, GOLD_PER_STEP, DAMAGE_PER_GOLD = 300.0, 0.3, 0.0002  # gold buys damage at once
+RESPAWN_STEPS, RESPAWN_PER_LEVEL = 60, 10
+HEALTH_REGAIN, MANA_REGAIN, FOUNTAIN_REGAIN = 0.0003, 0.0012, 0.025  # shares of full, each step
+CRITICAL_CHANCE, CRITICAL_FACTOR = 0.15, 1.75
+CHASE_RANGE = 10.0  # an attack on something this near walks into range first
+
+VOLLEY, CLEANSE, STUN, HEAL = range(4)  # skills
+MANA_COST = (0.12, 0.08, 0.2, 0.0)
+SHOT_DELAY = 2  # a volley or stun lands this many steps after it is cast
+SLOW_STEPS, SLOW_FACTOR, HASTE_STEPS, HASTE_FACTOR, HEAL_SHARE = 12, 0.6, 14, 1.35, 0.25
+
+# Actions. Moves go round from forward through +y; a skill's four directions do too.
+STAND, FIRST_MOVE, ATTACK_HERO, ATTACK_MINION, ATTACK_STRUCTURE = 0, 1, 9, 10, 11
+FIRST_VOLLEY, FIRST_STUN, CAST_CLEANSE, CAST_HEAL = 12, 16, 20, 21
+ACTIONS = 22
+SCRIPTED = ACTIONS  # in place of an action: let the hero's own AI choose
+_SLANT = 0.5**0.5
+HEADINGS = (
+    *((1.0, 0.0), (_SLANT, _SLANT), (0.0, 1.0), (-_SLANT, _SLANT)),
+    *((-1.0, 0.0), (-_SLANT, -_SLANT), (0.0, -1.0), (_SLANT, -_SLANT)),
+)
+FEATURES = 41
+
+SKILL = layout(damage=np.float64, length=np.float64, width=np.float64)
+KIT = layout(
+    health=np.float64,
+    damage=np.float64,
+    range=np.float64,
+    speed=np.float64,
+    period=np.int64,  # between attacks
+    volley=SKILL,  # it hits all in a strip, and slows the hero
+    stun=SKILL,  # it hits the hero alone
+    stun_steps=np.int64,
+    cooldowns=(np.int64, 4),
+    # The habits of its AI.
+    retreat_below=np.float64,  # its share of health
+    engage_above=np.float64,  # its lead in share of health from which it chases the other hero
+    lapses=np.float64,  # the chance of doing nothing in a step
+    kites=np.bool_,  # it steps back between attacks
+    prefers_minions=np.bool_,
+)
+HEROES = {
+    "ranger": (1000, 62, 6.0, 0.50, 6, (95, 8, 1.5), (120, 10, 0.9), 8, (45, 75, 180, 450), 0.30, 0.05, 0.08, False, False),
+    "sniper": (740, 74, 7.0, 0.44, 9, (80, 10, 0.9), (150, 12, 0.6), 5, (60, 110, 240, 450), 0.35, 0.30, 0.15, True, False),
+    "brawler": (1130, 50, 4.5, 0.50, 6, (80, 5, 2.4), (80, 6, 1.5), 9, (50, 75, 200, 450), 0.15, -0.30, 0.15, False, False),
+    "skirmisher": (820, 35, 5.5, 0.57, 4, (65, 7, 1.2), (80, 9, 0.8), 5, (40, 45, 180, 450), 0.35, 0.10, 0.15, True, False),
+    "mystic": (800, 42, 6.0, 0.47, 7, (120, 9, 1.8), (140, 10, 1.0), 9, (45, 120, 170, 450), 0.30, 0.15, 0.15, False, False),
+    "sapper": (920, 60, 5.5, 0.47, 6, (85, 7, 2.2), (70, 8, 0.8), 5, (55, 90, 240, 450), 0.25, 0.50, 0.15, False, True),
+    "warden": (1200, 42, 5.5, 0.44, 7, (60, 7, 1.5), (70, 9, 1.2), 12, (50, 60, 160, 300), 0.40, 0.25, 0.15, False, False),
+}  # fmt: skip
+HERO_NAMES = tuple(HEROES)
+KITS = np.array(list(HEROES.values()), KIT)
+
+MINION = layout(x=np.float32, y=np.float32, health=np.float32, damage=np.int16, cooldown=np.int16)
+SHOT = layout(x=np.float32, y=np.float32, heading=np.int16, steps=np.int16)  # to go; 0 if none
+SIDE = layout(
+    x=np.float32,
+    y=np.float32,
+    health=np.float32,  # as a share of full; 0 while dead
+    mana=np.float32,
+    gold=np.float32,
+    experience=np.float32,
+    structures=(np.float32, 2),  # their health
+    shots=(SHOT, 2),  # the volley and the stun under way
+    minions=(MINION, MAX_MINIONS),  # the living first, and zeros after them
+    cooldowns=(np.int16, 4),
+    structure_cooldowns=(np.int8, 2),
+    respawn=np.int16,
+    attack_cooldown=np.int8,
+    slowed=np.int8,
+    stunned=np.int8,
+    hasted=np.int8,
+    aggro=np.int8,  # the enemy's structures prefer this hero
+    minion_count=np.int8,
+    level=np.int8,
+    hero=np.int8,
+    deaths=np.int8,
+)
+GAME = layout(step=np.int64, sides=(SIDE, 2))

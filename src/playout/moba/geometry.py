@@ -1,0 +1,86 @@
+"""What is near what. `me` and `foe` are SIDE records, and results are in `me`'s frame."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from playout.moba.data import (
+    CRYSTAL,
+    HEADINGS,
+    LEVEL_GROWTH,
+    STRUCTURE_RANGE,
+    STRUCTURE_X,
+    TOWER,
+)
+from playout.runtime.bits import select
+from playout.runtime.jit import inline
+from playout.runtime.memory import Record
+
+Side: TypeAlias = Record
+NOBODY = -1
+
+
+@inline
+def square(dx: float, dy: float) -> float:
+    return dx * dx + dy * dy
+
+
+@inline
+def gap(own: Record, other: Record) -> float:
+    """The squared distance between two things of different sides."""
+    return square(own.x + other.x, own.y - other.y)
+
+
+@inline
+def hero_gap(own: Record, foe: Side) -> float:
+    """The squared distance to the enemy hero; infinite while it is dead."""
+    return select(foe.respawn == 0, gap(own, foe), np.inf)
+
+
+@inline
+def nearest_minion(x: float, y: float, foe: Side) -> tuple[int, float]:
+    """The nearest enemy minion to a point, or NOBODY, and its squared distance."""
+    best, least = NOBODY, np.inf
+    for index in range(foe.minion_count):
+        distance = square(x + foe.minions[index].x, y - foe.minions[index].y)
+        best, least = select(distance < least, index, best), min(least, distance)
+    return best, least
+
+
+@inline
+def front_structure(side: Side) -> int:
+    """The one that can be hurt: the crystal takes no damage while the tower stands."""
+    return select(side.structures[TOWER] > 0, TOWER, CRYSTAL)
+
+
+@inline
+def enemy_structure_x(foe: Side) -> float:
+    return select(foe.structures[TOWER] > 0, -STRUCTURE_X[TOWER], -STRUCTURE_X[CRYSTAL])
+
+
+@inline
+def structure_gap(own: Record, foe: Side) -> float:
+    return square(enemy_structure_x(foe) - own.x, own.y)
+
+
+@inline
+def escorts(me: Side, foe: Side) -> int:
+    """How many of a side's minions are in range of the enemy's front structure."""
+    count = 0
+    for index in range(me.minion_count):
+        count += structure_gap(me.minions[index], foe) <= STRUCTURE_RANGE**2
+    return count
+
+
+@inline
+def is_in_strip(dx: float, dy: float, heading: int, skill: Record) -> bool:
+    """Whether an offset lies in a skill's strip along one of the eight headings."""
+    ahead, aside = HEADINGS[heading]
+    along, across = dx * ahead + dy * aside, dy * ahead - dx * aside
+    return (along >= 0) & (along <= skill.length) & (abs(across) <= skill.width)
+
+
+@inline
+def growth(side: Side) -> float:
+    """What its level multiplies a hero's health and damage by."""
+    return 1 + LEVEL_GROWTH * (side.level - 1)
