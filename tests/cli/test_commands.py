@@ -3,11 +3,13 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import playout
 from playout import cli
 from tests.support import run_cli
+from tests.tasks import random_mdp
 
 
 @pytest.fixture
@@ -96,6 +98,16 @@ def test_verify_exits_1_at_a_difference(run, games):
         ("verify missing.zip", "missing.zip"),
         ("convert basesWorkers8x8 out.zip", "a map is saved as"),
         ("convert worker-rush out.xml", "only in playout's format"),
+        ("train mobba --out x", "did you mean 'moba'"),
+        ("train moba:sniperr --out x", "did you mean 'sniper'"),
+        ("train gym:CartPol-v1 --out x", "CartPole"),
+        ("train gym:Pendulum-v1 --out x", "Discrete"),
+        ("train no.such:thing --out x", "No module named"),
+        ("train moba --out x --algorithm ppo", "fbts"),
+        ("train moba --out x --gamma 1", "gamma"),
+        ("train moba --out x --set root=5", "did you mean 'roots'"),
+        ("evaluate .", "policy.safetensors"),
+        ("experiment moba --out x --scale big", "unknown scale"),
         ("list bost", "did you mean 'bots'"),
         ("quickstart --playouts 0", "playouts"),
         ("quickstart --games 0", "games"),
@@ -130,3 +142,32 @@ def test_quickstart(result, run):
     status, output, _ = run("quickstart --out first --playouts 4")
     assert status == 0
     assert f"{summary['overall']['score']:.3f}" in output
+
+
+def test_train_and_evaluate(result, run):
+    mdp = random_mdp(0)
+    np.savez("task.npz", P=mdp.P, R=mdp.R, gamma=mdp.gamma)
+    line = "train task.npz --out run --rounds 2 --set roots=100 --set value-steps=100000"
+    assert len(result(line)["metrics"]) == 3
+    assert "2 (kept)" in run(line)[1]
+    measured = result("evaluate run --episodes 200 --compare random")
+    assert measured["compared"]["random"]["lead"]["low"] > 0
+    assert "Lead" in run("evaluate run --compare random")[1]
+
+
+def test_a_policy_file_cannot_make_evaluate_import_a_module(result, run):
+    result("train tests.tasks:Gamble --out run --rounds 1 --set roots=20 --set value_steps=500")
+    status, _, errors = run("evaluate run")
+    assert status == 2
+    assert "--game tests.tasks:Gamble" in errors
+    assert result("evaluate run --game tests.tasks:Gamble")["episodes"] == 100
+
+
+def test_the_moba_experiment(result, tmp_path):
+    agents = result("experiment moba --scale smoke --out moba")["agents"]
+    assert list(agents) == ["fbts-0", "nr", "avi", "dpi", "sl", "scripted", "initial"]
+    assert agents["scripted"]["frames"][0] < agents["initial"]["frames"][0] == 20_000
+    assert {"moba.png", "tables.md", "summary.json"} < {
+        each.name for each in (tmp_path / "moba").iterdir()
+    }
+    assert "score" in result("evaluate moba/sl --episodes 2")

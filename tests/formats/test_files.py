@@ -192,7 +192,7 @@ def test_a_model_round_trips(tmp_path, model):
     playout.save_model(model, tmp_path / "model")
     assert playout.load_model(tmp_path / "model").digest == model.digest
     safetensors.numpy.save_file({"x": model.fallback.prior}, tmp_path / "other")
-    with pytest.raises(InputError, match="not a playout action model"):
+    with pytest.raises(InputError, match="not a playout-action-model"):
         playout.load_model(tmp_path / "other")
 
 

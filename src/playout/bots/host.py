@@ -6,7 +6,6 @@ It answers pickled requests from the `HostedBot` that started it, over its stand
 import os
 import pickle
 import sys
-import threading
 import time
 from typing import IO, Any
 
@@ -15,8 +14,7 @@ from playout.formats.maps import PAPER_MAPS, load_state
 from playout.rts.orders import as_orders
 from playout.rts.state import State
 from playout.runtime.errors import describe_error
-
-_PARENT_CHECK_SECONDS = 0.5
+from playout.runtime.workers import end_with_parent
 
 
 def _load_state_kernels() -> None:
@@ -63,12 +61,6 @@ class _Host:
             game_over(winner)
 
 
-def _end_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(_PARENT_CHECK_SECONDS)
-    os._exit(1)
-
-
 def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
     host = _Host()
     while True:
@@ -85,7 +77,7 @@ def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
 
 
 def main() -> None:
-    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
+    end_with_parent()
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what the bot prints goes to standard error

@@ -1,7 +1,6 @@
 """Bots from specs: `name` or `name:key=value,key=value`."""
 
 import copy
-import importlib
 import inspect
 import json
 import re
@@ -17,6 +16,7 @@ from playout.bots.searching import Lsi, NaiveMcts, SearchBot
 from playout.formats.models import load_model
 from playout.policies import chance, mind
 from playout.runtime.errors import InputError, blame, choose_name
+from playout.runtime.imports import import_factory
 from playout.runtime.options import read_options
 from playout.runtime.rng import check_seed
 
@@ -78,16 +78,11 @@ def _lsi(given: dict[str, Any], name: str) -> Factory:
 def _python(given: dict[str, Any], name: str) -> Factory:
     """A user's class. Its other options go to its constructor, as JSON values where they are."""
     arguments = {key: _as_json(value) for key, value in given.items() if key != "bot"}
-    module, _, attribute = str(given.get("bot", "")).replace(":", ".").rpartition(".")
-    if not module or module.startswith("."):
+    if "bot" not in given:
         raise InputError("it needs bot=package.module.Class")
-    try:
-        make = getattr(importlib.import_module(module), attribute)
-        inspect.signature(make).bind(**arguments)
-    except (ImportError, AttributeError, SyntaxError, TypeError) as error:
-        raise InputError(str(error)) from error
+    make = import_factory(str(given["bot"]), **arguments)
     if inspect.isclass(make) and not hasattr(make, "decide"):
-        raise InputError(f"{attribute} has no method decide(state, player)")
+        raise InputError(f"{make.__name__} has no method decide(state, player)")
     return partial(make, **arguments)
 
 

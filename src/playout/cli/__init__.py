@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from playout.cli import convert, learn, listing, play, quickstart, tournament, verify
+from playout.cli import (
+    convert,
+    evaluate,
+    experiment,
+    learn,
+    listing,
+    play,
+    quickstart,
+    tournament,
+    train,
+    verify,
+)
 from playout.cli.output import announce_compiling
 from playout.runtime import VERSION
 from playout.runtime.errors import InputError
@@ -24,6 +35,9 @@ app.command("quickstart")(quickstart.command)
 app.command("play")(play.command)
 app.command("tournament")(tournament.command)
 app.command("learn")(learn.command)
+app.command("train")(train.command)
+app.command("evaluate")(evaluate.command)
+app.command("experiment")(experiment.command)
 app.command("verify")(verify.command)
 app.command("convert")(convert.command)
 app.command("list")(listing.command)

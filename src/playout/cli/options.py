@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
+
+from playout.runtime.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
@@ -18,3 +20,15 @@ Conflicts = Annotated[
 MaxCycles = Annotated[int, Option(help="A game is drawn at this cycle.")]
 IdleCycles = Annotated[int, Option(help="It is also drawn after this many cycles of only waits.")]
 Workers = Annotated[int | None, Option(help="Games at once. [default: one for each core]")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Any other option; repeat for more."),
+]
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    pairs = [each.partition("=") for each in settings or ()]
+    for key, _, value in pairs:
+        if not value:
+            raise InputError(f"--set takes KEY=VALUE, not {key!r}")
+    return {key.strip(): value.strip() for key, _, value in pairs}

@@ -14,8 +14,9 @@ from playout.formats.maps import (
     save_state,
     save_table,
 )
-from playout.formats.models import BUNDLED_MODELS, is_safetensors, load_model, save_model
+from playout.formats.models import BUNDLED_MODELS, load_model, save_model
 from playout.formats.replays import REPLAY_SUFFIX, load_replay, save_replay
+from playout.formats.tensors import is_safetensors
 from playout.formats.traces import TRACE_SUFFIXES, read_trace, write_trace
 from playout.runtime.errors import InputError, blame, find_name
 

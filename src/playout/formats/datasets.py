@@ -36,6 +36,8 @@ def load_dataset(
     for done, source in enumerate(sources, 1):
         with blame(f"game {done}" if isinstance(source, Replay) else source):
             game = source if isinstance(source, Replay) else read_game(source)
+            if not isinstance(game, Replay | Trace):
+                raise InputError("it is no game of microRTS")
             players = seats
             if bot is not None:
                 if isinstance(game, Trace) or game.bots is None:

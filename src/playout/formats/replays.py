@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -20,7 +21,9 @@ from playout.formats.files import (
     open_file,
     write_bytes,
 )
+from playout.formats.moba_replays import MOBA_SUFFIX, read_moba_replay, write_moba_replay
 from playout.formats.traces import TRACE_SUFFIXES, read_trace, write_trace
+from playout.moba.duels import MobaReplay
 from playout.rts.checks import check_position
 from playout.rts.issue import ORDER
 from playout.rts.replay import Replay, Trace, resimulate
@@ -28,6 +31,7 @@ from playout.runtime.errors import InputError, blame
 
 VERSION = 1
 REPLAY_SUFFIX = ".replay"
+_GAME_SUFFIXES = (REPLAY_SUFFIX, MOBA_SUFFIX, *TRACE_SUFFIXES)
 _FORMAT = "playout-replay"
 _COLUMNS = {"time": "<i4", "player": "u1", "serial": "<u4", "kind": "u1"}
 _COLUMNS |= {"first": "<i4", "second": "<i4"}
@@ -106,13 +110,15 @@ def _replay_from(header: _Header, body: bytes) -> Replay:
     return Replay(table, start, orders, end, header.seed, header.bots, header.map)
 
 
-def read_game(path: PathLike) -> Replay | Trace:
+def read_game(path: PathLike) -> Replay | Trace | MobaReplay:
     """A recorded game, as its file holds it. Callers name the file in errors."""
+    if suffix(path) == MOBA_SUFFIX:
+        return read_moba_replay(path)
     return read_trace(path) if suffix(path) in TRACE_SUFFIXES else _read_replay(path)
 
 
-def load_replay(path: PathLike) -> Replay:
-    """Read one of our replays, or re-simulate a microRTS trace (.zip, .xml or .json) into one."""
+def load_replay(path: PathLike) -> Any:
+    """Read a .replay or .moba file, or re-simulate a microRTS trace (.zip, .xml or .json)."""
     with blame(path):
         game = read_game(path)
         return resimulate(game) if isinstance(game, Trace) else game
@@ -128,9 +134,13 @@ def verify_game(path: PathLike) -> None:
             game.verify()
 
 
-def save_replay(replay: Replay, path: PathLike) -> None:
+def save_replay(replay: Replay | MobaReplay, path: PathLike) -> None:
     """Write a microRTS trace if the name ends in .zip, .xml or .json, and else our own replay."""
-    if suffix(path) in TRACE_SUFFIXES:
+    if isinstance(replay, MobaReplay) != (suffix(path) == MOBA_SUFFIX):
+        raise InputError(f"{path}: the MOBA's replays, and only they, are saved as {MOBA_SUFFIX}")
+    if isinstance(replay, MobaReplay):
+        write_moba_replay(replay, path)
+    elif suffix(path) in TRACE_SUFFIXES:
         write_trace(replay.to_trace(), path)
     else:
         write_bytes(path, encode_replay(replay))
@@ -153,7 +163,7 @@ def find_games(sources: PathLike | Iterable[PathLike]) -> list[Path]:
 def _games_under(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.rglob("*")):
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if not is_hidden and path.is_file() and suffix(path) in (REPLAY_SUFFIX, *TRACE_SUFFIXES):
+        if not is_hidden and path.is_file() and suffix(path) in _GAME_SUFFIXES:
             with blame(path.relative_to(folder)):
                 if suffix(path) not in JAVA_SUFFIXES or content_of(path) == Content.GAME:
                     yield path

@@ -170,8 +170,9 @@ class GymSimulator:
                 np.array_equal(a, b, equal_nan=True) for a, b in zip(found, expected, strict=True)
             ):
                 raise SimulatorError(
-                    f"from the same snapshot and random numbers, step {number} came out otherwise. It "
-                    "keeps state outside its attributes, or draws on a global random generator"
+                    f"from the same snapshot and random numbers, step {number} came out "
+                    "otherwise. It keeps state outside its attributes, "
+                    "or draws on a global random generator"
                 )
             snapshot = self._snapshots.take()
 

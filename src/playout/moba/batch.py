@@ -38,9 +38,9 @@ def records(games: Array) -> Array:
 
 
 def step(games: Array, actions: Array, luck: Array) -> tuple[Array, Array, Array]:
-    """Advance games in place. `actions` and `luck` are [n, 2]; the actions taken replace those given.
+    """Advance games in place. `actions` and `luck` are [n, 2]; `actions` gets those taken.
 
-    Returns player 0's rewards, whether each game is over, and whether its step left nothing to chance.
+    Returns player 0's rewards, whether each game is over, and whether its step was certain.
     """
     count = len(records(games))
     if actions.shape != (count, 2) or actions.min() < 0 or actions.max() > data.SCRIPTED:
@@ -102,6 +102,6 @@ def _masks(games: Array, player: int, legal: Array) -> None:
 
 
 def scores(games: Array) -> Array:
-    """Player 0's: 1 if only the other crystal has fallen, 0 if only its own has, and else a half."""
+    """Player 0's: 1 if only the other crystal has fallen, 0 if only its own has, else a half."""
     has_fallen = records(games)["sides"]["structures"][..., CRYSTAL] <= 0
     return (1.0 + has_fallen[:, 1] - has_fallen[:, 0]) / 2

@@ -36,7 +36,7 @@ class MobaReplay:
             raise InputError(f"each step needs two actions below {ACTIONS}")
 
     def states(self) -> Array:
-        """A batch of the state before each step, and the last. Raises MismatchError if that differs."""
+        """A batch of the state before each step, and the last, which must be the recorded one."""
         states = batch.new_games(len(self.actions) + 1, self.heroes)
         luck = _luck(self.seed)
         for step, actions in enumerate(self.actions.astype(np.int64)):
@@ -91,7 +91,7 @@ def duel(
     names: tuple[str, str] | None = None,
     seed: int = 0,
 ) -> Duels:
-    """Play games between two policies, or "scripted". A game that reaches 20,000 frames is drawn."""
+    """Play games between two policies, or "scripted". A game is drawn at 20,000 frames."""
     players, count = (first, second), whole_number("the number of games", games, 1, MAX_GAMES)
     actors = {seat: as_actor(each, ACTIONS) for seat, each in enumerate(players) if each != SCRIPT}
     seeds = np.array([stream_seed(check_seed(seed), game) for game in range(count)])

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from playout.moba import data
 from playout.moba.actions import legal_set, perform, power
 from playout.moba.blows import HERO_TARGET, STRUCTURE_TARGET, Blows, clear, hit

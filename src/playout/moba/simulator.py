@@ -1,5 +1,6 @@
 """The MOBA as a Simulator: one hero against a scripted one."""
 
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from playout.runtime.memory import Array
 
 HERO = data.HERO_NAMES[0]
 UNSEEN_HEROES = data.HERO_NAMES[1:]
+_SAMPLED_GAMES, _SAMPLED_SHARE = 256, 0.05
 
 # The paper's π_0: move 0.5, more often forward; attack 0.2; use a skill 0.3.
 _MOVE_WEIGHTS = np.array([4, 2, 1, 1, 1, 1, 1, 2])
@@ -37,8 +39,13 @@ class Moba:
         "rollout": 5,
         "simulations": 400,
         "selection": "softmax",
-        "roots": 6144,
-        "value_steps": 2_000_000,
+        "exploration": 0.75,
+        "breadth": 0.5,
+        "roots": 12_000,
+        "value_steps": 4_000_000,
+        "transitions": 2,
+        "inertia": 0.7,
+        "play_temperature": 1.0,
         "policy_layers": 5,
         "episodes": 100,
     }
@@ -51,8 +58,30 @@ class Moba:
     def reset(self, count: int, rng: Rng) -> Array:
         return batch.new_games(count, self.heroes)
 
+    def sample_states(self, count: int, rng: Rng) -> Array:
+        """Moments from both sides of scripted games, so that a learner sees winning ones too."""
+        moments = _moments(self.heroes)
+        return moments[rng.integers(len(moments), size=count)]
+
     def step(self, states: Array, actions: Array, rng: Rng) -> Transition:
         both = np.full((len(states), 2), data.SCRIPTED)
         both[:, 0] = actions
         rewards, ended, certain = batch.step(states, both, rng.bit_generator.random_raw(both.shape))
         return Transition(states, rewards, ended, False, certain)
+
+
+@cache
+def _moments(heroes: tuple[str, str]) -> Array:
+    rng, found = np.random.default_rng(0), []
+    games = batch.new_games(_SAMPLED_GAMES, heroes)
+    for _ in range(data.MAX_STEPS):
+        found.append(games[rng.random(len(games)) < _SAMPLED_SHARE])
+        actions = np.full((len(games), 2), data.SCRIPTED)
+        games = games[~batch.step(games, actions, rng.bit_generator.random_raw(actions.shape))[1]]
+        if not len(games):
+            break
+    moments = np.concatenate(found)
+    sides = batch.records(moments)["sides"]
+    sides[::2] = sides[::2, ::-1].copy()
+    sides["hero"] = [batch.hero_index(name) for name in heroes]
+    return moments

@@ -21,7 +21,7 @@ _HERO_FEATURES, _WAVE_FEATURES = 10, 4
 
 @inline
 def _standing(side: Side) -> float:
-    """A dead hero counts as whole, having paid for its health at death, so respawning earns nothing."""
+    """A dead hero counts as whole, having paid at death, so respawning earns nothing."""
     health = 1.0 if side.respawn else side.health
     total = (
         HEALTH_WORTH * health + (DEATH_WORTH - HEALTH_WORTH) * side.deaths + GOLD_WORTH * side.gold

@@ -14,6 +14,12 @@ class Table:
     note: str = ""
 
 
+def markdown(table: Table) -> str:
+    lines = [table.header, ["---"] * len(table.header), *table.rows]
+    grid = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return f"### {table.title}\n\n{grid}" + (f"\n{table.note}\n" if table.note else "")
+
+
 def score_text(cell: dict[str, Any] | None) -> str:
     return "" if cell is None else f"{cell['score']:.3f} ({cell['low']:.2f}-{cell['high']:.2f})"
 

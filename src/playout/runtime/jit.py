@@ -28,6 +28,7 @@ COMPILED_ROOMS = (
     "policies",
     "search",
     "arena",
+    "feedback",
 )  # lowest first
 _OPTIONS = {
     "error_model": "numpy",

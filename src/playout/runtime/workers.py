@@ -2,10 +2,19 @@
 
 import os
 import pickle
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    as_completed,
+    wait,
+)
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeAlias
@@ -36,13 +45,66 @@ def check_not_stopped() -> None:
         raise CancelledError
 
 
+def _cores() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def worker_count(wanted: int | None) -> int:
+    """`wanted`, or else the number of cores that this process may use."""
+    return whole_number(
+        "the number of workers", len(_cores()) if wanted is None else wanted, 1, MAX_WORKERS
+    )
+
+
+def run_in_processes(work: Work, jobs: Iterable[Any], workers: int | None = None) -> Iterator[Any]:
+    """Yield `work(job)` for each job as it ends, for work that holds the GIL.
+
+    Each process has its own share of the cores, where the system allows, so that the threads of
+    JAX and BLAS do not crowd one another.
+    """
+    import multiprocessing
+
+    context, count = multiprocessing.get_context("spawn"), worker_count(workers)
+    shares = context.SimpleQueue()
+    for index in range(count):
+        shares.put(_cores()[index % len(_cores()) :: count])
+    with ProcessPoolExecutor(count, context, _take_cores, (shares,)) as pool:
+        try:
+            for future in as_completed([pool.submit(work, job) for job in jobs]):
+                yield future.result()
+        except BaseException:
+            for process in pool._processes.values():  # there is no public way before Python 3.14
+                process.kill()
+            raise
+
+
+def _take_cores(shares: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    end_with_parent()
+    cores = shares.get()
+    os.environ["OPENBLAS_NUM_THREADS"] = str(len(cores))
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, cores)
+
+
+def end_with_parent() -> None:
+    """Make this process end soon after the one that started it, however that ends."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(_TICK_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
+
+
 class Pool:
     """Threads of this process."""
 
     def __init__(self, workers: int | None = None) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        wanted = (cores or 1) if workers is None else workers
-        self._workers = whole_number("the number of workers", wanted, 1, MAX_WORKERS)
+        self._workers = worker_count(workers)
         self._stop = threading.Event()
         self._threads = ThreadPoolExecutor(self._workers)
 

@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import playout
+from playout.cli import options
+from playout.cli.output import print_json, print_tables, results_alone
+
+
+def command(
+    policy: Annotated[Path, Argument(help="A training folder, or one of its policy files.")],
+    game: Annotated[str | None, Option(help="As for train. [default: the one it learned]")] = None,
+    episodes: Annotated[int, Option(help="How many to play.")] = 100,
+    compare: Annotated[
+        list[str] | None, Option(help="Another trained policy, package.module:function, or random.")
+    ] = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Measure a trained policy, and compare others with it on the same random numbers."""
+    from playout.report.learning import evaluation_summary, evaluation_table
+
+    with results_alone():
+        others = {name: name for name in compare or ()}
+        summary = evaluation_summary(
+            playout.evaluate(policy, game, episodes, compare=others, seed=seed)
+        )
+    if as_json:
+        print_json(summary)
+    else:
+        print_tables([evaluation_table(summary, str(policy))])

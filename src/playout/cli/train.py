@@ -1,0 +1,54 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import playout
+from playout.cli import options
+from playout.cli.output import print_json, print_tables, progress_bars, results_alone
+
+
+def command(
+    game: Annotated[str, Argument(help="moba, gym:ID, FILE.npz or package.module:factory.")],
+    out: Annotated[Path, Option(help="A folder for the run. A second run goes on from there.")],
+    algorithm: Annotated[str, Option(help="fbts, or a baseline: nr, avi, dpi or sl.")] = "fbts",
+    rounds: Annotated[int | None, Option(help="The paper's K.")] = None,
+    depth: Annotated[int | None, Option(help="Of the search: the paper's d.")] = None,
+    rollout: Annotated[int | None, Option(help="Policy steps at a leaf: the paper's h.")] = None,
+    simulations: Annotated[int | None, Option(help="For each search.")] = None,
+    gamma: Annotated[float | None, Option(help="The discount.")] = None,
+    initial_policy: Annotated[
+        str | None, Option(help="Start from a trained policy, or package.module:function.")
+    ] = None,
+    replays: Annotated[
+        list[Path] | None, Option(help="For sl: MOBA replays, or a folder of them.")
+    ] = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Train a policy by feedback-based tree search. Defaults depend on the game."""
+    from playout.report.learning import metrics_table
+
+    chosen: dict[str, Any] = {
+        "algorithm": algorithm,
+        "rounds": rounds,
+        "depth": depth,
+        "rollout": rollout,
+    }
+    chosen |= {"simulations": simulations, "gamma": gamma, "seed": seed}
+    with results_alone(), progress_bars() as show:
+        policy = playout.train(
+            game,
+            out,
+            initial_policy=initial_policy,
+            demonstrations=replays or None,
+            progress=partial(show, "Training"),
+            **chosen | options.parse_settings(settings),
+        )
+    if as_json:
+        print_json({"folder": str(out), "kept_round": policy.round, "metrics": policy.metrics})
+    else:
+        print_tables([metrics_table(policy.metrics, policy.round)])
+        print(f"Saved to {out}.")

@@ -1,0 +1,169 @@
+"""The comparison of Jiang, Ekwedike and Liu (2018), on our MOBA."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from playout.experiments.output import SCALES, save
+from playout.feedback.evaluation import estimate, score_estimate
+from playout.feedback.training import train
+from playout.formats.files import PathLike, locked_folder
+from playout.formats.plots import plot
+from playout.formats.policies import load_checkpoint, load_policy
+from playout.moba.data import FRAMES_PER_STEP, MAX_STEPS
+from playout.moba.duels import GOLD_EVERY, SCRIPT, duel
+from playout.moba.simulator import HERO, UNSEEN_HEROES, Moba, initial_policy
+from playout.report.learning import interval_text
+from playout.report.tables import Table
+from playout.runtime.errors import choose_name
+from playout.runtime.rng import check_seed
+from playout.runtime.workers import run_in_processes
+
+BASELINES = ("nr", "avi", "dpi", "sl")
+LOSS_FRAMES = MAX_STEPS * FRAMES_PER_STEP  # what a game that is not won counts as, as in the paper
+_NR_ROOTS = 2  # times FBTS's, which gives it about the same time
+
+
+class Scale(NamedTuple):
+    seeds: int  # of FBTS
+    games: int  # against each opponent
+    options: dict[str, Any]
+
+
+_SMOKE = {"rounds": 1, "simulations": 20, "roots": 64, "value_steps": 10_000, "episodes": 2}
+DESIGNS = dict(
+    zip(
+        SCALES,
+        (
+            Scale(1, 2, _SMOKE),
+            Scale(3, 100, {}),
+            Scale(3, 400, {"roots": 40_000, "value_steps": 12_000_000}),
+        ),
+        strict=True,
+    )
+)
+
+
+def run(
+    out: PathLike,
+    scale: str = "standard",
+    *,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: Callable[[str, int, int], None] = lambda label, done, total: None,
+) -> dict[str, Any]:
+    """Train against the hero's own AI, then play six unseen heroes, and FBTS head to head."""
+    design, seed = DESIGNS[choose_name("scale", scale, SCALES)], check_seed(seed)
+    learners = {f"fbts-{number}": ("fbts", seed + number) for number in range(design.seeds)}
+    learners |= {name: (name, seed) for name in BASELINES}
+    with locked_folder(out) as folder:
+        jobs = [(folder / name, *how, design.options) for name, how in learners.items()]
+        progress("Training", 0, len(jobs))
+        for done, _ in enumerate(run_in_processes(_train, jobs, workers), 1):
+            progress("Training", done, len(jobs))
+
+        players: dict[str, Any] = {name: load_policy(folder / name) for name in learners}
+        players |= {SCRIPT: SCRIPT, "initial": initial_policy}
+        agents = {}
+        for name, player in players.items():
+            agents[name] = _test(player, design.games, seed)
+            if name in learners:
+                last = load_checkpoint(max((folder / name / "rounds").glob("*.safetensors"))).about[
+                    "metrics"
+                ][-1]
+                agents[name] |= {"steps": last["steps"], "seconds": last["seconds"]}
+            if name != "fbts-0":
+                agents[name]["head_to_head"] = _head_to_head(
+                    players["fbts-0"], player, design.games, seed
+                )
+            progress("Testing", len(agents), len(players))
+        summary = {"scale": scale, "games": design.games, "agents": agents}
+        save(folder, summary, tables(summary))
+        _draw(folder / "moba.png", agents)
+    return summary
+
+
+def _train(job: tuple[Path, str, int, dict[str, Any]]) -> None:
+    folder, algorithm, seed, options = job
+    if algorithm == "nr":
+        options = options | {"roots": _NR_ROOTS * (Moba.defaults | options)["roots"]}
+    train("moba", folder, algorithm=algorithm, seed=seed, **options)
+
+
+def _test(player: Any, games: int, seed: int) -> dict[str, Any]:
+    played = [duel(player, games=games, heroes=(HERO, hero), seed=seed) for hero in UNSEEN_HEROES]
+    wins = np.array([each.scores == 1 for each in played])
+    frames = np.where(wins, [each.frames for each in played], LOSS_FRAMES)
+    return {
+        "score": score_estimate(duel(player, games=games, seed=seed).scores),
+        "wins": {
+            hero: score_estimate(row * 1.0) for hero, row in zip(UNSEEN_HEROES, wins, strict=True)
+        },
+        "all_wins": score_estimate(wins.ravel() * 1.0),
+        "frames": estimate(frames.ravel()),
+    }
+
+
+def _head_to_head(first: Any, second: Any, games: int, seed: int) -> dict[str, Any]:
+    played = duel(first, second, games, seed=seed)
+    ratios = played.gold[..., 0] / played.gold[..., 1]
+    by_time = ratios.mean(axis=1).round(4).tolist()
+    return {
+        "score": score_estimate(played.scores),
+        "gold": estimate(ratios[-1]),
+        "gold_by_time": by_time,
+    }
+
+
+def tables(summary: dict[str, Any]) -> list[Table]:
+    agents, games = summary["agents"], summary["games"]
+
+    def share(mean: float, low: float, high: float) -> str:
+        return f"{mean:.2f} ({low:.2f}-{high:.2f})"
+
+    overall = [
+        [
+            *(name, share(*each["score"]), share(*each["all_wins"])),
+            "{:,.0f} ({:,.0f}-{:,.0f})".format(*each["frames"]),
+            *([f"{each['steps']:,}", f"{each['seconds']:.0f}"] if "steps" in each else ["", ""]),
+        ]
+        for name, each in agents.items()
+    ]
+    by_hero = [
+        [name, *(share(*cell) for cell in each["wins"].values())] for name, each in agents.items()
+    ]
+    duels = [
+        [name, share(*each["head_to_head"]["score"]), interval_text(*each["head_to_head"]["gold"])]
+        for name, each in agents.items()
+        if "head_to_head" in each
+    ]
+    header = [
+        "Agent",
+        "Score v training opponent",
+        "Wins v the six",
+        "Frames to win",
+        "Steps",
+        "Seconds",
+    ]
+    note = f"{games} games an opponent; 95% intervals. No win counts as {LOSS_FRAMES:,} frames."
+    return [
+        Table("The learners", header, overall, note),
+        Table("Wins against each unseen hero", ["Agent", *UNSEEN_HEROES], by_hero),
+        Table("fbts-0 head to head", ["Against", "Score", "Final gold ratio"], duels),
+    ]
+
+
+def _draw(path: Path, agents: dict[str, Any]) -> None:
+    with plot(path, 2, 5.5) as (frames, gold):
+        mean, low, high = np.array([each["frames"] for each in agents.values()]).T
+        frames.barh(list(agents), mean, xerr=[mean - low, high - mean])
+        frames.set(title="Against the six unseen heroes", xlabel="mean frames to win")
+        frames.invert_yaxis()
+        for name in (*BASELINES, SCRIPT):
+            ratios = agents[name]["head_to_head"]["gold_by_time"]
+            gold.plot(np.arange(len(ratios)) * GOLD_EVERY * FRAMES_PER_STEP, ratios, label=name)
+        gold.axhline(1, color="grey", linewidth=0.8)
+        gold.set(title="FBTS's gold over its opponent's", xlabel="frame")
+        gold.legend()

@@ -1,0 +1,240 @@
+"""One round of FBTS, or of a baseline. They differ only in how they value states and actions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec.structs import replace
+
+from playout.feedback.fitting import Fitter, Lessons
+from playout.feedback.games import Games, Sampler, game_count, gather
+from playout.feedback.options import TrainOptions
+from playout.formats.policies import Function
+from playout.mdp.acting import Actor, Rng, Value, horizon_of, roll_out
+from playout.mdp.checked import Checked
+from playout.runtime.memory import Array
+from playout.search.uct import Search
+
+_BATCH = 512  # states that are searched from at once
+_ROLLOUT_BATCH = 4096
+_REFITS = 4  # of the value in a round, each on returns that lean on the last
+_AVI_BACKUPS, _AVI_FIT_SHARE = 20, 0.5  # in a round; and of a whole fit, for each
+_DPI_WEIGHT = 0.2  # its rollouts end where the discount falls to this
+
+
+def as_value(function: Function | None) -> Value | None:
+    return None if function is None else lambda seen: function(seen)[:, 0]
+
+
+@dataclass
+class Round:
+    """`policy` and `value` start as the last round's, and end as this one's."""
+
+    simulator: Checked
+    options: TrainOptions
+    gamma: float
+    actor: Actor  # π_k
+    sampler: Sampler | None  # the user's or the simulator's own
+    policy: Function | None
+    value: Function | None
+    rng: Rng
+    progress: Callable[[float], None]
+    losses: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._fitter = Fitter(self.simulator, self.options, self.rng)
+        # Games from sampled states are kept short, so that the sampler decides what is seen.
+        natural = horizon_of(self.gamma, 0.1 if self.sampler else 0.001)
+        self._limit = (
+            max(natural, 10) if self.sampler else self.simulator.time_limit or max(natural, 10)
+        )
+        self._game_length = float(self._limit)
+
+    def fbts(self) -> None:
+        """Steps 1 to 3 fit the value of π_k, 4 and 5 search with it, and 6 fits π_k+1."""
+        self._regress()
+        options = (
+            self.options if self.options.algorithm == "fbts" else replace(self.options, rollout=0)
+        )
+        search = Search(self.simulator, options, self.gamma, self.actor, as_value(self.value))
+
+        def teach(states: Array) -> tuple[Array, Array]:
+            plan = search.run(states, self.rng)
+            if self.options.losses == "practical":
+                return plan.action_values, plan.values
+            return self._action_values(states, self.options.transitions, 0), plan.values
+
+        self._classify(self._lessons(teach, self.options.roots))
+
+    nr = fbts
+
+    def dpi(self) -> None:
+        """Direct policy iteration: actions are valued by rollouts of π_k, with no value or tree."""
+        horizon = horizon_of(self.gamma, _DPI_WEIGHT)
+        repeats = self._budget() / (self.options.roots * self.simulator.action_count * horizon)
+
+        def teach(states: Array) -> tuple[Array, Array]:
+            values = self._action_values(states, max(round(repeats), 1), horizon)
+            return values, values.max(axis=1)
+
+        self._classify(self._lessons(teach, max(int(self.options.roots * min(repeats, 1)), 1)))
+
+    def avi(self) -> None:
+        """Approximate value iteration: the value is fitted to its own backups, with no policy's."""
+        backups = _Backups(self.simulator, self.options.transitions, self.gamma, self.rng)
+
+        def teach(states: Array) -> tuple[Array, Array]:
+            values = backups.add(states)(as_value(self.value))
+            return values, values.max(axis=1)
+
+        per_state = self.simulator.action_count * backups.repeats
+        count = min(self._budget(), backups.MOST_STEPS) // per_state
+        lessons = self._lessons(teach, max(count, 1))
+        for _ in range(_AVI_BACKUPS):
+            targets = backups.all(as_value(self.value)).max(axis=1)
+            self._fit_value(lessons.observations, targets, _AVI_FIT_SHARE)
+        values = backups.all(as_value(self.value))
+        self._classify(Lessons(lessons.observations, lessons.masks, values, values.max(axis=1)))
+
+    def sl(self, demonstrations: tuple[Array, Array, Array]) -> None:
+        """Supervised learning of recorded actions."""
+        self.policy, self.losses["policy_loss"] = self._fitter.imitate(self.policy, *demonstrations)
+
+    def _budget(self) -> int:
+        """About the simulator steps of a round of FBTS with these options."""
+        options = self.options
+        return options.value_steps + options.roots * options.simulations * (options.rollout + 1)
+
+    def _games(self, count: int) -> Games:
+        start = self.sampler or self.simulator.reset
+        return Games(
+            self.simulator, start, count, self._limit, self.gamma, self.options.noise, self.rng
+        )
+
+    def _sample(self, count: int) -> Array:
+        """Independent states: from the sampler, or each from a random moment of its own game."""
+        if self.sampler:
+            return self.sampler(count, self.rng)
+        games = self._games(count)
+        games.follow(self.actor, self.rng.integers(int(self._game_length), size=count))
+        return games.states
+
+    def _regress(self) -> None:
+        steps = self.options.value_steps
+        if self.options.states == "games":
+            games = self._games(game_count(steps, self._limit))
+            experience = gather(self.simulator, games, self.actor, steps, self.rng)
+            self._game_length = experience.mean_length
+            for refit in range(_REFITS):
+                leaning = as_value(self.value) if refit else None
+                self._fit_value(
+                    *experience.returns(leaning, self.gamma, self.options.trace), 1 / _REFITS
+                )
+            return
+        repeats, end, seen, targets = (
+            self.options.value_rollouts,
+            self.simulator.steps + steps,
+            [],
+            [],
+        )
+        horizon = horizon_of(self.gamma)
+        while self.simulator.steps < end:
+            affordable = (end - self.simulator.steps) // (repeats * horizon)
+            states = self._sample(
+                int(np.clip(affordable, 16, max(16 * _ROLLOUT_BATCH // repeats, 16)))
+            )
+            seen.append(self.simulator.observe(states))
+            returns = roll_out(
+                self.simulator,
+                states.repeat(repeats, axis=0),
+                self.actor,
+                horizon,
+                self.gamma,
+                None,
+                self.rng,
+            )
+            targets.append(returns.reshape(-1, repeats).mean(axis=1))
+        self._fit_value(np.concatenate(seen), np.concatenate(targets), 1)
+
+    def _fit_value(self, seen: Array, targets: Array, share: float) -> None:
+        self.value, self.losses["value_loss"] = self._fitter.regress(
+            self.value, seen, targets, share
+        )
+
+    def _classify(self, lessons: Lessons) -> None:
+        self.policy, self.losses["policy_loss"] = self._fitter.classify(self.policy, lessons)
+
+    def _lessons(self, teach: Callable[[Array], tuple[Array, Array]], count: int) -> Lessons:
+        """Ask a teacher about `count` states: samples, or the states of games that it plays.
+
+        Those games pass to π_k between its turns, for long enough that each runs its course.
+        """
+        turns = -(-count // _BATCH)
+        size, parts = -(-count // turns), []
+        games = self._games(size) if self.options.states == "games" else None
+        for turn in range(turns):
+            if games:
+                longest = max(int(self._game_length * min(2 / turns, 1)), 1)
+                games.follow(self.actor, self.rng.integers(longest, size=size))
+            states = games.states.copy() if games else self._sample(size)
+            masks = self.simulator.full_masks(states).copy()
+            parts.append(Lessons(self.simulator.observe(states), masks, *teach(states)))
+            if games:
+                games.step(np.arange(size), parts[-1].action_values.argmax(axis=1), masks)
+            self.progress((turn + 1) / turns)
+        return Lessons.join(parts)
+
+    def _action_values(self, states: Array, repeats: int, horizon: int) -> Array:
+        """[n, actions]: the mean of reward + γ × (`horizon` steps of π_k, then any value)."""
+        masks, value = self.simulator.full_masks(states), as_value(self.value)
+        rows, actions = np.nonzero(masks)
+        values = np.where(masks, 0.0, -np.inf)
+        for _ in range(repeats):
+            after = self.simulator.step(states.take(rows, axis=0), actions.copy(), self.rng)
+            later = np.zeros(len(rows))
+            for is_cut, steps in ((False, horizon), (True, 0)):
+                live = np.flatnonzero(~after.terminated & (after.truncated == is_cut))
+                later[live] = roll_out(
+                    self.simulator,
+                    after.states[live],
+                    self.actor,
+                    steps,
+                    self.gamma,
+                    value,
+                    self.rng,
+                )
+            values[rows, actions] += (after.rewards + self.gamma * later) / repeats
+        return values
+
+
+class _Backups:
+    """Sampled transitions for every legal action of some states, kept for many backups."""
+
+    MOST_STEPS = 4_000_000
+
+    def __init__(self, simulator: Checked, repeats: int, gamma: float, rng: Rng) -> None:
+        self._simulator, self.repeats, self._gamma, self._rng = simulator, repeats, gamma, rng
+        self._parts: list[Callable[[Value | None], Array]] = []
+
+    def add(self, states: Array) -> Callable[[Value | None], Array]:
+        """Returns the function from a value to these states' Q̂."""
+        masks = self._simulator.full_masks(states).copy()
+        rows, actions = (each.repeat(self.repeats) for each in np.nonzero(masks))
+        after = self._simulator.step(states.take(rows, axis=0), actions, self._rng)
+        seen, rewards, weights = (
+            self._simulator.observe(after.states),
+            after.rewards,
+            self._gamma * ~after.terminated,
+        )
+
+        def back_up(value: Value | None) -> Array:
+            values = np.full(masks.shape, -np.inf)
+            sampled = rewards + weights * value(seen) if value else rewards
+            values[masks] = sampled.reshape(-1, self.repeats).mean(axis=1)
+            return values
+
+        self._parts.append(back_up)
+        return back_up
+
+    def all(self, value: Value | None) -> Array:
+        return np.concatenate([part(value) for part in self._parts])

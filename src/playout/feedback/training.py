@@ -1,0 +1,221 @@
+"""The loop of training: rounds, their measurement, and their checkpoints."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from playout.feedback import run_folder
+from playout.feedback.demonstrations import load_demonstrations
+from playout.feedback.evaluation import Episodes, estimate, play_episodes
+from playout.feedback.games import Sampler
+from playout.feedback.options import TrainOptions
+from playout.feedback.rounds import Round
+from playout.formats.files import PathLike, locked_folder
+from playout.formats.policies import Checkpoint, load_player
+from playout.formats.simulators import load_simulator
+from playout.mdp.acting import Actor, Rng, as_actor, choose
+from playout.mdp.adapt import discount_of
+from playout.mdp.checked import Checked
+from playout.models.policy import Policy
+from playout.runtime import VERSION
+from playout.runtime.options import read_options
+
+_BASELINE_ROUNDS = {"avi": 10, "dpi": 10, "sl": 1}  # the paper's
+_ROUND_STREAM, _EVALUATION_STREAM, _PROBE_STREAM = 1, 2, 3
+_PROBE_STATES, _PROBE_STEPS = 8, 8
+PROGRESS_PER_ROUND = 100
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedPolicy(Policy):
+    """The policy of `round`, and `metrics` for each round; round 0 is the starting policy."""
+
+    round: int
+    metrics: list[dict[str, Any]]
+
+
+def train(
+    simulator: Any,
+    out: PathLike | None = None,
+    *,
+    initial_policy: Any = None,
+    sample_states: Callable[[int, Rng], Any] | None = None,
+    demonstrations: Any = None,
+    progress: Callable[[int, int], None] | None = None,
+    **options: Any,
+) -> TrainedPolicy:
+    """Train a policy on a simulator, a Gymnasium environment, or a name for `load_simulator`.
+
+    `options` are those of `TrainOptions`. `sample_states(count, rng)` gives states to learn from.
+    With `out`, each round is saved, and a second call goes on from the last one.
+
+    The result is the last round's policy, unless it measured clearly worse than an earlier one.
+    """
+    checked = Checked(load_simulator(simulator))
+    game = os.fspath(simulator) if isinstance(simulator, str | os.PathLike) else None
+    if game and game.lower().endswith(".npz"):
+        game = str(Path(game).resolve())
+    run = _Run(
+        checked, _options_for(checked, options), initial_policy, sample_states, demonstrations
+    )
+    with nullcontext() if out is None else locked_folder(out) as folder:
+        rounds = run_folder.resume(folder, run.settings, run.options.rounds) if folder else []
+        while len(rounds) < run.options.rounds:
+            rounds.append(run.next_round(rounds, game, progress))
+            if folder:
+                run_folder.save_round(folder, rounds[-1])
+                run_folder.publish(folder, _kept(rounds), rounds[-1].about["metrics"])
+        kept, metrics = _kept(rounds), rounds[-1].about["metrics"]
+        if folder:
+            run_folder.publish(folder, kept, metrics)
+    return TrainedPolicy(kept.policy, kept.about["round"], metrics)
+
+
+def _options_for(simulator: Checked, given: dict[str, Any]) -> TrainOptions:
+    given = {
+        key.replace("-", "_").lower(): value for key, value in given.items() if value is not None
+    }
+    defaults = dict(getattr(simulator.inner, "defaults", {}))
+    if (algorithm := str(given.get("algorithm")).lower()) in _BASELINE_ROUNDS:
+        defaults["rounds"] = _BASELINE_ROUNDS[algorithm]
+    return read_options(TrainOptions, defaults | given)
+
+
+def _kept(rounds: list[Checkpoint]) -> Checkpoint:
+    """The latest round that no earlier one clearly beats, on the same episodes."""
+    best = max(rounds, key=lambda each: each.returns.mean())
+    return next(
+        each
+        for each in reversed(rounds)
+        if each is best or estimate(each.returns - best.returns).high >= 0
+    )
+
+
+class _Run:
+    def __init__(
+        self,
+        simulator: Checked,
+        options: TrainOptions,
+        initial: Any,
+        sampler: Any,
+        demonstrations: Any,
+    ) -> None:
+        self.simulator, self.options = simulator, options
+        self.gamma = discount_of(simulator, options.gamma)
+        if initial is None:
+            initial = getattr(simulator.inner, "initial_policy", None)
+        self.first_actor = as_actor(load_player(initial), simulator.action_count)
+        self.sampler = self._checked(sampler or getattr(simulator.inner, "sample_states", None))
+        self.settings = msgspec.structs.asdict(options) | {"gamma": self.gamma, "playout": VERSION}
+        del self.settings["rounds"]
+        self.settings["simulator"] = (
+            f"{simulator.name} {getattr(simulator.inner, 'fingerprint', '')}".strip()
+        )
+        self.settings["behaviour"] = self._probe()
+        simulator.steps = 0
+        if options.algorithm == "sl":
+            self.demonstrations = load_demonstrations(demonstrations, simulator, options.seed)
+            self.settings["demonstrations"] = _digest(self.demonstrations)
+
+    def _checked(self, sampler: Any) -> Sampler | None:
+        def sample(count: int, rng: Rng) -> Any:
+            states = self.simulator.adopt(sampler(count, rng), rng, "the sampled states")
+            return self.simulator.states("sample_states", states, count)
+
+        return sample if sampler else None
+
+    def _probe(self) -> str:
+        """A hash of a few steps, which changes with the simulator, sampler or starting policy."""
+        simulator, rng = self.simulator, np.random.default_rng(_PROBE_STREAM)
+        states, seen = (self.sampler or simulator.reset)(_PROBE_STATES, rng), []
+        for _ in range(_PROBE_STEPS):
+            if len(states):
+                actions = choose(simulator, self.first_actor, states, rng)
+                seen += [simulator.observe(states), actions]
+                after = simulator.step(states, actions, rng)
+                seen.append(after.rewards)
+                states = after.states[~(after.terminated | after.truncated)]
+        return _digest([each.astype(np.float32) for each in seen])
+
+    def next_round(
+        self,
+        rounds: list[Checkpoint],
+        game: str | None,
+        progress: Callable[[int, int], None] | None,
+    ) -> Checkpoint:
+        """Its random numbers follow from the seed and its number, so a resumed run is the same."""
+        number, started = len(rounds) + 1, time.monotonic()
+        last = rounds[-1] if rounds else None
+        first_row = {"round": 0, "steps": 0, "seconds": 0.0}
+        metrics = (
+            last.about["metrics"]
+            if last
+            else [first_row | _figures(self._measure(self.first_actor))]
+        )
+
+        def report(share: float) -> None:
+            if progress:
+                progress(
+                    int((number - 1 + share) * PROGRESS_PER_ROUND),
+                    self.options.rounds * PROGRESS_PER_ROUND,
+                )
+
+        report(0)
+        work = Round(
+            *(self.simulator, self.options, self.gamma),
+            actor=Policy(last.policy).actor(self.options.play_temperature)
+            if last
+            else self.first_actor,
+            sampler=self.sampler,
+            policy=last.policy if last else None,
+            value=last.value if last else None,
+            rng=np.random.default_rng([self.options.seed, _ROUND_STREAM, number]),
+            progress=report,
+        )
+        if self.options.algorithm == "sl":
+            work.sl(self.demonstrations)
+        else:
+            getattr(work, self.options.algorithm)()
+        assert work.policy is not None
+        episodes = self._measure(Policy(work.policy).actor())
+        report(1)
+        steps, self.simulator.steps = self.simulator.steps, 0
+        seconds = metrics[-1]["seconds"] + time.monotonic() - started
+        row = {"round": number, "steps": metrics[-1]["steps"] + steps, "seconds": round(seconds, 2)}
+        about: dict[str, Any] = {"game": game, "settings": self.settings, "round": number}
+        about["metrics"] = [*metrics, row | _figures(episodes) | work.losses]
+        return Checkpoint(work.policy, work.value, self._merit(episodes), about)
+
+    def _measure(self, actor: Actor) -> Episodes:
+        """These steps do not count as training's."""
+        steps, seed = self.simulator.steps, [self.options.seed, _EVALUATION_STREAM]
+        episodes = play_episodes(self.simulator, actor, self.options.episodes, self.gamma, seed)
+        self.simulator.steps = steps
+        return episodes
+
+    def _merit(self, episodes: Episodes) -> Any:
+        """What rounds are compared by: scores, or else returns, discounted if nothing cuts them."""
+        if episodes.scores is not None:
+            return episodes.scores
+        is_episodic = self.simulator.time_limit and not self.simulator.observation_count
+        return episodes.returns if is_episodic else episodes.discounted
+
+
+def _figures(episodes: Episodes) -> dict[str, float]:
+    return {
+        name + suffix: value
+        for name, numbers in episodes.summary().items()
+        for suffix, value in zip(("", "_low", "_high"), numbers, strict=True)
+    }
+
+
+def _digest(arrays: Any) -> str:
+    return hashlib.sha256(b"".join(each.tobytes() for each in arrays)).hexdigest()[:16]

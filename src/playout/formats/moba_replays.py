@@ -1,0 +1,37 @@
+"""Replays of the MOBA."""
+
+import msgspec
+import numpy as np
+
+from playout.formats.files import PathLike, validate
+from playout.formats.tensors import read_tensors, write_tensors
+from playout.moba import data
+from playout.moba.duels import MobaReplay
+from playout.runtime.errors import InputError
+
+VERSION = 1
+MOBA_SUFFIX = ".moba"
+_FORMAT = "playout-moba-replay"
+
+
+class _Header(msgspec.Struct):
+    game_version: int
+    heroes: tuple[str, str]
+    players: tuple[str, str]
+    seed: int
+
+
+def write_moba_replay(replay: MobaReplay, path: PathLike) -> None:
+    header = _Header(data.VERSION, replay.heroes, replay.players, replay.seed)
+    tensors = {"actions": replay.actions, "end": np.frombuffer(replay.end, np.uint8)}
+    write_tensors(path, _FORMAT, VERSION, msgspec.to_builtins(header), tensors)
+
+
+def read_moba_replay(path: PathLike) -> MobaReplay:
+    plain, tensors = read_tensors(path, _FORMAT, VERSION)
+    header, actions = validate(plain, _Header), tensors["actions"]
+    if header.game_version != data.VERSION:
+        raise InputError(f"it is of version {header.game_version} of the MOBA, not {data.VERSION}")
+    if actions.dtype != np.uint8 or actions.ndim != 2:
+        raise InputError("its actions must be a table of bytes")
+    return MobaReplay(header.heroes, header.players, header.seed, actions, tensors["end"].tobytes())

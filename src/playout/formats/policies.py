@@ -1,0 +1,102 @@
+"""Trained policies, and the checkpoints of training, which hold a policy and more."""
+
+import os
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from playout.formats.files import PathLike
+from playout.formats.tensors import Tensors, read_tensors, write_tensors
+from playout.models.network import Network, Table
+from playout.models.policy import Policy
+from playout.runtime.errors import InputError, blame
+from playout.runtime.imports import import_name
+from playout.runtime.memory import Array
+
+VERSION = 1
+POLICY_FILE = "policy.safetensors"
+_FORMAT = "playout-policy"
+
+Function = Network | Table
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """What a round of training ends with. `about` holds the run's settings and metrics."""
+
+    policy: Function
+    value: Function | None
+    returns: Array  # of its evaluation episodes
+    about: dict[str, Any]
+
+
+def save_checkpoint(checkpoint: Checkpoint, path: PathLike) -> None:
+    tensors = {"returns": checkpoint.returns, **_arrays("policy", checkpoint.policy)}
+    if checkpoint.value is not None:
+        tensors |= _arrays("value", checkpoint.value)
+    write_tensors(path, _FORMAT, VERSION, {"about": checkpoint.about}, tensors)
+
+
+def _arrays(name: str, function: Function) -> dict[str, Array]:
+    if isinstance(function, Table):
+        return {f"{name}/rows": function.rows}
+    arrays = {f"{name}/shift": function.shift, f"{name}/scale": function.scale}
+    arrays[f"{name}/output"] = np.array([function.gain, function.offset], float)
+    for layer, (weights, biases) in enumerate(zip(function.weights, function.biases, strict=True)):
+        arrays |= {f"{name}/weights{layer}": weights, f"{name}/biases{layer}": biases}
+    return arrays
+
+
+def load_checkpoint(source: PathLike) -> Checkpoint:
+    """From a file, or the kept round of a training folder."""
+    path = Path(source).expanduser()
+    path = path / POLICY_FILE if path.is_dir() else path
+    with blame(path):
+        header, tensors = read_tensors(path, _FORMAT, VERSION)
+        if not all(np.isfinite(each).all() for each in tensors.values()):
+            raise InputError("it holds NaN or infinity")
+        if not isinstance(header.get("about"), dict):
+            raise InputError("it does not say how it was trained")
+        has_value = any(name.startswith("value/") for name in tensors)
+        value = _function("value", tensors) if has_value else None
+        return Checkpoint(_function("policy", tensors), value, tensors["returns"], header["about"])
+
+
+def _function(name: str, tensors: Tensors) -> Function:
+    if (rows := tensors.get(f"{name}/rows")) is not None:
+        if rows.ndim != 2 or not rows.size:
+            raise InputError(f"the {name}'s table has the shape {rows.shape}")
+        return Table(rows)
+    layers = range(max(sum(key.startswith(f"{name}/weights") for key in tensors), 1))
+    weights, biases = (
+        tuple(tensors[f"{name}/{part}{layer}"].astype(np.float32) for layer in layers)
+        for part in ("weights", "biases")
+    )
+    shift, scale, output = (
+        tensors[f"{name}/{part}"].astype(float) for part in ("shift", "scale", "output")
+    )
+    sizes = [shift.size, *(each.size for each in biases)]
+    found = [each.shape for each in (output, shift, scale, *biases, *weights)]
+    if found != [(2,), (sizes[0],), *((size,) for size in sizes), *pairwise(sizes)] or 0 in sizes:
+        raise InputError(f"the {name}'s layers do not fit together")
+    return Network(shift, scale, weights, biases, *output.tolist())
+
+
+def load_policy(source: PathLike) -> Policy:
+    """A trained policy, from a training folder or one of its files. It needs no JAX."""
+    return Policy(load_checkpoint(source).policy)
+
+
+def load_player(source: Any) -> Any:
+    """A policy as it is; or a trained one, `package.module:function`, or None for "random"."""
+    if not isinstance(source, str | os.PathLike):
+        return source
+    if source == "random":
+        return None
+    if ":" in str(source) and not Path(source).exists():
+        with blame(source):
+            return import_name(str(source))
+    return load_policy(source)

@@ -1,0 +1,47 @@
+"""Named arrays and a versioned JSON header, in a safetensors file. Loading one runs no code."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import safetensors
+import safetensors.numpy
+
+from playout.formats.files import PathLike, check_version, open_file, write_bytes
+from playout.runtime.errors import InputError
+from playout.runtime.memory import Array
+
+_METADATA_KEY = "playout"
+_LENGTH_BYTES = 8  # a safetensors file starts with its header's length, then "{"
+
+
+class Tensors(dict[str, Array]):
+    def __missing__(self, name: str) -> Array:
+        raise InputError(f"it lacks the array {name}")
+
+
+def is_safetensors(path: PathLike) -> bool:
+    with open_file(path) as file:
+        return file.read(_LENGTH_BYTES + 1)[_LENGTH_BYTES:] == b"{"
+
+
+def read_tensors(path: PathLike, kind: str, newest: int) -> tuple[dict[str, Any], Tensors]:
+    if not is_safetensors(path):
+        raise InputError(f"it is not a {kind} file")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = msgspec.json.decode((file.metadata() or {}).get(_METADATA_KEY, "{}"))
+            if not isinstance(header, dict) or header.get("format") != kind:
+                raise InputError(f"it is a safetensors file, but not a {kind}")
+            check_version(kind, header.get("version"), newest)
+            return header, Tensors({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+    except (safetensors.SafetensorError, msgspec.DecodeError, TypeError) as error:
+        raise InputError(f"it is not a whole {kind} file: {error}") from None
+
+
+def write_tensors(
+    path: PathLike, kind: str, version: int, header: Mapping[str, Any], tensors: Mapping[str, Array]
+) -> None:
+    text = msgspec.json.encode({"format": kind, "version": version, **header}).decode()
+    contiguous = {name: array.copy(order="C") for name, array in tensors.items()}
+    write_bytes(path, safetensors.numpy.save(contiguous, {_METADATA_KEY: text}))

@@ -1,0 +1,281 @@
+"""Many UCT trees in shared arrays: going down, adding what the simulator returned, backing up.
+
+A *node* is a state. An *edge* is one of its actions, and is a chance node: its children are the
+different successors that have been sampled, each weighted by how often. A *lane* is one simulation
+under way. Arrays: `nodes` [n], `edges` [n, actions] and `lanes` [trees × lanes per tree].
+"""
+
+import math
+
+import numpy as np
+
+from playout.runtime.jit import entry, inline, kernel
+from playout.runtime.memory import Array, Record, layout
+from playout.runtime.rng import RNG, Rng, below, uniform
+
+NO_NODE = -1
+OPEN, TERMINATED, TRUNCATED = range(3)  # kinds of node
+
+NODE = layout(
+    key=np.int64,
+    value=np.float64,
+    estimate=np.float64,  # the mean of its own leaf evaluations
+    counted=np.float64,  # its share of its edge's total, as last added
+    reward=np.float64,  # the mean on the way to it
+    return_mean=np.float64,  # of the simulations through it, and
+    return_squares=np.float64,  # the sum of their squared deviations
+    parent=np.int32,
+    action=np.int32,
+    sibling=np.int32,
+    depth=np.int32,
+    samples=np.int32,  # how often the simulator gave it
+    counted_samples=np.int32,  # of those, how many its edge has counted
+    entries=np.int32,  # how many simulations have come to it, those under way included
+    returns=np.int32,  # how many have come back
+    evaluations=np.int32,
+    kind=np.int32,
+)
+EDGE = layout(
+    total=np.float64,  # the sum over children of samples × (reward + γ × value)
+    samples=np.int32,  # those in `total`
+    entries=np.int32,
+    first_child=np.int32,
+    children=np.uint16,
+    asked=np.uint8,  # the samples that the simulator is making now
+    is_legal=np.bool_,
+    is_certain=np.bool_,
+    is_solved=np.bool_,  # it is sure to end the episode, so another visit would teach nothing
+)
+LANE = layout(node=np.int64, tree=np.int64, is_at_leaf=np.bool_)
+UCT = layout(
+    rng=RNG,
+    gamma=np.float64,
+    exploration=np.float64,
+    temperature=np.float64,  # 0 takes the highest score
+    widening=np.float64,
+    depth=np.int64,
+    breadth=np.float64,
+)
+_MOST_CHILDREN = 2**16 - 1
+_SOLVED_SCORE = -1e6  # below that of any other action
+_TINY = 1e-300
+
+
+@kernel
+def _init_node(nodes: Array, edges: Array, index: int, mask: Array, kind: int) -> Record:
+    node = nodes[index]
+    node.value = node.estimate = node.counted = node.reward = 0.0
+    node.return_mean = node.return_squares = 0.0
+    node.samples = node.counted_samples = node.entries = node.returns = node.evaluations = (
+        node.depth
+    ) = 0
+    node.parent, node.kind = NO_NODE, kind
+    for action in range(len(mask)):
+        edge = edges[index, action]
+        edge.total, edge.samples, edge.entries, edge.children = 0.0, 0, 0, 0
+        edge.asked, edge.is_solved = 0, False
+        edge.first_child, edge.is_legal, edge.is_certain = NO_NODE, mask[action], False
+    return node
+
+
+@entry
+def plant(nodes: Array, edges: Array, masks: Array) -> None:
+    """The roots are the first nodes."""
+    for tree in range(len(masks)):
+        _init_node(nodes, edges, tree, masks[tree], OPEN)
+
+
+@entry
+def descend(
+    settings: Array, nodes: Array, edges: Array, lanes: Array, is_new: bool, asks: Array
+) -> int:
+    """Take each lane down to a leaf, or to a step that the simulator must make.
+
+    Those steps go to `asks` ([3, lanes]: lane, node and action). Returns how many there are.
+    """
+    uct, count = settings[0], 0
+    for index in range(len(lanes)):
+        lane = lanes[index]
+        if is_new:
+            lane.node, lane.is_at_leaf = lane.tree, False
+            nodes[lane.node].entries += 1
+        while not lane.is_at_leaf:
+            action = _select(uct, nodes[lane.node], edges[lane.node])
+            edge = edges[lane.node, action]
+            edge.entries += 1
+            if _wants_sample(uct, edge):
+                asks[0, count], asks[1, count], asks[2, count] = index, lane.node, action
+                count, edge.asked = count + 1, edge.asked + 1
+                break
+            _enter(uct, nodes, lane, _neediest_child(nodes, edge))
+    return count
+
+
+@inline
+def _enter(uct: Record, nodes: Array, lane: Record, child: int) -> None:
+    node = nodes[child]
+    lane.node = child
+    lane.is_at_leaf = node.entries == 0 or node.kind != OPEN or node.depth >= uct.depth
+    node.entries += 1
+
+
+@inline
+def _wants_sample(uct: Record, edge: Record) -> bool:
+    """Progressive widening: the different successors may grow as a power of the visits."""
+    if edge.children == 0:
+        return True
+    is_full = edge.is_certain or edge.children == _MOST_CHILDREN
+    return not is_full and edge.children + edge.asked < edge.entries**uct.widening
+
+
+@inline
+def _neediest_child(nodes: Array, edge: Record) -> int:
+    """The child with the fewest visits for its weight."""
+    best = child = edge.first_child
+    while child != NO_NODE:
+        node, other = nodes[child], nodes[best]
+        if node.entries * other.samples < other.entries * node.samples:
+            best = child
+        child = node.sibling
+    return best
+
+
+@kernel
+def _select(uct: Record, node: Record, edges: Array) -> int:
+    """An untried action if one may be added, and otherwise one by its upper confidence bound.
+
+    Bounds scale with the spread of this node's values and returns, so rewards need no scaling.
+    They grow as the fourth root of its visits. A logarithm would give an action that starts badly
+    too few visits ever to show what lies below it.
+    """
+    tried, untried, lowest, highest = 0, 0, np.inf, -np.inf
+    for edge in edges:
+        tried += edge.entries > 0
+        untried += edge.is_legal and edge.entries == 0
+        if edge.samples:
+            value = edge.total / edge.samples
+            lowest, highest = min(lowest, value), max(highest, value)
+    is_narrow = uct.breadth > 0 and node.depth > 0
+    if is_narrow and tried == 0 and edges[node.action].is_legal:
+        return node.action
+    if untried and not (is_narrow and tried >= uct.breadth * math.sqrt(node.entries)):
+        return _nth_untried(edges, below(uct.rng, untried))
+    spread = max(highest - lowest, 2 * math.sqrt(node.return_squares / max(node.returns, 1)), _TINY)
+    bonus = uct.exploration * math.sqrt(math.sqrt(node.entries))
+    best, best_score = 0, -np.inf
+    for action, edge in enumerate(edges):
+        if edge.entries:
+            score = (edge.total / edge.samples - highest) / spread if edge.samples else 0.0
+            score += _SOLVED_SCORE if edge.is_solved else bonus / math.sqrt(edge.entries)
+            if uct.temperature:
+                score += uct.temperature * _gumbel(
+                    uct.rng
+                )  # which makes it a draw from the softmax
+            if score > best_score:
+                best, best_score = action, score
+    return best
+
+
+@inline
+def _nth_untried(edges: Array, skipped: int) -> int:
+    action = -1
+    while skipped >= 0:
+        action += 1
+        skipped -= edges[action].is_legal and edges[action].entries == 0
+    return action
+
+
+@inline
+def _gumbel(rng: Rng) -> float:
+    return -math.log(-math.log(uniform(rng) + _TINY))
+
+
+@entry
+def attach(
+    settings: Array,
+    nodes: Array,
+    edges: Array,
+    lanes: Array,
+    asks: Array,
+    used: int,
+    outcomes: tuple[Array, ...],
+    places: Array,
+) -> int:
+    """Add the simulator's answers (keys, rewards, kinds, whether certain, masks) to the trees.
+
+    `places` gets the node of each answer. Returns how many nodes are now in use.
+    """
+    keys, rewards, kinds, certain, masks = outcomes
+    for row in range(len(keys)):
+        parent, action = asks[1, row], asks[2, row]
+        edge = edges[parent, action]
+        child, edge.asked = edge.first_child, 0
+        while child != NO_NODE and (
+            nodes[child].key != keys[row] or nodes[child].kind != kinds[row]
+        ):
+            child = nodes[child].sibling
+        if child == NO_NODE:
+            child, used = used, used + 1
+            node = _init_node(nodes, edges, child, masks[row], kinds[row])
+            node.key, node.parent, node.action = keys[row], parent, action
+            node.depth, node.sibling = nodes[parent].depth + 1, edge.first_child
+            edge.first_child, edge.is_certain = child, certain[row] and edge.children == 0
+            edge.is_solved = edge.is_certain and kinds[row] == TERMINATED
+            edge.children = min(edge.children + 1, _MOST_CHILDREN)
+        node = nodes[child]
+        node.samples += 1
+        node.reward += (rewards[row] - node.reward) / node.samples
+        places[row] = child
+        _enter(settings[0], nodes, lanes[asks[0, row]], child)
+    return used
+
+
+@entry
+def back_up(settings: Array, nodes: Array, edges: Array, lanes: Array, values: Array) -> None:
+    """Take each lane's leaf evaluation up to its root."""
+    uct = settings[0]
+    for index in range(len(lanes)):
+        leaf = nodes[lanes[index].node]
+        leaf.evaluations += 1
+        leaf.estimate += (values[index] - leaf.estimate) / leaf.evaluations
+    for index in range(len(lanes)):
+        at, sampled = lanes[index].node, values[index]
+        while True:
+            node = nodes[at]
+            _note_return(node, sampled)
+            node.value = _best_value(node, edges[at])
+            if node.parent == NO_NODE:
+                break
+            _recount(uct, node, edges[node.parent, node.action])
+            at, sampled = node.parent, node.reward + uct.gamma * sampled
+
+
+@inline
+def _note_return(node: Record, sampled: float) -> None:
+    node.returns += 1
+    deviation = sampled - node.return_mean
+    node.return_mean += deviation / node.returns
+    node.return_squares += deviation * (sampled - node.return_mean)
+
+
+@inline
+def _recount(uct: Record, node: Record, edge: Record) -> None:
+    share = node.samples * (node.reward + uct.gamma * node.value)
+    edge.total += share - node.counted
+    edge.samples += node.samples - node.counted_samples
+    node.counted, node.counted_samples = share, node.samples
+
+
+@inline
+def _best_value(node: Record, edges: Array) -> float:
+    """The value of a node's best action. Its own evaluation stands for those not yet tried."""
+    if node.returns == node.evaluations:
+        return node.estimate
+    best, has_untried = -np.inf, False
+    for edge in edges:
+        if edge.samples:
+            best = max(best, edge.total / edge.samples)
+        has_untried |= edge.is_legal and edge.samples == 0
+    if node.evaluations and (has_untried or best == -np.inf):
+        return max(best, node.estimate)
+    return best
