@@ -34,6 +34,8 @@ from .moba.simulator import Moba as Moba
 from .models.aim import ActionModel as ActionModel
 from .models.policy import Policy as Policy
 from .models.training import learn as learn
+from .report.tournament_page import write_report as write_report
+from .report.viewer import view as view
 from .rts.position import Direction as Direction
 from .rts.position import Kind as Kind
 from .rts.position import Order as Order

@@ -171,3 +171,20 @@ def test_the_moba_experiment(result, tmp_path):
         each.name for each in (tmp_path / "moba").iterdir()
     }
     assert "score" in result("evaluate moba/sl --episodes 2")
+
+
+def test_the_action_model_experiments(result, run, tmp_path):
+    tables = result("experiment action-models --scale smoke --out models")["tables"]
+    assert [len(cells) for cells in tables.values()] == [44, 30, 40, 15, 24]
+    assert (tmp_path / "models" / "report.html").exists()
+    alone = result("experiment action-models --scale smoke --out other --table 4")["tables"]
+    assert alone == {"4. Branching factor": tables["4. Branching factor"]}
+    assert run("experiment action-models --scale smoke --out models --seed 1")[0] == 2
+
+
+def test_view(result, run, tmp_path):
+    result("play random light-rush --save game.zip")
+    assert result("view game.zip --model worker-rush") == {"file": "game.zip.html"}
+    assert result("view basesWorkers8x8 --out map.gif") == {"file": "map.gif"}
+    assert (tmp_path / "map.gif").read_bytes().startswith(b"GIF")
+    assert run("view game.zip --out game.zip")[0] == 2

@@ -16,6 +16,7 @@ from playout.policies.mind import MIND, OUTSIDE, OUTSIDE_EVERY_CYCLE
 from playout.rts.issue import ORDER
 from playout.rts.replay import Replay, join_records
 from playout.rts.state import State
+from playout.runtime.display import Viewable
 from playout.runtime.memory import Array, allocate, view
 from playout.runtime.workers import check_not_stopped
 
@@ -24,7 +25,7 @@ _NO_ORDERS = np.empty(0, ORDER)
 
 
 @dataclass(frozen=True)
-class GameResult:
+class GameResult(Viewable):
     """`winner` is 0, 1 or None for a draw, and `state` is the last one."""
 
     map: str

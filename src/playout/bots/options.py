@@ -44,6 +44,7 @@ class NaiveOptions(SearchOptions, frozen=True):
     epsilon_global: _Chance = 0.0
     depth: Annotated[int, Meta(ge=1, le=10**6)] = 16
     greedy: _Variant = "java"
+    filter: _Chance = 0.0
 
 
 class InformedOptions(NaiveOptions, frozen=True):

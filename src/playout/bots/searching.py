@@ -118,6 +118,7 @@ class SearchBot(Bot, Generic[Options]):
 class NaiveMcts(SearchBot[NaiveOptions]):
     def __init__(self, options: NaiveOptions, name: str, rollout: Program, prior: Program) -> None:
         super().__init__(options, name, rollout, prior)
+        self._space.header["filter"] = options.filter
         self._settings = allocate(NAIVE.itemsize)
         epsilons = options.epsilon0, options.epsilon_local, options.epsilon_global
         view(self._settings, NAIVE)[0] = (*epsilons, options.depth, options.greedy == "java")

@@ -16,6 +16,7 @@ from playout.cli import (
     tournament,
     train,
     verify,
+    view,
 )
 from playout.cli.output import announce_compiling
 from playout.runtime import VERSION
@@ -38,6 +39,7 @@ app.command("learn")(learn.command)
 app.command("train")(train.command)
 app.command("evaluate")(evaluate.command)
 app.command("experiment")(experiment.command)
+app.command("view")(view.command)
 app.command("verify")(verify.command)
 app.command("convert")(convert.command)
 app.command("list")(listing.command)

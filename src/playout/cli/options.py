@@ -20,6 +20,7 @@ Conflicts = Annotated[
 MaxCycles = Annotated[int, Option(help="A game is drawn at this cycle.")]
 IdleCycles = Annotated[int, Option(help="It is also drawn after this many cycles of only waits.")]
 Workers = Annotated[int | None, Option(help="Games at once. [default: one for each core]")]
+Scheduler = Annotated[str | None, Option(help="Play on this Dask scheduler's workers.")]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Any other option; repeat for more."),

@@ -80,6 +80,8 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
         def show(label: str, done: int, total: int) -> None:
             if label not in tasks:
                 tasks[label] = bars.add_task(label, total=total, completed=done)
+            elif done < bars.tasks[tasks[label]].completed:  # the label's next job
+                bars.reset(tasks[label], total=total)
             bars.update(tasks[label], completed=done, total=total)
 
         yield show

@@ -27,4 +27,4 @@ def command(
         print_json(summary)
     else:
         print_tables(quickstart_tables(summary))
-        print(f"Everything is in {out}. To play the bot:\n  {summary['command']}")
+        print(f"See {out / 'report.html'}. To play the bot:\n  {summary['command']}")

@@ -37,7 +37,7 @@ def command(
         float, Option(help="A Python bot that is silent so long forfeits.")
     ] = 60,
     workers: options.Workers = None,
-    scheduler: Annotated[str | None, Option(help="Play on this Dask scheduler's workers.")] = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Play a round robin or a gauntlet, on every core."""
@@ -63,8 +63,10 @@ def command(
         )
     if csv:
         playout.export_csv(result.games, csv)
-    summary = summarise(result)
+    summary = summarise(result) | {"report": out and str(playout.write_report(result))}
     if as_json:
         print_json(summary)
     else:
         print_tables(tournament_tables(summary))
+        if out:
+            print(f"The report is {summary['report']}.")

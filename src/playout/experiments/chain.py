@@ -63,13 +63,13 @@ def run(
             "gamma": GAMMA,
             "gaps": {str(key): each for key, each in gaps.items()},
         }
-        save(folder, summary, tables(summary))
         with plot(folder / "chain.png", 1, 6) as (axes,):
             for depth, found in gaps.items():
                 (line,) = axes.plot(found, marker="o", label=f"d = {depth}")
                 axes.plot(GAMMA ** (depth * np.arange(len(found))), "--", color=line.get_color())
             axes.set(xlabel="round K", ylabel="largest gap, as a share of the first")
             axes.legend(title=r"dashed: $\gamma^{Kd}$")
+        save(folder, "The depth of the search", summary, tables(summary), ["chain.png"])
     return summary
 
 

@@ -17,6 +17,7 @@ from playout.moba.duels import GOLD_EVERY, SCRIPT, duel
 from playout.moba.simulator import HERO, UNSEEN_HEROES, Moba, initial_policy
 from playout.report.learning import interval_text
 from playout.report.tables import Table
+from playout.report.viewer import view
 from playout.runtime.errors import choose_name
 from playout.runtime.rng import check_seed
 from playout.runtime.workers import run_in_processes
@@ -80,8 +81,16 @@ def run(
                 )
             progress("Testing", len(agents), len(players))
         summary = {"scale": scale, "games": design.games, "agents": agents}
-        save(folder, summary, tables(summary))
         _draw(folder / "moba.png", agents)
+        links = [_show_a_game(folder, name, players[name], seed) for name in learners]
+        save(
+            folder,
+            "FBTS and its baselines on the MOBA",
+            summary,
+            tables(summary),
+            ["moba.png"],
+            links,
+        )
     return summary
 
 
@@ -90,6 +99,12 @@ def _train(job: tuple[Path, str, int, dict[str, Any]]) -> None:
     if algorithm == "nr":
         options = options | {"roots": _NR_ROOTS * (Moba.defaults | options)["roots"]}
     train("moba", folder, algorithm=algorithm, seed=seed, **options)
+
+
+def _show_a_game(folder: Path, name: str, player: Any, seed: int) -> tuple[str, str]:
+    (replay,) = duel(player, games=1, names=(name, SCRIPT), seed=seed).replays()
+    view(replay).save(folder / name / "game.html")
+    return f"{name} against its training opponent", f"{name}/game.html"
 
 
 def _test(player: Any, games: int, seed: int) -> dict[str, Any]:

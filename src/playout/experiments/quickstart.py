@@ -7,11 +7,13 @@ from typing import Any
 
 from playout.arena.tournament import MAX_GAMES, tournament
 from playout.bots.registry import PAPER_OPPONENTS, bot_factory
+from playout.experiments.output import save
 from playout.formats.datasets import load_dataset
 from playout.formats.files import PathLike, locked_folder
 from playout.formats.models import MODEL_SUFFIX, save_model
 from playout.models.training import learn
 from playout.report.tables import Table, record_text, score_text, training_summary, training_table
+from playout.report.tournament_page import RATINGS_PLOT, write_report
 from playout.runtime.errors import whole_number
 
 TEACHER = "worker-rush"
@@ -61,14 +63,27 @@ def quickstart(
         result = run(
             {INFORMED: spec}, opponents, games=games, out=folder / "test", progress=testing
         )
-    scores = {name: result.standings.tally(INFORMED, name).as_dict() for name in opponents}
-    return {
-        "bot": spec,
-        "command": shlex.join(["playout", "play", spec, "light-rush"]),
-        "models": models,
-        "scores": scores,
-        "overall": result.standings.tally(INFORMED).as_dict(),
-    }
+        summary = {
+            "bot": spec,
+            "command": shlex.join(["playout", "play", spec, "light-rush"]),
+            "models": models,
+            "scores": {
+                name: result.standings.tally(INFORMED, name).as_dict() for name in opponents
+            },
+            "overall": result.standings.tally(INFORMED).as_dict(),
+        }
+        links = [
+            ("The test games, with replays", write_report(result).relative_to(folder).as_posix())
+        ]
+        save(
+            folder,
+            "Quickstart",
+            summary,
+            quickstart_tables(summary),
+            [f"test/{RATINGS_PLOT}"],
+            links,
+        )
+    return summary
 
 
 def quickstart_tables(summary: dict[str, Any]) -> list[Table]:

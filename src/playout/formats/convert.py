@@ -14,6 +14,7 @@ from playout.formats.maps import (
     save_state,
     save_table,
 )
+from playout.formats.moba_replays import MOBA_SUFFIX
 from playout.formats.models import BUNDLED_MODELS, load_model, save_model
 from playout.formats.replays import REPLAY_SUFFIX, load_replay, save_replay
 from playout.formats.tensors import is_safetensors
@@ -28,7 +29,7 @@ def convert(source: PathLike, target: PathLike, table: TableLike = 1) -> Content
         return Content.TABLE
     path = locate("name", source, BUNDLED_MAPS | BUNDLED_MODELS)
     with blame(path):
-        content = _content(path)
+        content = content_of_file(path)
     match content:
         case Content.MAP:
             save_map(load_state(path, table), target)
@@ -55,8 +56,8 @@ def convert(source: PathLike, target: PathLike, table: TableLike = 1) -> Content
     return content
 
 
-def _content(path: Path) -> Content:
-    if suffix(path) in (REPLAY_SUFFIX, ".zip"):
+def content_of_file(path: Path) -> Content:
+    if suffix(path) in (REPLAY_SUFFIX, MOBA_SUFFIX, ".zip"):
         return Content.GAME
     if suffix(path) in JAVA_SUFFIXES:
         return content_of(path)

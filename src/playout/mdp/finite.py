@@ -1,7 +1,7 @@
 """Finite MDPs, given as tables, which can also be solved exactly."""
 
 import hashlib
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,14 @@ from playout.runtime.memory import Array
 
 _SUM_TOLERANCE = 1e-4
 _IMPROVEMENT = 1e-12
+_ROOTS_PER_STATE, _FEWEST_ROOTS, _MOST_ROOTS = 8, 1024, 16_384
+_DEFAULTS: dict[str, Any] = {
+    "states": "samples",
+    "rollout": 1,
+    "simulations": 1000,
+    "value_steps": 30_000_000,
+    "episodes": 1000,
+}
 
 
 class FiniteMdp:
@@ -21,17 +29,6 @@ class FiniteMdp:
     `initial` is the first state's distribution, uniform by default. Entering a `terminal` state
     ends an episode. `legal[s, a]` rules actions out.
     """
-
-    defaults: ClassVar[dict[str, Any]] = {
-        "states": "samples",
-        "rounds": 10,
-        "depth": 4,
-        "rollout": 1,
-        "simulations": 1000,
-        "roots": 1024,
-        "value_steps": 30_000_000,
-        "episodes": 1000,
-    }
 
     def __init__(
         self,
@@ -73,6 +70,11 @@ class FiniteMdp:
         self._cumulative /= self._cumulative[..., -1:]
         self._is_certain = self.P.max(axis=2) == 1
         self.masks = None if self.legal.all() else self.legal.__getitem__
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        roots = np.clip(_ROOTS_PER_STATE * self.observation_count, _FEWEST_ROOTS, _MOST_ROOTS)
+        return _DEFAULTS | {"roots": int(roots)}
 
     @property
     def fingerprint(self) -> str:

@@ -52,6 +52,15 @@ HEADINGS = (
     *((1.0, 0.0), (_SLANT, _SLANT), (0.0, 1.0), (-_SLANT, _SLANT)),
     *((-1.0, 0.0), (-_SLANT, -_SLANT), (0.0, -1.0), (_SLANT, -_SLANT)),
 )
+_WAYS = ("forward", "down", "back", "up")
+ACTION_NAMES = (
+    "stand",
+    *(f"move {way}" for way in ("forward", "forward-down", "down", "back-down")),
+    *(f"move {way}" for way in ("back", "back-up", "up", "forward-up")),
+    *(f"attack {target}" for target in ("hero", "minion", "structure")),
+    *(f"{skill} {way}" for skill in ("volley", "stun") for way in _WAYS),
+    *("cleanse", "heal"),
+)
 FEATURES = 41
 
 SKILL = layout(damage=np.float64, length=np.float64, width=np.float64)

@@ -10,6 +10,7 @@ from playout.mdp.acting import as_actor
 from playout.moba import batch
 from playout.moba.data import ACTIONS, FRAMES_PER_STEP, MAX_STEPS, SCRIPTED
 from playout.moba.simulator import HERO
+from playout.runtime.display import Viewable
 from playout.runtime.errors import InputError, MismatchError, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed, fill_seeds, stream_seed
@@ -20,7 +21,7 @@ GOLD_EVERY = 25  # steps
 
 
 @dataclass(frozen=True, eq=False)
-class MobaReplay:
+class MobaReplay(Viewable):
     """`actions` is [steps, 2], and `end` the bytes of the state that they must lead to."""
 
     heroes: tuple[str, str]

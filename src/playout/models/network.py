@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from playout.runtime.bits import power_of_two
+from playout.runtime.errors import InputError
 from playout.runtime.jit import vector_entry
 from playout.runtime.memory import Array
 
@@ -49,6 +50,8 @@ class Network:
         return len(self.biases[-1])
 
     def standardise(self, observations: Array) -> Array:
+        if observations.shape[1:] != self.shift.shape:
+            raise InputError(f"the network takes [n, {len(self.shift)}], not {observations.shape}")
         inputs = np.empty(observations.shape, np.float32)
         _standardise(np.ascontiguousarray(observations), self.shift, self.scale, inputs)
         return inputs

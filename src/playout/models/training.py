@@ -27,6 +27,7 @@ class Training:
     orders: int
     folds: int
     log_likelihood: float | None
+    standard_error: float | None  # of that, from the spread between folds
     uniform_log_likelihood: float  # of a uniform choice among the legal actions
     orders_by_type: dict[str, int]
 
@@ -51,7 +52,7 @@ def learn(data: Dataset, *, folds: int = 10, select: bool = False, seed: int = 0
     ]
 
     whole = _Fit(Estimates(data, fold_of, folds, sizes), select)
-    by_type, orders_by_type, held_out = {}, {}, 0.0
+    by_type, orders_by_type, held_out = {}, {}, np.zeros(folds)
     for type_id in np.unique(data.instances["type"]):
         name, rows = data.table.names[type_id], data.instances["type"] == type_id
         fit = _Fit(Estimates(data.subset(rows), fold_of[rows], folds, sizes), select)
@@ -62,8 +63,14 @@ def learn(data: Dataset, *, folds: int = 10, select: bool = False, seed: int = 0
 
     model = ActionModel(data.table.names, data.table.longest_range, by_type, whole.model())
     uniform = -float(np.log(data.instances["legal_count"], dtype=float).mean())
-    log_likelihood = held_out / len(data) if folds > 1 else None
-    return Training(model, len(games), len(data), folds, log_likelihood, uniform, orders_by_type)
+    mean, error = _pooled(held_out, np.bincount(fold_of)) if folds > 1 else (None, None)
+    return Training(model, len(games), len(data), folds, mean, error, uniform, orders_by_type)
+
+
+def _pooled(sums: Array, sizes: Array) -> tuple[float, float]:
+    """The mean over all folds' instances, and its standard error."""
+    mean = sums.sum() / sizes.sum()
+    return float(mean), float((sums - mean * sizes).std(ddof=1) * len(sums) ** 0.5 / sizes.sum())
 
 
 class _Fit:
@@ -104,9 +111,9 @@ class _Fit:
         by_kappa = self._totals(np.array([self.folds])).sum(axis=(1, 2))
         return self.estimates.model(self.columns, float(KAPPAS[by_kappa.argmax()]))
 
-    def held_out(self, blocks: Blocks) -> float:
-        """The summed log-likelihood of some instances, each fold's κ from its training data."""
+    def held_out(self, blocks: Blocks) -> Array:
+        """[fold]: the summed log-likelihood of some instances, with κ from the other folds."""
         folds = np.arange(self.folds)
         totals = self._totals(folds)
         kappas = (totals.sum(axis=1) - totals[:, folds, folds]).argmax(axis=0)
-        return float(self._held_out_by_kappa(blocks, self.columns)[kappas, folds].sum())
+        return self._held_out_by_kappa(blocks, self.columns)[kappas, folds]

@@ -31,12 +31,17 @@ def record_text(cell: dict[str, Any]) -> str:
 def tournament_tables(summary: dict[str, Any]) -> list[Table]:
     """The tables of what `summarise` gives."""
     bots = summary["bots"]
-    tables = [
-        _standings(summary),
-        _grid("Against each other", bots, "against", [bot["name"] for bot in bots]),
+    numbers = [f"{place}." for place in range(1, len(bots) + 1)]
+    cross = [
+        [f"{number} {bot['name']}", *(_share(bot["against"].get(other["name"])) for other in bots)]
+        for number, bot in zip(numbers, bots, strict=True)
     ]
+    tables = [_standings(summary), Table("Each bot's score against", ["Bot", *numbers], cross)]
     if len(summary["maps"]) > 1:
-        tables.append(_grid("By map", bots, "by_map", summary["maps"]))
+        rows = [
+            [name, *(_share(bot["by_map"].get(name)) for bot in bots)] for name in summary["maps"]
+        ]
+        tables.append(Table("Each bot's score by map", ["Map", *numbers], rows))
     if summary["forfeits"]:
         rows = [[str(value) for value in each.values()] for each in summary["forfeits"]]
         tables.append(Table("Forfeits", ["Player 0", "Player 1", "Games", "One reason"], rows))
@@ -70,14 +75,8 @@ def _standings(summary: dict[str, Any]) -> Table:
     return Table(f"Standings after {summary['games']:,} games", header, rows, note)
 
 
-def _grid(title: str, bots: list[dict[str, Any]], key: str, labels: list[str]) -> Table:
-    """A column for each bot, numbered as in the standings, with its score in each row's games."""
-    rows = [
-        [label, *(f"{bot[key][label]['score']:.2f}" if label in bot[key] else "" for bot in bots)]
-        for label in labels
-    ]
-    header = ["Score of bot", *(f"{place}." for place in range(1, len(bots) + 1))]
-    return Table(title, header, rows)
+def _share(cell: dict[str, Any] | None) -> str:
+    return "" if cell is None else f"{cell['score']:.2f}"
 
 
 def training_summary(training: Training) -> dict[str, Any]:
@@ -89,7 +88,14 @@ def training_summary(training: Training) -> dict[str, Any]:
         }
         for name, part in training.model.by_type.items()
     }
-    fields = ("games", "orders", "folds", "log_likelihood", "uniform_log_likelihood")
+    fields = (
+        "games",
+        "orders",
+        "folds",
+        "log_likelihood",
+        "standard_error",
+        "uniform_log_likelihood",
+    )
     return {**{name: getattr(training, name) for name in fields}, "types": by_type}
 
 

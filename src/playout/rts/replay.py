@@ -14,6 +14,7 @@ from playout.rts.layout import MAX_TIME
 from playout.rts.position import Kind, Order, Position, RunningOrder, Unit
 from playout.rts.state import State
 from playout.rts.table import UnitTable
+from playout.runtime.display import Viewable
 from playout.runtime.errors import InputError, MismatchError, blame, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed
@@ -34,7 +35,7 @@ class Trace(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Replay:
+class Replay(Viewable):
     """All that it takes to play a game again, and the board that must come of it."""
 
     table: UnitTable

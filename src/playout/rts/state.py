@@ -16,6 +16,7 @@ from playout.rts.orders import as_orders, encode_order
 from playout.rts.position import Order, Position, RunningOrder, Unit, id_of
 from playout.rts.setting import Setting
 from playout.rts.table import UnitTable, standard_table
+from playout.runtime.display import Viewable
 from playout.runtime.errors import InputError, whole_number
 from playout.runtime.memory import Array, Bytes, view
 from playout.runtime.rng import new_rng
@@ -25,7 +26,7 @@ def check_player(player: int) -> int:
     return whole_number("the player", player, 0, 1)
 
 
-class State:
+class State(Viewable):
     """A game of microRTS at one moment.
 
     `seed` drives random damage and random conflicts, if the table has them. Kernels read

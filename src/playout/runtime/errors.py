@@ -59,7 +59,7 @@ def find_name(name: str, known: Iterable[str]) -> str | None:
     names = list(known)
     if name in names:
         return name
-    return next((each for each in names if each.casefold() == name.casefold()), None)
+    return next((each for each in names if each.casefold() == name.strip().casefold()), None)
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:

@@ -29,7 +29,7 @@ from playout.rts.running import duration_of, has_free_unit, list_free, mark_all_
 from playout.runtime.bits import select, signed
 from playout.runtime.jit import accessor, inline, kernel
 from playout.runtime.memory import Array, Bytes, Record, array_at, layout, record_at
-from playout.runtime.rng import Rng, scramble
+from playout.runtime.rng import Rng, below, scramble, uniform
 from playout.search.rollout import VALUATION
 
 NO_NODE = 0
@@ -67,6 +67,7 @@ NODE = layout(
 )
 TREE = layout(
     valuation=VALUATION,
+    filter=np.float64,  # the share of legal actions that get no arm
     size=np.int64,  # of the buffer, in bytes
     used=np.int64,
     playouts=np.int64,
@@ -181,7 +182,8 @@ def expand(
         group = groups_of(tree, node)[index]
         group.slot, group.first = scratch.slots[index], node.arm_count
         unit = unit_at(state, group.slot)
-        group.count = group.untried = weigh_legal(rules, state, unit, prior, scratch)
+        count = weigh_legal(rules, state, unit, prior, scratch)
+        group.count = group.untried = _filter(scratch, count, tree.filter) if tree.filter else count
         node.arm_count += group.count
         total = 0.0
         for each in range(group.count):
@@ -195,6 +197,17 @@ def expand(
             )
             arm.prior, arm.visits, arm.mean = scratch.weights[each] / total, 0, 0.0
     _reserve(tree, node.arm_count * _ARM_BYTES)
+
+
+@kernel
+def _filter(scratch: ScratchRecord, count: int, share: float) -> int:
+    """Drop a random share of the listed actions, but never the wait. Returns how many are left."""
+    for _ in range(min(int(share * count + uniform(scratch.rng)), count - 1)):
+        count -= 1
+        for index in range(below(scratch.rng, count), count):
+            scratch.legal[index] = scratch.legal[index + 1]
+            scratch.weights[index] = scratch.weights[index + 1]
+    return count
 
 
 @kernel
@@ -310,10 +323,10 @@ def _sift(tree: TreeRecord, node: NodeRecord, place: int, mean: float) -> None:
     while 2 * place + 1 < len(heap):
         left = 2 * place + 1
         right = min(left + 1, len(heap) - 1)
-        below = select(_is_better(heap[right].mean, heap[right].node, heap[left]), right, left)
-        if _is_better(mean, child, heap[below]):
+        lower = select(_is_better(heap[right].mean, heap[right].node, heap[left]), right, left)
+        if _is_better(mean, child, heap[lower]):
             break
-        place = _shift(tree, heap, below, place)
+        place = _shift(tree, heap, lower, place)
     heap[place].mean, heap[place].node = mean, child
     node_at(tree, child).place = place
 

@@ -44,7 +44,7 @@ class Workspace:
     def __init__(self, horizon: int, discount: float, divides_truly: bool) -> None:
         self.scratch = allocate(SCRATCH.itemsize)
         self.tree = allocate(_FIRST_TREE_BYTES, zeroed=False)
-        self.header["size"] = len(self.tree)
+        self.header["size"], self.header["filter"] = len(self.tree), 0
         self.header["valuation"] = (horizon, discount, 0, 0, divides_truly)
 
     @property

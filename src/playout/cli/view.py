@@ -1,0 +1,33 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import playout
+from playout.cli import options
+from playout.cli.output import print_json
+
+
+def command(
+    file: Annotated[str, Argument(help="A replay, a microRTS trace, a state or a map.")],
+    out: Annotated[
+        Path | None, Option(help="A .html or .gif file. [default: FILE's name with .html, here]")
+    ] = None,
+    model: Annotated[
+        str | None, Option(help="Show this model's probabilities for each unit.")
+    ] = None,
+    table: options.Table = "1",
+    as_json: options.Json = False,
+) -> None:
+    """Write a page that plays a game. At a terminal, with no --out, it opens in the browser."""
+    page = out or Path(f"{Path(file).name}.html")
+    playout.view(file, model, table).save(page)
+    if as_json:
+        print_json({"file": str(page)})
+        return
+    print(f"Wrote {page}.")
+    if out is None and sys.stdout.isatty():
+        import webbrowser
+
+        webbrowser.open(page.resolve().as_uri())

@@ -1,0 +1,116 @@
+"""The games and models that the paper's experiments share. Each is made once, and kept."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from playout.arena.tournament import tournament
+from playout.bots.registry import PAPER_OPPONENTS, make_bot
+from playout.experiments.action_models_paper import BUDGETS, Teacher
+from playout.formats.datasets import load_dataset
+from playout.formats.files import read_json, write_bytes
+from playout.formats.models import MODEL_SUFFIX, load_model, save_model
+from playout.models.aim import ActionModel
+from playout.models.training import learn
+from playout.runtime.errors import blame
+
+CONFIDENCE = 0.99
+_SEARCHES = ("lsi", "naive-mcts")
+_TRAINERS = tuple(name for name in PAPER_OPPONENTS if not name.startswith("random"))
+_SUBJECT = "subject"
+_FEWEST_GAMES = 2
+
+
+class Design(NamedTuple):
+    games: dict[int, int]  # for each opponent, map and seat, by the playouts of the bot; 0 if none
+    maps: Any = "paper"
+    thrift: int = 1  # what playouts are divided by
+    max_cycles: int = 3000
+    select: bool = True  # the published models had their features selected
+
+
+@dataclass(frozen=True)
+class Lab:
+    folder: Path
+    design: Design
+    seed: int
+    pool: dict[str, Any]  # `workers` and `scheduler`
+    progress: Callable[[str, int, int], None]
+
+    def _play(self, name: str, bots: Any, against: Any, games: int, replays: bool = False) -> Any:
+        return tournament(
+            *(bots, against, self.design.maps, games),
+            out=self.folder / name,
+            seed=self.seed,
+            replays=replays,
+            max_cycles=self.design.max_cycles,
+            progress=partial(self.progress, "Games of this cell"),
+            **self.pool,
+        )
+
+    def playouts(self, budget: int = BUDGETS[0]) -> int:
+        return budget // self.design.thrift
+
+    def spec(self, name: str, budget: int | None = None) -> str:
+        return (
+            f"{name}:playouts={self.playouts(budget or BUDGETS[0])}" if name in _SEARCHES else name
+        )
+
+    def recordings(self, budget: int | None) -> Path:
+        """A round robin of the six bots, the searches having this budget."""
+        bots = {name: self.spec(name, budget) for name in _TRAINERS}
+        return self._play(f"training/{budget or BUDGETS[0]}", bots, bots, 1, replays=True).folder
+
+    def model(
+        self, teacher: Teacher | None, features: str, share: float = 1
+    ) -> tuple[ActionModel, dict[str, Any]]:
+        """A model of a teacher, or of all six bots, from a share of the games; its likelihood."""
+        name, budget = teacher or (None, None)
+        path = self.folder / "models" / f"{_model_name(teacher, features, share)}{MODEL_SUFFIX}"
+        figures = path.with_suffix(".json")
+        if not figures.exists():
+            data = load_dataset(self.recordings(budget), features, bot=name)
+            games = np.random.default_rng(self.seed).permutation(np.unique(data.instances["game"]))
+            chosen = games[: max(round(share * len(games)), _FEWEST_GAMES)]
+            subset = data.subset(np.isin(data.instances["game"], chosen))
+            training = learn(subset, select=self.design.select, seed=self.seed)
+            margin = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * (training.standard_error or 0)
+            value = training.log_likelihood or 0
+            found = {
+                "value": value,
+                "low": value - margin,
+                "high": value + margin,
+                "games": training.games,
+            }
+            save_model(training.model, path)
+            write_bytes(figures, json.dumps(found).encode())
+        with blame(figures):
+            return load_model(path), read_json(figures)
+
+    def score(self, name: str, spec: str, budget: int = 0, **models: ActionModel) -> dict[str, Any]:
+        """A bot's score against the paper's eight opponents."""
+        opponents = {each: self.spec(each) for each in PAPER_OPPONENTS}
+        bot = {_SUBJECT: make_bot(spec, **models)}  # type: ignore[arg-type]
+        tally = self._play(
+            f"scores/{name}", bot, opponents, self.design.games[budget]
+        ).standings.tally(_SUBJECT)
+        low, high = tally.interval(CONFIDENCE)
+        return {"value": tally.score, "low": low, "high": high, "games": tally.games}
+
+    def policy_score(self, teacher: Teacher, features: str, share: float = 1) -> dict[str, Any]:
+        model, _ = self.model(teacher, features, share)
+        return self.score(f"policy-{_model_name(teacher, features, share)}", "policy", model=model)
+
+
+def label(teacher: Teacher | None) -> str:
+    return "-".join(str(part) for part in teacher or ["all"] if part)
+
+
+def _model_name(teacher: Teacher | None, features: str, share: float) -> str:
+    return f"{label(teacher)}-{features}-{round(100 * share)}"

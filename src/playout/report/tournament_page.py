@@ -1,0 +1,76 @@
+"""A tournament's HTML report."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow.compute as pc
+
+from playout.arena.results import REPLAYS
+from playout.arena.tournament import Tournament
+from playout.formats.plots import plot
+from playout.report.pages import write_page
+from playout.report.summary import summarise
+from playout.report.tables import tournament_tables
+from playout.report.viewer import view
+from playout.runtime.errors import InputError
+
+_MOST_VIEWS = 12
+_LONGEST_LABEL = 36
+RATINGS_PLOT = "ratings.png"
+
+
+def write_report(result: Tournament) -> Path:
+    """Write report.html in a tournament's folder. It links to pages for some of its replays."""
+    if result.folder is None:
+        raise InputError("a report needs a tournament with a folder")
+    summary = summarise(result)
+    _draw(result.folder / RATINGS_PLOT, summary["bots"])
+    title = f"Tournament {result.folder.resolve().name}"
+    return write_page(
+        result.folder,
+        title,
+        tournament_tables(summary),
+        [RATINGS_PLOT],
+        _views(result, result.folder),
+    )
+
+
+def _draw(path: Path, bots: list[dict[str, Any]]) -> None:
+    places = range(len(bots))
+    with plot(path, 2, 5.5) as (scores, ratings):
+        spans = [
+            [bot["score"] - bot["low"] for bot in bots],
+            [bot["high"] - bot["score"] for bot in bots],
+        ]
+        scores.errorbar([bot["score"] for bot in bots], places, xerr=spans, fmt="o")
+        scores.set(xlabel="score", xlim=(-0.02, 1.02))
+        ratings.errorbar(
+            [bot["elo"] for bot in bots], places, xerr=[bot["elo_margin"] for bot in bots], fmt="o"
+        )
+        ratings.set(xlabel="Elo")
+        names = [bot["name"].encode("ascii", "replace").decode()[:_LONGEST_LABEL] for bot in bots]
+        scores.set_yticks(places, [" ".join(name.split()) for name in names], parse_math=False)
+        ratings.set_yticks(places, [])
+        for axes in (scores, ratings):
+            axes.set_ylim(len(bots) - 0.5, -0.5)
+
+
+def _views(result: Tournament, folder: Path) -> list[tuple[str, str]]:
+    """One game for each seating and outcome, as far as there is room."""
+    saved = result.games.filter(pc.field("replay").is_valid())
+    groups = saved.group_by(["player0", "player1", "winner"], use_threads=False)
+    rows = groups.aggregate([("replay", "first"), ("map", "first")]).to_pylist()
+    links = []
+    for row in rows[:: -(-len(rows) // _MOST_VIEWS) or 1]:
+        replay = Path(REPLAYS, Path(row["replay_first"]).name)
+        if (folder / replay).exists():
+            page = f"views/{replay.stem}.html"
+            view(folder / replay).save(folder / page)
+            outcome = "a draw" if row["winner"] is None else f"player {row['winner']} wins"
+            links.append(
+                (
+                    f"{row['player0']} against {row['player1']} on {row['map_first']}: {outcome}",
+                    page,
+                )
+            )
+    return links
