@@ -5,11 +5,14 @@ import random
 import signal
 import subprocess
 import time
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import playout
 from playout import InputError, Sprt, load_results, tournament
+from playout.arena.entrants import name_bots
 from playout.arena.results import settings_of
 from playout.formats.files import locked_folder
 from tests.arena.rogues import Rogue, Wanderer
@@ -200,3 +203,27 @@ def test_names_stay_text_in_csv(tmp_path):
     with (tmp_path / "games.csv").open(encoding="utf-8-sig", newline="") as file:
         found = {(row["map"], row["player0"]) for row in csv.DictReader(file)}
     assert found == {("'@x,\n", "'=1+1"), ("'@x,\n", "<b>")}
+
+
+def test_users_bots_are_told_apart_by_all_that_they_hold():
+    class Network:
+        def __init__(self, weight):
+            self.weight, self.itself = weight, self
+
+        def __call__(self):
+            return self.weight
+
+    def settings():
+        return [Path("a"), Path("b"), {1}, {2}, Network(1), Network(2), lambda: 1, lambda: 2]
+
+    (first,), (second,) = (name_bots([Rogue(each) for each in settings()]) for _ in range(2))
+    assert len({entrant.name for entrant in first}) == 8
+    assert [each.fingerprint for each in first] == [each.fingerprint for each in second]
+
+
+def test_a_home_folder_and_numpy_numbers_work_everywhere(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    tournament(CHEAP[:2], maps=SMALL, out="~/cup", replays=True, max_cycles=np.int64(50))
+    playout.save_model(playout.learn(playout.load_dataset("~/cup")).model, "~/model")
+    assert len(load_results("~/cup")) == 2
+    assert playout.load_model("~/model").digest == playout.load_model(tmp_path / "model").digest

@@ -108,6 +108,12 @@ def test_verify_exits_1_at_a_difference(run, games):
         ("train moba --out x --set root=5", "did you mean 'roots'"),
         ("evaluate .", "policy.safetensors"),
         ("experiment moba --out x --scale big", "unknown scale"),
+        ("convert worker-rush mine.map", "only in playout's format"),
+        ("play random random --save game.html", "saved as .replay"),
+        ("play random random --map ~nobody-at-all/x.map", "no such file"),
+        ("tournament random passive --csv /dev/null/x.csv", "x.csv"),
+        ("train moba --out x --set out=y", "unknown option"),
+        ("train gym:a:b:c --out x", "gym:a:b:c"),
         ("list bost", "did you mean 'bots'"),
         ("quickstart --playouts 0", "playouts"),
         ("quickstart --games 0", "games"),
@@ -120,7 +126,9 @@ def test_bad_input_exits_2_with_one_line(run, line, cause):
 
 
 def test_a_bot_in_the_working_folder_may_print_without_spoiling_json(tmp_path):
-    (tmp_path / "mine.py").write_text("class Bot:\n def decide(self, s, p): print('hi'); return []")
+    (tmp_path / "mine.py").write_text(
+        "print()\nprint(1)\nclass Bot:\n def decide(self, s, p): print('hi'); return []"
+    )
     for name in ("play", "tournament"):
         done = run_cli(
             name, "python:bot=mine.Bot", "passive", "--max-cycles", 2, "--json", cwd=tmp_path

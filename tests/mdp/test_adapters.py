@@ -10,7 +10,7 @@ import playout
 from playout import FiniteMdp, InputError, SimulatorError, load_simulator
 from playout.mdp.checked import Checked
 from playout.mdp.gym import GymSimulator
-from tests.tasks import random_mdp
+from tests.tasks import TINY, Corridor, random_mdp
 
 
 def test_a_finite_mdp_samples_its_table_and_solves_itself(tmp_path):
@@ -76,8 +76,8 @@ def test_a_copied_environment_goes_as_the_real_one(name):
         gymnasium.make(name),
         np.random.default_rng(0),
     )
-    real.unwrapped.np_random = np.random.default_rng(0)
-    states, (seen, _) = simulator.reset(1, rng), real.reset()
+    seed = int(np.random.default_rng(0).integers(2**31))
+    states, (seen, _) = simulator.reset(1, rng), real.reset(seed=seed)
     for action in [0, 1, 1, 0, 1, 0]:
         assert simulator.observe(states)[0] == pytest.approx(seen)
         simulator.step(states, np.array([1 - action]), rng)
@@ -175,3 +175,67 @@ HIDDEN = []
 def test_an_environment_that_cannot_be_copied_is_refused_with_the_reason(environment, cause):
     with pytest.raises(SimulatorError, match=cause):
         load_simulator(environment)
+
+
+def test_the_users_wrappers_keep_their_time_limit():
+    environment = gymnasium.wrappers.TransformReward(gymnasium.make("MountainCar-v0"), abs)
+    assert [load_simulator(environment).time_limit for _ in range(2)] == [200, 200]
+
+
+class Scattered(Walk):
+    def __init__(self, start):
+        super().__init__(start=start, resets=0)
+
+    def reset(self, seed=None, options=None):
+        self.resets += 1
+        self.path = [self.resets + self.start(seed)]
+        return np.array(self.path), {}
+
+
+def test_a_reset_follows_from_the_seed_alone():
+    simulator = load_simulator(Scattered(lambda seed: np.random.default_rng(seed).random()))
+    first, second = (
+        simulator.observe(simulator.reset(3, np.random.default_rng(0))) for _ in range(2)
+    )
+    assert first.tolist() == second.tolist()
+    assert len(set(first.ravel())) == 3
+    with pytest.raises(SimulatorError, match="two resets"):
+        load_simulator(Scattered(lambda seed: np.random.default_rng().random()))
+
+
+class Countdown:
+    """It pays only after 100 steps, and its last state is None."""
+
+    action_count, gamma = 2, 0.9
+
+    def reset(self, rng, start=100):
+        return start
+
+    def step(self, state, action, rng):
+        return (None, 1.0, True) if state == 1 else (state - 1, 0.0, False)
+
+    def legal_actions(self, state):
+        return range(min(state, 2))
+
+
+def test_an_episode_outlasts_the_discount_and_its_last_state_is_left_alone():
+    episodes = playout.evaluate("random", Countdown(), 2).episodes
+    assert (episodes.returns.tolist(), episodes.is_cut.any()) == ([1, 1], False)
+    assert playout.plan(Countdown(), [2, 9], simulations=9).values[0] == pytest.approx(0.9)
+    assert playout.train(Countdown(), algorithm="avi", backups=1, **TINY).round == 2
+
+
+def test_what_a_simulator_returns_is_copied_and_must_be_numbers():
+    class Thrifty(Corridor):
+        rewards, extra = np.zeros(1), ()
+
+        def step(self, states, actions, rng):
+            self.rewards += 1
+            return states, self.rewards, False, *self.extra
+
+    task, given = Thrifty(), (np.zeros(1), np.zeros(1, int), None)
+    first, second = (Checked(task).step(*given) for _ in range(2))
+    assert (first.rewards, second.rewards) == (1, 2)
+    task.extra = ([{"info": 1}],)
+    with pytest.raises(SimulatorError, match="truncated flags that are not numbers"):
+        Checked(task).step(*given)

@@ -32,7 +32,7 @@ def test_it_takes_a_win_that_will_not_wait(spec, player):
 def test_it_expects_the_opponents_best_reply():
     """The Worker is cornered: only a Heavy that fails to attack would let it live."""
     state = board(("Worker", 0, 0, 0), ("Heavy", 1, 1, 0), size=(4, 1), stocks=(0, 0))
-    result = playout.make_bot("naive-mcts:playouts=3000,horizon=0").search(state, 0)
+    result = playout.make_bot("naive-mcts:playouts=3000,horizon=0,evaluation=true").search(state, 0)
     assert result.candidates[0].mean < -0.9
 
 
@@ -153,10 +153,10 @@ def test_any_small_budget_is_kept(name):
     assert playout.make_bot(name).search(state, 0, deadline=0).orders
 
 
-@pytest.mark.parametrize("name", ["lsi", "naive-mcts"])
-def test_a_time_budget_is_used_and_kept(name, monkeypatch):
+@pytest.mark.parametrize("spec", ["lsi:ms=50", "lsi:ms=50,split=0", "naive-mcts:ms=50"])
+def test_a_time_budget_is_used_and_kept(spec, monkeypatch):
     """On a clock that only playouts advance, by 0.01 ms each."""
-    bot, clock = playout.make_bot(f"{name}:ms=50"), [0.0]
+    bot, clock = playout.make_bot(spec), [0.0]
     run = bot._run
 
     def timed_run(playouts):

@@ -2,9 +2,12 @@
 
 import hashlib
 import inspect
-from collections.abc import Iterable, Mapping
+import os
+import random
+from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import cloudpickle
@@ -20,7 +23,6 @@ from playout.runtime.errors import InputError, describe_error
 PAPER = "paper"
 _BUILT_IN = (CompiledBot, NaiveMcts, Lsi)
 _PLAIN = (bool, int, float, str, bytes, type(None))
-_STATE_DEPTH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ def enter(bot: BotLike, name: str) -> Entrant:
     if isinstance(bot, str) and bot_name(bot).startswith("python:"):
         return _enter_users(name, make, (_source(make.func), bot_name(bot)))  # type: ignore[attr-defined]
     if not isinstance(bot, str) and type(bot) not in _BUILT_IN:
-        return _enter_users(name, make, (_source(type(bot)), _settings(bot, _STATE_DEPTH)))
+        return _enter_users(name, make, (_source(type(bot)), _settings(bot, {})))
     made: Any = make()
     models = [program.model.digest for program in made.programs if program.model]
     return Entrant(
@@ -73,24 +75,38 @@ def _source(thing: Any) -> str:
     return "".join(texts)
 
 
-def _settings(value: Any, depth: int) -> object:
-    """The numbers, text and arrays in an object, in a form that is the same in every process."""
+def _settings(value: Any, seen: dict[int, Any]) -> object:
+    """The numbers, text, arrays and code in an object, the same in every process."""
     if isinstance(value, _PLAIN):
         return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, random.Random | np.random.Generator | np.random.RandomState):
+        return "generator"  # `reset` is to seed it
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         return hashlib.sha256(value.tobytes()).hexdigest()
     if type(value) in _BUILT_IN:
         return enter(value, "").fingerprint
-    if depth and isinstance(value, list | tuple):
-        return [_settings(each, depth - 1) for each in value]
-    items = value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
-    if depth and not callable(value):
-        return [
-            (key, _settings(each, depth - 1))
-            for key, each in items.items()
-            if isinstance(key, _PLAIN)
-        ]
-    return type(value).__name__
+    if inspect.isclass(value) or inspect.ismodule(value):
+        return value.__name__
+    if id(value) in seen:
+        return "again"
+    seen[id(value)] = value  # which also keeps it alive, so that its id stays its own
+    parts = [_settings(each, seen) for each in _parts(value)]
+    return type(value).__name__, sorted(parts, key=repr) if isinstance(value, Set) else parts
+
+
+def _parts(value: Any) -> Iterable[Any]:
+    if isinstance(value, Mapping):
+        return chain.from_iterable(value.items())
+    if isinstance(value, list | tuple | Set):
+        return value
+    if inspect.isfunction(value):
+        captured = inspect.getclosurevars(value).nonlocals
+        return value.__code__.co_code, value.__code__.co_consts, value.__defaults__, captured
+    with suppress(Exception):  # what cannot be pickled is refused when it is
+        return islice(value.__reduce_ex__(2), 1, 3)  # its arguments and its state
+    return ()
 
 
 def name_bots(*groups: Iterable[BotLike] | Mapping[str, BotLike]) -> list[list[Entrant]]:

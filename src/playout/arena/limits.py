@@ -1,6 +1,7 @@
 """When a game is drawn, and when a bot forfeits it."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 from playout.rts.layout import MAX_TIME
 from playout.rts.state import State
@@ -19,11 +20,15 @@ class Limits:
     hang_seconds: float = HANG_SECONDS  # for any call to a bot in another process
 
     def __post_init__(self) -> None:
-        whole_number("max_cycles", self.max_cycles, 1, MAX_TIME)
-        whole_number("idle_cycles", self.idle_cycles, 1, MAX_TIME)
-        for name in ("time_limit_ms", "hang_seconds"):
-            if (value := getattr(self, name)) is not None and not 0 < value < MAX_TIME:
+        for name in ("max_cycles", "idle_cycles"):
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), 1, MAX_TIME))
+        for name in ("hang_seconds", "time_limit_ms")[: 1 + (self.time_limit_ms is not None)]:
+            if (
+                not isinstance(value := getattr(self, name), Real)
+                or not 0 < float(value) < MAX_TIME
+            ):
                 raise InputError(f"{name} must be above 0 and below {MAX_TIME:,}, not {value}")
+            object.__setattr__(self, name, float(value))
 
     def check_fits(self, start: State) -> None:
         if start.time >= self.max_cycles:

@@ -27,7 +27,14 @@ import pyarrow.parquet as pq
 from playout import runtime
 from playout.arena.jobs import Batch
 from playout.arena.loop import DRAW
-from playout.formats.files import PathLike, check_version, locked_folder, read_json, write_bytes
+from playout.formats.files import (
+    PathLike,
+    as_path,
+    check_version,
+    locked_folder,
+    read_json,
+    write_bytes,
+)
 from playout.formats.replays import REPLAY_SUFFIX
 from playout.runtime.errors import InputError, blame
 from playout.runtime.memory import Array
@@ -102,7 +109,7 @@ def load_results(source: PathLike) -> pa.Table:
 
     `winner` is null for a draw. `.to_pandas()` and `polars.from_arrow` take it from here.
     """
-    path = Path(source)
+    path = as_path(source)
     if not path.is_dir():
         return _read(path)
     if not (path / SETTINGS).exists() and not (path / RESULTS).exists():

@@ -1,6 +1,7 @@
 """The search bots: NaiveMCTS, informed or not, and LSI."""
 
 import copy
+import math
 import time
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Self, TypeVar
@@ -165,7 +166,7 @@ class Lsi(SearchBot[LsiOptions]):
         planned = max(int(playouts * split), 1)
         done = self._spend(planned, now + (deadline - now) * split if split else now)
         left = playouts - done
-        if done < planned:  # the clock decides: plan for what the rest of the time will allow
+        if deadline < math.inf:  # the clock decides: plan for what the rest of the time will allow
             spent, later = time.monotonic() - now, deadline - time.monotonic()
             left = min(left, int(min(max(later, 0) * done / max(spent, 1e-9), MAX_PLAYOUTS)))
         self._generate(lsi.candidate_count(left))

@@ -23,8 +23,13 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Learn an action model from recorded games, and cross-validate it."""
+    from playout.formats.files import check_writable
+    from playout.formats.models import check_model_name
     from playout.report.tables import training_summary, training_table
 
+    if out:
+        check_model_name(out)
+        check_writable(out)
     with progress_bars() as show:
         progress = partial(show, "Reading")
         data = playout.load_dataset(replays, features, bot=bot, player=player, progress=progress)

@@ -25,6 +25,12 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play one game."""
+    from playout.formats.files import check_writable
+    from playout.formats.replays import check_game_name
+
+    if save:
+        check_game_name(save)
+        check_writable(save)
     with results_alone():
         result = playout.play(
             *(player0, player1, map, seed),

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import playout
 from playout.cli import options
-from playout.cli.output import print_json, print_tables, progress_bars
+from playout.cli.output import print_json, print_tables, progress_bars, results_alone
 
 
 def command(
@@ -41,10 +41,12 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play a round robin or a gauntlet, on every core."""
+    from playout.formats.files import check_writable
     from playout.report.summary import summarise
     from playout.report.tables import tournament_tables
 
-    with progress_bars() as show:
+    check_writable(csv)
+    with results_alone(), progress_bars() as show:
         result = playout.tournament(
             *(bots, against or None, map or "paper", games),
             out=out,

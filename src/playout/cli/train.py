@@ -29,7 +29,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Train a policy by feedback-based tree search. Defaults depend on the game."""
+    from playout.feedback.options import TrainOptions
     from playout.report.learning import metrics_table
+    from playout.runtime.options import read_options
 
     chosen: dict[str, Any] = {
         "algorithm": algorithm,
@@ -38,6 +40,8 @@ def command(
         "rollout": rollout,
     }
     chosen |= {"simulations": simulations, "gamma": gamma, "seed": seed}
+    given = options.parse_settings(settings)
+    read_options(TrainOptions, given)  # so that --set reaches nothing but options
     with results_alone(), progress_bars() as show:
         policy = playout.train(
             game,
@@ -45,7 +49,7 @@ def command(
             initial_policy=initial_policy,
             demonstrations=replays or None,
             progress=partial(show, "Training"),
-            **chosen | options.parse_settings(settings),
+            **chosen | given,
         )
     if as_json:
         print_json({"folder": str(out), "kept_round": policy.round, "metrics": policy.metrics})

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from playout.arena.scores import CONFIDENCE, Tally
+from playout.formats.files import as_path
 from playout.formats.policies import load_checkpoint, load_player
 from playout.formats.simulators import load_simulator
-from playout.mdp.acting import Actor, as_actor, choose, horizon_of
+from playout.mdp.acting import Actor, as_actor, choose
 from playout.mdp.adapt import discount_of
 from playout.mdp.checked import Checked
 from playout.runtime.errors import InputError, whole_number
@@ -50,14 +51,12 @@ def score_estimate(scores: Array) -> Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    """One row for each. An episode ends when it terminates or at the time limit.
-
-    With no time limit, that is where the discount has fallen to a thousandth.
-    """
+    """One row for each. An episode ends by itself, or is cut at `Checked.episode_limit`."""
 
     returns: Array  # the sum of rewards
     discounted: Array
     lengths: Array
+    is_cut: Array
     scores: Array | None  # if the simulator gives them
 
     def summary(self) -> dict[str, Estimate]:
@@ -94,10 +93,14 @@ def evaluate(
     `compare` is one policy, or a dict of them by name. Every policy gets the same first states and
     the same random numbers in each step.
     """
-    if simulator is None:
-        simulator, trained_gamma = _trained_on(policy)
-        gamma = trained_gamma if gamma is None else gamma
-    checked = Checked(load_simulator(simulator))
+    about = (
+        load_checkpoint(policy).about
+        if isinstance(policy, str | os.PathLike) and as_path(policy).exists()
+        else {}
+    )
+    load_player(policy)  # so that a missing file is named before a missing game
+    gamma = about.get("settings", {}).get("gamma") if gamma is None else gamma
+    checked = Checked(load_simulator(_named_game(about) if simulator is None else simulator))
     count, seed = (
         whole_number("the number of episodes", episodes, 2, MAX_EPISODES),
         check_seed(seed),
@@ -118,15 +121,14 @@ def evaluate(
     return Evaluation(play(policy), {name: play(each) for name, each in others.items()})
 
 
-def _trained_on(policy: Any) -> tuple[str, float | None]:
+def _named_game(about: dict[str, Any]) -> str:
     """A file may name its game, but never a module to import: loading one runs no code."""
-    about = load_checkpoint(policy).about if isinstance(policy, str | os.PathLike) else {}
     game = about.get("game")
     if not isinstance(game, str):
         raise InputError("say which game to play: this policy does not name one")
     if not re.fullmatch(r"(?i)moba(:\w+)?|gym:[\w/.-]+|.*\.npz", game):
         raise InputError(f"it was trained on your own code, so name that again: --game {game}")
-    return game, about.get("settings", {}).get("gamma")
+    return game
 
 
 def play_episodes(
@@ -137,9 +139,8 @@ def play_episodes(
         _play_batch(simulator, actor, min(size, count - first), gamma, [*seed, first])
         for first in range(0, count, size)
     ]
-    returns, discounted, lengths, ends = map(np.concatenate, zip(*parts, strict=True))
-    scores = getattr(simulator.inner, "scores", None)
-    return Episodes(returns, discounted, lengths, scores and np.asarray(scores(ends), float))
+    returns, discounted, lengths, is_cut, ends = map(np.concatenate, zip(*parts, strict=True))
+    return Episodes(returns, discounted, lengths, is_cut, simulator.scores(ends))
 
 
 def _play_batch(
@@ -153,7 +154,7 @@ def _play_batch(
     states, ends, is_live = first.copy(), first.copy(), np.ones(count, bool)
     returns, discounted, lengths = np.zeros(count), np.zeros(count), np.zeros(count, int)
     origin = luck.bit_generator.state
-    for step in range(simulator.time_limit or horizon_of(gamma)):
+    for step in range(simulator.episode_limit(gamma)):
         luck.bit_generator.state = origin
         luck.bit_generator.advance((step + 1) << 64)  # type: ignore[attr-defined]
         after = simulator.step(states, choose(simulator, actor, states, whim), luck)
@@ -170,4 +171,4 @@ def _play_batch(
             if not is_live.any():
                 break
     ends[is_live] = states[is_live]
-    return returns, discounted, lengths, ends
+    return returns, discounted, lengths, is_live, ends

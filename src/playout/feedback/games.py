@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from playout.mdp.acting import Actor, Rng, Value, draw, horizon_of
-from playout.mdp.checked import Checked
+from playout.mdp.acting import Actor, Rng, Value, draw
+from playout.mdp.checked import Checked, horizon_of
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array
 

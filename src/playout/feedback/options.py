@@ -31,6 +31,7 @@ class TrainOptions(UctOptions, frozen=True, kw_only=True):
     depth: Annotated[int, Meta(ge=1, le=10**4)] = 4
     roots: _Count = 4096  # states to search from in a round
     transitions: _Count = 16  # for each Q̂, the paper's L1
+    backups: _Count = 20  # in a round of approximate value iteration
     losses: Literal["practical", "theory"] = "practical"
     # The search's action is drawn from a softmax of its values, whose temperature is `softness`
     # times the typical gap between them, times π_k to the power `inertia`.

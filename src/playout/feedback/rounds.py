@@ -10,15 +10,16 @@ from playout.feedback.fitting import Fitter, Lessons
 from playout.feedback.games import Games, Sampler, game_count, gather
 from playout.feedback.options import TrainOptions
 from playout.formats.policies import Function
-from playout.mdp.acting import Actor, Rng, Value, horizon_of, roll_out
-from playout.mdp.checked import Checked
+from playout.mdp.acting import Actor, Rng, Value, roll_out
+from playout.mdp.checked import Checked, horizon_of
 from playout.runtime.memory import Array
 from playout.search.uct import Search
 
 _BATCH = 512  # states that are searched from at once
 _ROLLOUT_BATCH = 4096
 _REFITS = 4  # of the value in a round, each on returns that lean on the last
-_AVI_BACKUPS, _AVI_FIT_SHARE = 20, 0.5  # in a round; and of a whole fit, for each
+_AVI_FIT_SHARE = 0.5  # of a whole fit, for each backup
+_SAMPLED_GAME_WEIGHT, _SHORTEST_GAME = 0.1, 10
 _DPI_WEIGHT = 0.2  # its rollouts end where the discount falls to this
 
 
@@ -44,10 +45,8 @@ class Round:
     def __post_init__(self) -> None:
         self._fitter = Fitter(self.simulator, self.options, self.rng)
         # Games from sampled states are kept short, so that the sampler decides what is seen.
-        natural = horizon_of(self.gamma, 0.1 if self.sampler else 0.001)
-        self._limit = (
-            max(natural, 10) if self.sampler else self.simulator.time_limit or max(natural, 10)
-        )
+        short = max(horizon_of(self.gamma, _SAMPLED_GAME_WEIGHT), _SHORTEST_GAME)
+        self._limit = short if self.sampler else self.simulator.episode_limit(self.gamma)
         self._game_length = float(self._limit)
 
     def fbts(self) -> None:
@@ -90,7 +89,7 @@ class Round:
         per_state = self.simulator.action_count * backups.repeats
         count = min(self._budget(), backups.MOST_STEPS) // per_state
         lessons = self._lessons(teach, max(count, 1))
-        for _ in range(_AVI_BACKUPS):
+        for _ in range(self.options.backups):
             targets = backups.all(as_value(self.value)).max(axis=1)
             self._fit_value(lessons.observations, targets, _AVI_FIT_SHARE)
         values = backups.all(as_value(self.value))
@@ -177,7 +176,7 @@ class Round:
                 longest = max(int(self._game_length * min(2 / turns, 1)), 1)
                 games.follow(self.actor, self.rng.integers(longest, size=size))
             states = games.states.copy() if games else self._sample(size)
-            masks = self.simulator.full_masks(states).copy()
+            masks = self.simulator.full_masks(states)
             parts.append(Lessons(self.simulator.observe(states), masks, *teach(states)))
             if games:
                 games.step(np.arange(size), parts[-1].action_values.argmax(axis=1), masks)
@@ -218,18 +217,17 @@ class _Backups:
 
     def add(self, states: Array) -> Callable[[Value | None], Array]:
         """Returns the function from a value to these states' Q̂."""
-        masks = self._simulator.full_masks(states).copy()
+        masks = self._simulator.full_masks(states)
         rows, actions = (each.repeat(self.repeats) for each in np.nonzero(masks))
         after = self._simulator.step(states.take(rows, axis=0), actions, self._rng)
-        seen, rewards, weights = (
-            self._simulator.observe(after.states),
-            after.rewards,
-            self._gamma * ~after.terminated,
-        )
+        rewards, live = after.rewards, np.flatnonzero(~after.terminated)
+        seen = self._simulator.observe(after.states.take(live, axis=0)) if len(live) else None
 
         def back_up(value: Value | None) -> Array:
             values = np.full(masks.shape, -np.inf)
-            sampled = rewards + weights * value(seen) if value else rewards
+            sampled = rewards.copy()
+            if value and seen is not None:
+                sampled[live] += self._gamma * value(seen)
             values[masks] = sampled.reshape(-1, self.repeats).mean(axis=1)
             return values
 

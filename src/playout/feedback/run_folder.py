@@ -33,6 +33,8 @@ def resume(folder: Path, settings: dict[str, Any], rounds: int) -> list[Checkpoi
         for key, value in settings.items():
             if stored.get(key) != value:
                 was = f"{key}={stored.get(key)}, not {value}"
+                if key == "behaviour":
+                    was = "a simulator, sampler or starting policy of other behaviour"
                 raise InputError(f"{folder}: it was trained with {was}; use another folder")
     if len(found) > rounds or (not found and (folder / POLICY_FILE).exists()):
         raise InputError(f"{folder}: it holds a run that this one would undo; use another folder")

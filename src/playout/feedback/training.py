@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -18,7 +17,7 @@ from playout.feedback.evaluation import Episodes, estimate, play_episodes
 from playout.feedback.games import Sampler
 from playout.feedback.options import TrainOptions
 from playout.feedback.rounds import Round
-from playout.formats.files import PathLike, locked_folder
+from playout.formats.files import PathLike, as_path, locked_folder
 from playout.formats.policies import Checkpoint, load_player
 from playout.formats.simulators import load_simulator
 from playout.mdp.acting import Actor, Rng, as_actor, choose
@@ -26,6 +25,7 @@ from playout.mdp.adapt import discount_of
 from playout.mdp.checked import Checked
 from playout.models.policy import Policy
 from playout.runtime import VERSION
+from playout.runtime.errors import InputError
 from playout.runtime.options import read_options
 
 _BASELINE_ROUNDS = {"avi": 10, "dpi": 10, "sl": 1}  # the paper's
@@ -62,7 +62,7 @@ def train(
     checked = Checked(load_simulator(simulator))
     game = os.fspath(simulator) if isinstance(simulator, str | os.PathLike) else None
     if game and game.lower().endswith(".npz"):
-        game = str(Path(game).resolve())
+        game = str(as_path(game).resolve())
     run = _Run(
         checked, _options_for(checked, options), initial_policy, sample_states, demonstrations
     )
@@ -113,12 +113,16 @@ class _Run:
         if initial is None:
             initial = getattr(simulator.inner, "initial_policy", None)
         self.first_actor = as_actor(load_player(initial), simulator.action_count)
-        self.sampler = self._checked(sampler or getattr(simulator.inner, "sample_states", None))
+        self.sampler = self._checked(
+            getattr(simulator.inner, "sample_states", None) if sampler is None else sampler
+        )
         self.settings = msgspec.structs.asdict(options) | {"gamma": self.gamma, "playout": VERSION}
         del self.settings["rounds"]
         self.settings["simulator"] = (
             f"{simulator.name} {getattr(simulator.inner, 'fingerprint', '')}".strip()
         )
+        for name in ("action_count", "observation_count", "time_limit"):
+            self.settings[name] = getattr(simulator, name)
         self.settings["behaviour"] = self._probe()
         simulator.steps = 0
         if options.algorithm == "sl":
@@ -126,6 +130,9 @@ class _Run:
             self.settings["demonstrations"] = _digest(self.demonstrations)
 
     def _checked(self, sampler: Any) -> Sampler | None:
+        if sampler is not None and not callable(sampler):
+            raise InputError("sample_states must be a function of a count and a generator")
+
         def sample(count: int, rng: Rng) -> Any:
             states = self.simulator.adopt(sampler(count, rng), rng, "the sampled states")
             return self.simulator.states("sample_states", states, count)

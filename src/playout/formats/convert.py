@@ -37,20 +37,13 @@ def convert(source: PathLike, target: PathLike, table: TableLike = 1) -> Content
             save_state(load_state(path, table), target)
         case Content.TABLE:
             save_table(load_table(path), target)
-        case Content.MODEL if suffix(target) not in JAVA_SUFFIXES:
-            save_model(load_model(path), target)
         case Content.MODEL:
-            raise InputError(f"{target}: models are written only in playout's format, .safetensors")
+            save_model(load_model(path), target)
         case Content.GAME if {suffix(path), suffix(target)} <= set(TRACE_SUFFIXES):
             with blame(path):  # boards are copied, so a trace with random rules converts too
                 write_trace(read_trace(path), target)
-        case Content.GAME if suffix(target) in (REPLAY_SUFFIX, *TRACE_SUFFIXES):
-            replay = load_replay(path)
-            with blame(path):
-                save_replay(replay, target)
         case Content.GAME:
-            known = ", ".join([REPLAY_SUFFIX, *TRACE_SUFFIXES])
-            raise InputError(f"{target}: a {content} is saved as {known}")
+            save_replay(load_replay(path), target)
         case _:
             raise InputError(f"{path}: it holds a {content}")
     return content

@@ -1,6 +1,5 @@
 """Datasets from recorded games in files or in memory."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 
 from playout.formats.files import PathLike
@@ -26,7 +25,8 @@ def load_dataset(
     """
     builder = DatasetBuilder(features)
     seats: tuple[int, ...] = (0, 1) if player is None else (check_player(player),)
-    given = [games] if isinstance(games, str | os.PathLike | Replay) else list(games)
+    given = [games] if isinstance(games, str) or not isinstance(games, Iterable) else list(games)
+    given = [getattr(each, "replay", each) for each in given]  # a game's result will do
     files = find_games([each for each in given if not isinstance(each, Replay)])
     sources: list[PathLike | Replay] = [
         *files,

@@ -26,14 +26,21 @@ SAFE_XML: dict[str, Any] = {
 }
 
 
+def as_path(path: PathLike) -> Path:
+    """With a leading ~ expanded, as no shell does that inside a spec or a Python call."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a file's path, not {path!r}")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
+
+
 def check_length(size: int, limit: int = MAX_FILE_BYTES) -> None:
     if size > limit:
         raise InputError(f"it holds more than the limit of {limit:,} bytes")
 
 
 def open_file(path: PathLike) -> IO[bytes]:
-    check_length(Path(path).stat().st_size)
-    return Path(path).open("rb")
+    check_length(as_path(path).stat().st_size)
+    return as_path(path).open("rb")
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -94,12 +101,22 @@ def check_version(what: str, version: object, newest: int) -> None:
         )
 
 
+def check_writable(path: PathLike | None) -> None:
+    """Make a file's folder. Commands call this before their work, so that none is lost."""
+    if path is not None:
+        with blame(path):
+            target = as_path(path).resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if target.is_dir() or not os.access(target.parent, os.W_OK):
+                raise InputError("a file cannot be written there")
+
+
 def write_bytes(path: PathLike, data: bytes) -> None:
     """Write a whole file, or leave what was there."""
-    target = Path(path).resolve()
+    check_writable(path)
+    target = as_path(path).resolve()
     temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
     with blame(path):
-        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with temporary.open("wb") as file:
                 file.write(data)
@@ -124,7 +141,7 @@ def locate(what: str, source: PathLike, bundled: Mapping[str, Path]) -> Path:
     if isinstance(source, str) and (name := find_name(source, bundled)):
         return bundled[name]
     with blame(source):
-        path = Path(source).expanduser()
+        path = as_path(source)
         if path.exists():
             return path
         if path.suffix or path.name != str(source):
@@ -137,7 +154,7 @@ def locked_folder(path: PathLike) -> Iterator[Path]:
     """A folder, made if need be, that no other run may use meanwhile. A crash frees it."""
     import filelock  # slow to import, and few commands need it
 
-    folder = Path(path).expanduser()
+    folder = as_path(path)
     lock = filelock.FileLock(folder / ".lock", timeout=0)
     with blame(path):
         folder.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import msgspec
 
+from playout.formats.documents import JAVA_SUFFIXES, suffix
 from playout.formats.files import (
     PathLike,
     bundled_files,
@@ -23,6 +24,7 @@ ModelLike: TypeAlias = ActionModel | PathLike
 VERSION = 1
 MODEL_SUFFIX = ".safetensors"
 BUNDLED_MODELS = bundled_files("models")
+_OTHER_SUFFIXES = (*JAVA_SUFFIXES, ".zip", ".map", ".txt", ".replay", ".moba")
 _FORMAT = "playout-action-model"
 
 
@@ -75,8 +77,14 @@ def _model_from(header: _Header, tensors: dict[str, Array]) -> ActionModel:
     return ActionModel(header.type_names, header.longest_range, by_type, parts[None])
 
 
+def check_model_name(path: PathLike) -> None:
+    if suffix(path) in _OTHER_SUFFIXES:
+        raise InputError(f"{path}: models are written only in playout's format, {MODEL_SUFFIX}")
+
+
 def save_model(model: ActionModel, path: PathLike) -> None:
-    """Write a model in our format, whatever the file's name."""
+    """Write a model in our format."""
+    check_model_name(path)
     parts: list[_Part] = []
     tensors: dict[str, Array] = {}
     for index, (name, part) in enumerate([*model.by_type.items(), (None, model.fallback)]):

@@ -3,12 +3,11 @@
 import os
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from playout.formats.files import PathLike
+from playout.formats.files import PathLike, as_path
 from playout.formats.tensors import Tensors, read_tensors, write_tensors
 from playout.models.network import Network, Table
 from playout.models.policy import Policy
@@ -52,7 +51,7 @@ def _arrays(name: str, function: Function) -> dict[str, Array]:
 
 def load_checkpoint(source: PathLike) -> Checkpoint:
     """From a file, or the kept round of a training folder."""
-    path = Path(source).expanduser()
+    path = as_path(source)
     path = path / POLICY_FILE if path.is_dir() else path
     with blame(path):
         header, tensors = read_tensors(path, _FORMAT, VERSION)
@@ -96,7 +95,7 @@ def load_player(source: Any) -> Any:
         return source
     if source == "random":
         return None
-    if ":" in str(source) and not Path(source).exists():
+    if ":" in str(source) and not as_path(source).exists():
         with blame(source):
             return import_name(str(source))
     return load_policy(source)

@@ -16,6 +16,7 @@ from playout.formats.documents import JAVA_SUFFIXES, Content, content_of, suffix
 from playout.formats.files import (
     MAX_FILE_BYTES,
     PathLike,
+    as_path,
     check_length,
     check_version,
     open_file,
@@ -134,14 +135,23 @@ def verify_game(path: PathLike) -> None:
             game.verify()
 
 
-def save_replay(replay: Replay | MobaReplay, path: PathLike) -> None:
-    """Write a microRTS trace if the name ends in .zip, .xml or .json, and else our own replay."""
+def check_game_name(path: PathLike) -> None:
+    if suffix(path) not in _GAME_SUFFIXES:
+        raise InputError(f"{path}: a recorded game is saved as {', '.join(_GAME_SUFFIXES)}")
+
+
+def save_replay(replay: Any, path: PathLike) -> None:
+    """Write a replay or a game's result as .replay or .moba, or as a trace: .zip, .xml or .json."""
+    replay = getattr(replay, "replay", replay)
+    check_game_name(path)
     if isinstance(replay, MobaReplay) != (suffix(path) == MOBA_SUFFIX):
         raise InputError(f"{path}: the MOBA's replays, and only they, are saved as {MOBA_SUFFIX}")
     if isinstance(replay, MobaReplay):
         write_moba_replay(replay, path)
     elif suffix(path) in TRACE_SUFFIXES:
-        write_trace(replay.to_trace(), path)
+        with blame(path):
+            trace = replay.to_trace()
+        write_trace(trace, path)
     else:
         write_bytes(path, encode_replay(replay))
 
@@ -150,7 +160,7 @@ def find_games(sources: PathLike | Iterable[PathLike]) -> list[Path]:
     """The files named, and the recorded games anywhere under the folders named, each once."""
     paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
     found: dict[Path, Path] = {}
-    for path in map(Path, paths):
+    for path in map(as_path, paths):
         with blame(path):
             games = list(_games_under(path)) if path.is_dir() else [path]
             if not games:

@@ -7,7 +7,7 @@ import msgspec
 import safetensors
 import safetensors.numpy
 
-from playout.formats.files import PathLike, check_version, open_file, write_bytes
+from playout.formats.files import PathLike, as_path, check_version, open_file, write_bytes
 from playout.runtime.errors import InputError
 from playout.runtime.memory import Array
 
@@ -29,7 +29,7 @@ def read_tensors(path: PathLike, kind: str, newest: int) -> tuple[dict[str, Any]
     if not is_safetensors(path):
         raise InputError(f"it is not a {kind} file")
     try:
-        with safetensors.safe_open(path, "numpy") as file:
+        with safetensors.safe_open(as_path(path), "numpy") as file:
             header = msgspec.json.decode((file.metadata() or {}).get(_METADATA_KEY, "{}"))
             if not isinstance(header, dict) or header.get("format") != kind:
                 raise InputError(f"it is a safetensors file, but not a {kind}")

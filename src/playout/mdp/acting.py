@@ -14,8 +14,6 @@ Rng: TypeAlias = np.random.Generator
 Actor: TypeAlias = Callable[[Array, Array | None, Rng], Array]  # of observations and masks
 Value: TypeAlias = Callable[[Array], Array]  # of observations
 
-_NEGLIGIBLE_WEIGHT = 1e-3
-
 
 def draw(weights: Array, rng: Rng) -> Array:
     """For each row of [n, actions] weights, an action drawn by them."""
@@ -60,11 +58,6 @@ def as_actor(policy: Any, action_count: int) -> Actor:
 
 def choose(simulator: Checked, actor: Actor, states: Array, rng: Rng) -> Array:
     return actor(simulator.observe(states), simulator.masks(states), rng)
-
-
-def horizon_of(gamma: float, weight: float = _NEGLIGIBLE_WEIGHT) -> int:
-    """The steps after which the discount has fallen to `weight`."""
-    return max(int(np.ceil(np.log(weight) / np.log(gamma))), 1) if gamma else 1
 
 
 def roll_out(

@@ -4,6 +4,8 @@ import inspect
 import sys
 from typing import Any
 
+import numpy as np
+
 from playout.mdp.checked import Checked
 from playout.mdp.plain import OneAtATime
 from playout.runtime.errors import InputError
@@ -20,10 +22,10 @@ def as_simulator(task: Any) -> Any:
 
         return from_gymnasium(task)
     if callable(reset := getattr(task, "reset", None)):
-        try:
-            inspect.signature(reset).bind("count", "rng")
-        except TypeError:
-            return OneAtATime(task)
+        parameters = inspect.signature(reset).parameters.values()
+        needed = [each for each in parameters if each.default is each.empty]
+        if len(needed) < 2 and not (needed and needed[0].name != "rng" and len(parameters) > 1):
+            return OneAtATime(task)  # its `reset` takes no count
     return task
 
 
@@ -31,6 +33,8 @@ def discount_of(simulator: Checked, gamma: float | None, highest: float = 0.9999
     """`gamma`, or else the simulator's own, or else the default."""
     if gamma is None:
         gamma = getattr(simulator.inner, "gamma", None)
-    if gamma is not None and not (isinstance(gamma, int | float) and 0 <= gamma <= highest):
+    if gamma is not None and not (
+        isinstance(gamma, int | float | np.floating) and 0 <= gamma <= highest
+    ):
         raise InputError(f"gamma must be from 0 to {highest}, not {gamma!r}")
     return DEFAULT_GAMMA if gamma is None else float(gamma)

@@ -16,6 +16,13 @@ MAX_OBSERVATIONS = 10**7
 MAX_TIME_LIMIT = 10**8
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _WORD_BYTES = 8
+_NEGLIGIBLE_WEIGHT = 1e-3
+_SHORTEST_LIMIT = 1000
+
+
+def horizon_of(gamma: float, weight: float = _NEGLIGIBLE_WEIGHT) -> int:
+    """The steps after which the discount has fallen to `weight`."""
+    return max(int(np.ceil(np.log(weight) / np.log(gamma))), 1) if gamma else 1
 
 
 class Checked:
@@ -40,11 +47,18 @@ class Checked:
     def _fault(self, method: str, what: str) -> SimulatorError:
         return SimulatorError(f"{self.name}.{method} returned {what}")
 
-    def _array(self, method: str, what: str, value: Any, dtype: Any, *shape: int) -> Array:
+    def _numbers(self, method: str, what: str, value: Any) -> Array:
         try:
-            array = np.asarray(value, dtype)
-        except (TypeError, ValueError) as error:
-            raise self._fault(method, f"{what} that are no array of numbers: {error}") from None
+            array = np.asarray(value)
+        except ValueError:
+            raise self._fault(method, f"{what} of the wrong shape: their lengths differ") from None
+        if array.dtype.kind not in "biuf" and what != "states":
+            raise self._fault(method, f"{what} that are not numbers")
+        return array
+
+    def _array(self, method: str, what: str, value: Any, dtype: Any, *shape: int) -> Array:
+        """A copy, as the simulator may write to its own array again."""
+        array = np.array(self._numbers(method, what, value), dtype)
         if array.shape != shape:
             raise self._fault(method, f"{what} of the wrong shape: {array.shape}, not {shape}")
         if array.dtype.kind == "f" and not np.isfinite(array).all():
@@ -55,7 +69,7 @@ class Checked:
 
     def states(self, method: str, states: Any, count: int) -> Array:
         """What `method` returned, if it is `count` states."""
-        states = np.asarray(states)
+        states = self._numbers(method, "states", states)
         if states.shape[:1] != (count,):
             raise self._fault(method, f"states of the wrong shape: {states.shape} for {count} rows")
         if states.dtype.kind == "f" and np.isnan(states).any():
@@ -92,10 +106,9 @@ class Checked:
         if after.shape != shape:
             raise self._fault("step", f"states of the wrong shape: {after.shape}, not {shape}")
         if after.dtype != dtype:
-            if not np.can_cast(after.dtype, dtype, "same_kind"):
-                raise self._fault(
-                    "step", f"states of type {after.dtype}, though reset's are {dtype}"
-                )
+            is_like = np.can_cast(after.dtype, dtype, "same_kind")
+            if not is_like or (dtype.kind in "iu" and (after.astype(dtype) != after).any()):
+                raise self._fault("step", f"{after.dtype} states that do not fit reset's {dtype}")
             after = after.astype(dtype)
         self.steps += count
         return Transition(
@@ -113,7 +126,10 @@ class Checked:
 
     def observe(self, states: Array) -> Array:
         """[n, features] floats, or [n] indices."""
-        seen, count = np.asarray(self.inner.observe(states)), len(states)
+        seen, count = (
+            self._numbers("observe", "observations", self.inner.observe(states)),
+            len(states),
+        )
         if self.observation_count:
             indices = self._array("observe", "observations", seen, None, count)
             is_whole = indices.dtype.kind in "iu"
@@ -124,27 +140,35 @@ class Checked:
             self._features = seen.shape[1:]
         dtype = np.float32 if seen.dtype == np.float32 else float
         seen = self._array("observe", "observations", seen, dtype, count, *self._features)
-        return (
-            seen.reshape(count, -1).copy()
-            if np.may_share_memory(seen, states)
-            else seen.reshape(count, -1)
-        )
+        return seen.reshape(count, -1)
 
-    def masks(self, states: Array, is_live: Array | None = None) -> Array | None:
-        """None if every action is always legal. States that are not live may have no action."""
+    def masks(self, states: Array) -> Array | None:
+        """None if every action is always legal."""
         if not self.has_masks:
             return None
         masks = self._array(
             "masks", "masks", self.inner.masks(states), bool, len(states), self.action_count
         )
-        is_stuck = ~masks.any(axis=1)
-        if (is_stuck if is_live is None else is_stuck & is_live).any():
+        if not masks.any(axis=1).all():
             raise self._fault("masks", "no legal action for a state that has not terminated")
         return masks
 
+    def scores(self, states: Array) -> Array | None:
+        own = getattr(self.inner, "scores", None)
+        return own and self._array("scores", "scores", own(states), float, len(states))
+
+    def episode_limit(self, gamma: float) -> int:
+        """The time limit; with none, where the discount falls to a thousandth, but not soon."""
+        return self.time_limit or max(horizon_of(gamma), _SHORTEST_LIMIT)
+
     def full_masks(self, states: Array, is_live: Array | None = None) -> Array:
-        masks = self.masks(states, is_live)
-        return np.ones((len(states), self.action_count), bool) if masks is None else masks
+        """The simulator is not asked about states that are not live."""
+        if self.has_masks and (is_live is None or is_live.all()):
+            return self.masks(states)  # type: ignore[return-value]
+        masks = np.ones((len(states), self.action_count), bool)
+        if self.has_masks and is_live is not None and is_live.any():
+            masks[is_live] = self.masks(states[is_live])
+        return masks
 
     def keys(self, states: Array) -> Array:
         """[n] hashes, by which the search finds a state that it has reached before."""

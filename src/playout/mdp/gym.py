@@ -2,6 +2,9 @@
 
 import copy
 import inspect
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import gymnasium
@@ -13,7 +16,7 @@ from playout.mdp.adapt import DEFAULT_GAMMA
 from playout.mdp.finite import FiniteMdp
 from playout.mdp.plain import ONE_BY_ONE_DEFAULTS
 from playout.mdp.protocol import SimulatorError, Transition
-from playout.mdp.snapshots import Snapshots
+from playout.mdp.snapshots import Snapshots, global_luck
 from playout.runtime.errors import InputError, describe_error
 from playout.runtime.memory import Array
 
@@ -27,6 +30,7 @@ _FIXED_NAMES = {
     "_ezpickle_args",
     "_ezpickle_kwargs",
 }
+_STEP_VALUES = 5
 _LARGE_BYTES = 4096
 _PROBE_EPISODES, _PROBE_STEPS = 8, 60
 
@@ -40,7 +44,7 @@ def from_gymnasium(environment: Any, **options: Any) -> "GymSimulator | FiniteMd
     if isinstance(environment, str):
         try:
             environment = gymnasium.make(environment, **options)
-        except (gymnasium.error.Error, ImportError, TypeError) as error:
+        except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
             raise InputError(f"gym:{environment}: {error}") from None
     simulator = GymSimulator(environment)
     return _as_finite(simulator) or simulator
@@ -60,7 +64,8 @@ class GymSimulator:
         self.name = (
             environment.spec.id if environment.spec else type(environment.unwrapped).__name__
         )
-        self.fingerprint = f"{self.name} {environment.spec.kwargs if environment.spec else ''}"
+        made_with = environment.spec.kwargs if environment.spec else ""
+        self.fingerprint = re.sub(r" at 0x\w+", "", str(made_with))  # without objects' addresses
         if not isinstance(environment.action_space, spaces.Discrete):
             raise SimulatorError(
                 f"{self.name} needs Discrete actions, not {environment.action_space}"
@@ -72,11 +77,17 @@ class GymSimulator:
         is_indexed = isinstance(self._space, spaces.Discrete)
         self.observation_count = int(self._space.n) if is_indexed else None
         self._snapshots, self._constants = Snapshots(self.layers), {}  # type: ignore[var-annotated]
-        try:
-            self._prepare()
-            self._check_copies()
-        except SimulatorError as error:
-            raise SimulatorError(f"{self.name} cannot be copied faithfully: {error}") from None
+        self._prepare()
+        self._check_copies()
+
+    def _unfaithful(self, cause: str) -> SimulatorError:
+        return SimulatorError(f"{self.name} cannot be copied faithfully: {cause}")
+
+    def _step(self, action: int) -> Any:
+        answer = self._environment.step(action)
+        if len(answer) != _STEP_VALUES:
+            raise SimulatorError(f"{self.name}.step must return Gymnasium's {_STEP_VALUES} values")
+        return answer
 
     def _prepare(self) -> None:
         """Find what need not be copied: its fixed parts, and large ones that play leaves alone."""
@@ -85,6 +96,7 @@ class GymSimulator:
         has_method = self._environment.has_wrapper_attr("action_masks")
         self._masks_of = self._environment.get_wrapper_attr("action_masks") if has_method else None
         has_masks = has_method or "action_mask" in info
+        has_masks = has_masks or "action_mask" in self._step(self._first_action)[-1]
         self.masks = (lambda states: states["mask"]) if has_masks else None
         shape = np.shape(self._observation(seen))
         self._dtype = np.dtype(
@@ -112,14 +124,14 @@ class GymSimulator:
                 }
         for layer_index, name in self._constants:
             self._snapshots.shared[layer_index].add(name)
+        self._base = self._snapshots.take()  # what outlasts a reset must not depend on earlier play
 
     def _dump(self, name: str, value: Any) -> bytes:
         try:
             return self._snapshots.dump(value)
         except Exception as error:
-            raise SimulatorError(
-                f"its attribute {name} cannot be saved ({describe_error(error)})"
-            ) from None
+            cause = f"its attribute {name} cannot be saved ({describe_error(error)})"
+            raise self._unfaithful(cause) from None
 
     def _holds(self, key: tuple[int, str]) -> bool:
         return self._dump(key[1], getattr(self.layers[key[0]], key[1])) == self._constants[key]
@@ -129,27 +141,31 @@ class GymSimulator:
         _, info = self._environment.reset(seed=int(rng.integers(2**31)))
         yield
         for _ in range(_PROBE_STEPS):
-            *_, terminated, truncated, info = self._environment.step(self._any_action(info, rng))
+            *_, terminated, truncated, info = self._step(self._any_action(info, rng))
             if terminated or truncated:
                 break
         yield
 
     def _any_action(self, info: dict[str, Any], rng: Rng) -> int:
         legal = np.flatnonzero(self._mask(info)) if self.masks else range(self.action_count)
+        if not len(legal):
+            raise SimulatorError(f"{self.name} has no legal action in a state that has not ended")
         return self._first_action + int(rng.choice(legal))
 
     def _check_copies(self) -> None:
         """An unbroken episode must equal one that is restored, after a detour, before each step."""
         for seed in range(_PROBE_EPISODES):
             rng, choices = np.random.default_rng(seed), np.random.default_rng(seed)
-            first = self.reset(1, rng)
+            again, first = self.reset(1, copy.deepcopy(rng)), self.reset(1, rng)
+            if not np.array_equal(again["observation"], first["observation"], equal_nan=True):
+                raise self._unfaithful("two resets with the same seed came out otherwise")
             luck, taken = copy.deepcopy(rng), []
             self._use(rng)
             self._snapshots.restore(first["snapshot"][0])
             info = {"action_mask": first["mask"][0]}
             for _ in range(_PROBE_STEPS):
                 action = self._any_action(info, choices)
-                seen, reward, terminated, truncated, info = self._environment.step(action)
+                seen, reward, terminated, truncated, info = self._step(action)
                 taken.append((action, np.array(self._observation(seen)), reward, terminated))
                 if terminated or truncated:
                     break
@@ -161,15 +177,15 @@ class GymSimulator:
             with self._snapshots.aside():
                 self._use(np.random.default_rng(number))
                 self._snapshots.restore(snapshot)
-                self._environment.step(action)
+                self._step(action)
             self._point_spaces(luck)
             self._snapshots.restore(snapshot)
-            seen, *outcome, _, _ = self._environment.step(action)
+            seen, *outcome, _, _ = self._step(action)
             found = self._observation(seen), *outcome
             if not all(
                 np.array_equal(a, b, equal_nan=True) for a, b in zip(found, expected, strict=True)
             ):
-                raise SimulatorError(
+                raise self._unfaithful(
                     f"from the same snapshot and random numbers, step {number} came out "
                     "otherwise. It keeps state outside its attributes, "
                     "or draws on a global random generator"
@@ -207,26 +223,30 @@ class GymSimulator:
     def reset(self, count: int, rng: Rng) -> Array:
         for key in self._constants:
             if not self._holds(key):
-                raise SimulatorError(
-                    f"{self.name} cannot be copied faithfully: {key[1]} has changed"
-                )
+                raise self._unfaithful(f"its large attribute {key[1]} changes, but only rarely")
         states = np.empty(count, self._dtype)
-        self._use(rng)
-        self._snapshots.restore(self._snapshots.take())  # which gives it the new generators
-        for row in range(count):
-            self._save(states, row, *self._environment.reset())
+        with self._drawing_on(rng):
+            for row in range(count):
+                self._snapshots.restore(self._base)
+                self._save(states, row, *self._environment.reset(seed=int(rng.integers(2**31))))
         return states
+
+    @contextmanager
+    def _drawing_on(self, rng: Rng) -> Iterator[None]:
+        self._use(rng)
+        before = global_luck()
+        yield
+        if global_luck() != before:
+            raise self._unfaithful("it draws on a global random generator; use self.np_random")
 
     def step(self, states: Array, actions: Array, rng: Rng) -> Transition:
         after, outcomes, luck = np.empty_like(states), [], rng.bit_generator.state
-        self._use(rng)
-        for row, (snapshot, action) in enumerate(
-            zip(states["snapshot"], actions.tolist(), strict=True)
-        ):
-            self._snapshots.restore(snapshot)
-            seen, *outcome, info = self._environment.step(self._first_action + action)
-            self._save(after, row, seen, info)
-            outcomes.append(outcome)
+        with self._drawing_on(rng):
+            for row, action in enumerate(actions.tolist()):
+                self._snapshots.restore(states["snapshot"][row])
+                seen, *outcome, info = self._step(self._first_action + action)
+                self._save(after, row, seen, info)
+                outcomes.append(outcome)
         rewards, terminated, truncated = zip(*outcomes, strict=True)
         return Transition(after, rewards, terminated, truncated, rng.bit_generator.state == luck)  # type: ignore[arg-type]
 
@@ -244,7 +264,7 @@ def _unwrap(environment: Any) -> tuple[list[Any], int | None]:
         if isinstance(environment, wrappers.TimeLimit):
             limits.append(environment._max_episode_steps)
         if type(environment) not in _IDLE_WRAPPERS:
-            layers.append(environment)
+            layers.append(copy.copy(environment))  # the user's own stay linked as they are
         environment = environment.env
     layers.append(environment)
     for outer, inner in zip(layers, layers[1:], strict=False):  # noqa: RUF007

@@ -29,6 +29,7 @@ class OneAtATime:
     - `step(state, action, rng)`: `(state, reward, terminated)`. It may change the state it gets.
     - `observe(state)`, unless states are numbers or lists of numbers already.
     - `legal_actions(state)`, unless all always are.
+    - `score(state)` and `sample_states(count, rng)`, if it likes.
 
     Its `time_limit`, `gamma`, `observation_count`, `initial_policy` and `defaults` count too.
     """
@@ -44,6 +45,8 @@ class OneAtATime:
         vars(self).update({name: getattr(task, name, None) for name in _PASSED_ON})
         self.defaults = ONE_BY_ONE_DEFAULTS | getattr(task, "defaults", {})
         self.masks = self._masks if hasattr(task, "legal_actions") else None
+        self.sample_states = getattr(task, "sample_states", None)
+        self.scores = self._scores if hasattr(task, "score") else None
 
     def pack(self, states: Any) -> Array:
         """The task's own states as a batch. Pickles cannot be changed, and equal ones merge."""
@@ -74,6 +77,9 @@ class OneAtATime:
 
     def keys(self, states: Array) -> list[int]:
         return [hash(state) for state in states]
+
+    def _scores(self, states: Array) -> list[float]:
+        return [self.task.score(pickle.loads(state)) for state in states]
 
     def _masks(self, states: Array) -> Array:
         masks = np.zeros((len(states), self.action_count), bool)

@@ -20,6 +20,12 @@ def _live_generator(kind: str) -> Any:
     return getattr(_live, kind)
 
 
+def global_luck() -> object:
+    """Something that changes whenever Python's or NumPy's global generator is used."""
+    python, (_, keys, place, *cached) = random.getstate()[1], np.random.get_state()
+    return python[0], python[-1], keys[0], place, cached
+
+
 def _reduce_array(array: Any) -> Any:
     """Several times quicker than NumPy's own, for the small arrays that states hold."""
     if array.dtype.kind not in "biuf":

@@ -36,6 +36,7 @@ def evaluation_summary(evaluation: Evaluation) -> dict[str, Any]:
     return {
         "episodes": len(evaluation.episodes.returns),
         **figures(evaluation.episodes),
+        "cut": int(evaluation.episodes.is_cut.sum()),
         "compared": others,
     }
 
@@ -47,9 +48,8 @@ def evaluation_table(summary: dict[str, Any], name: str) -> Table:
         [label, *(interval_text(**figures[key]) if key in figures else "" for key in keys)]
         for label, figures in [(name, summary), *summary["compared"].items()]
     ]
+    title = f"{summary['episodes']:,} episodes, of which {summary['cut']:,} reached the step limit"
     note = "95% intervals." + " Lead is the first policy's return less this one's." * (
         "lead" in keys
     )
-    return Table(
-        f"{summary['episodes']:,} episodes", ["Policy", *map(str.capitalize, keys)], rows, note
-    )
+    return Table(title, ["Policy", *map(str.capitalize, keys)], rows, note)

@@ -38,8 +38,8 @@ class State(Viewable):
     rng: Array
     setting: Setting
 
-    def __init__(self, position: Position, table: UnitTable | None = None, seed: int = 0) -> None:
-        table = table or standard_table()
+    def __init__(self, position: Position, table: UnitTable | int = 1, seed: int = 0) -> None:
+        table = table if isinstance(table, UnitTable) else standard_table(table)
         check_position(position, table)
         setting = Setting(position, table)
         self._adopt(setting, setting.empty_board(), new_rng(seed))
