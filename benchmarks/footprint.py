@@ -50,6 +50,22 @@ def search(side, workers):
     )
 
 
+def many_games():
+    bots, games = ["random-biased", "worker-rush"], 6250
+    with tempfile.TemporaryDirectory() as folder:
+        playout.write_report(playout.tournament(bots, out=Path(folder, "warm")))
+        results = []
+        saved = peak_growth(
+            lambda: results.append(playout.tournament(bots, games=games, out=folder))
+        )
+        in_loop = sum(results[0].games[f"seconds{seat}"].to_numpy().sum() for seat in (0, 1))
+        print(
+            f"{len(results[0].games):,} games on all cores: {saved};",
+            f"{in_loop:.2f} s in the game loop",
+        )
+        print("their report:", peak_growth(lambda: playout.write_report(results[0])))
+
+
 def seconds(*arguments, **variables):
     started = time.perf_counter()
     command = [sys.executable, "-m", "playout", *arguments]
@@ -74,6 +90,7 @@ def start_up():
 PARTS = {
     "start-up": start_up,
     "learning": learning,
+    "tournament": many_games,
     "small": lambda: search(16, 20),
     "large": lambda: search(128, 100),
 }

@@ -8,8 +8,7 @@ import numpy as np
 
 from playout.experiments.output import SCALES, save
 from playout.feedback.evaluation import estimate, score_estimate
-from playout.feedback.options import TrainOptions
-from playout.feedback.training import train
+from playout.feedback.training import options_for, train
 from playout.formats.files import PathLike, locked_folder
 from playout.formats.plots import plot
 from playout.formats.policies import load_checkpoint, load_policy
@@ -26,7 +25,7 @@ from playout.runtime.workers import run_in_processes
 BASELINES = ("nr", "avi", "dpi", "sl")
 LOSS_FRAMES = MAX_STEPS * FRAMES_PER_STEP  # what a game that is not won counts as, as in the paper
 # The option that is multiplied so that a baseline trains for about as long as FBTS.
-_SAME_TIME = {"nr": ("roots", 2), "dpi": ("roots", 4), "avi": ("backups", 4)}
+_SAME_TIME = {"nr": ("roots", 2), "dpi": ("roots", 4), "avi": ("rounds", 3)}
 
 
 class Scale(NamedTuple):
@@ -99,8 +98,8 @@ def run(
 def _train(job: tuple[Path, str, int, dict[str, Any]]) -> None:
     folder, algorithm, seed, options = job
     name, factor = _SAME_TIME.get(algorithm, ("roots", 1))
-    own = options.get(name) or Moba.defaults.get(name) or getattr(TrainOptions(), name)
-    options = options | {name: factor * own}
+    usual = getattr(options_for(Moba, options | {"algorithm": algorithm}), name)
+    options = options | {name: factor * usual}
     train("moba", folder, algorithm=algorithm, seed=seed, **options)
 
 

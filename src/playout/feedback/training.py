@@ -64,7 +64,7 @@ def train(
     if game and game.lower().endswith(".npz"):
         game = str(as_path(game).resolve())
     run = _Run(
-        checked, _options_for(checked, options), initial_policy, sample_states, demonstrations
+        checked, options_for(checked.inner, options), initial_policy, sample_states, demonstrations
     )
     with nullcontext() if out is None else locked_folder(out) as folder:
         rounds = run_folder.resume(folder, run.settings, run.options.rounds) if folder else []
@@ -79,11 +79,12 @@ def train(
     return TrainedPolicy(kept.policy, kept.about["round"], metrics)
 
 
-def _options_for(simulator: Checked, given: dict[str, Any]) -> TrainOptions:
+def options_for(simulator: Any, given: dict[str, Any]) -> TrainOptions:
+    """What was given, over the algorithm's and the simulator's defaults."""
     given = {
         key.replace("-", "_").lower(): value for key, value in given.items() if value is not None
     }
-    defaults = dict(getattr(simulator.inner, "defaults", {}))
+    defaults = dict(getattr(simulator, "defaults", {}))
     if (algorithm := str(given.get("algorithm")).lower()) in _BASELINE_ROUNDS:
         defaults["rounds"] = _BASELINE_ROUNDS[algorithm]
     return read_options(TrainOptions, defaults | given)
