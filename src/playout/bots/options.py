@@ -48,8 +48,8 @@ class NaiveOptions(SearchOptions, frozen=True):
 
 
 class InformedOptions(NaiveOptions, frozen=True):
-    rollout: Any = "worker-rush"
-    tree: Any = "worker-rush-fs1"
+    rollout: Any = "worker-rush-fs1"
+    tree: Any = "worker-rush"
 
 
 class LsiOptions(SearchOptions, frozen=True):

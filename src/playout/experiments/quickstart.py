@@ -19,8 +19,8 @@ from playout.runtime.errors import whole_number
 TEACHER = "worker-rush"
 SEARCHES = ("lsi", "naive-mcts")
 RUSHES = tuple(name for name in PAPER_OPPONENTS if name.endswith("-rush"))
-# The paper found WorkerRush's model best for playouts, and that a tree does best with no features.
-FEATURES = {"rollout": "fs2", "tree": "fs1"}
+# As in the paper, WorkerRush teaches the playouts. They measured best with no features at all.
+FEATURES = {"rollout": "fs1", "tree": "fs2"}
 INFORMED = "informed-mcts"
 
 
