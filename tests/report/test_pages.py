@@ -131,7 +131,7 @@ def test_a_report_links_to_games_and_names_stay_text(show, tmp_path):
         )
     )
     expect(page.locator("td").first).to_have_text("1. =rush")
-    expect(page.get_by_role("cell", name=f"2. {HOSTILE}")).to_be_visible()
+    expect(page.get_by_role("cell", name=f"2. {HOSTILE}").first).to_be_visible()
     assert page.locator("img").evaluate_all("all => all.map(each => each.naturalWidth > 0)") == [
         True
     ]
