@@ -1,4 +1,5 @@
 import csv
+import os
 import random
 import subprocess
 import sys
@@ -152,8 +153,9 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_weights(tmp_path):
     train("tests.tasks:Corridor", tmp_path / "whole", **options)
     flags = [f"--set={key}={value}" for key, value in options.items()]
     arguments = command("train", "tests.tasks:Corridor", "--out", tmp_path / "broken", *flags)
-    for rounds in (1, 3):
-        with subprocess.Popen(arguments, cwd=ROOT) as process:
+    for rounds, threads in [(1, "1"), (3, "2")]:
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": threads}
+        with subprocess.Popen(arguments, cwd=ROOT, env=environment) as process:
             while len(list(tmp_path.glob("broken/rounds/0*"))) < rounds and process.poll() is None:
                 time.sleep(0.01)
             time.sleep(rng.random() / 4)

@@ -4,12 +4,13 @@ import hashlib
 import os
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from playout.feedback import run_folder
 from playout.feedback.demonstrations import load_demonstrations
@@ -56,6 +57,7 @@ def train(
 
     `options` are those of `TrainOptions`. `sample_states(count, rng)` gives states to learn from.
     With `out`, each round is saved, and a second call goes on from the last one.
+    NumPy's BLAS is held to one thread meanwhile.
 
     The result is the last round's policy, unless it measured clearly worse than an earlier one.
     """
@@ -63,10 +65,12 @@ def train(
     game = os.fspath(simulator) if isinstance(simulator, str | os.PathLike) else None
     if game and game.lower().endswith(".npz"):
         game = str(as_path(game).resolve())
-    run = _Run(
-        checked, options_for(checked.inner, options), initial_policy, sample_states, demonstrations
-    )
-    with nullcontext() if out is None else locked_folder(out) as folder:
+    chosen = options_for(checked.inner, options)
+    with ExitStack() as stack:
+        # BLAS rounds differently with each count of threads, and a run may resume with another.
+        stack.enter_context(threadpool_limits(1, user_api="blas"))
+        run = _Run(checked, chosen, initial_policy, sample_states, demonstrations)
+        folder = None if out is None else stack.enter_context(locked_folder(out))
         rounds = run_folder.resume(folder, run.settings, run.options.rounds) if folder else []
         while len(rounds) < run.options.rounds:
             rounds.append(run.next_round(rounds, game, progress))
