@@ -117,6 +117,15 @@ def test_a_full_disk_is_named_and_damages_nothing(tmp_path, monkeypatch):
     assert not list(tmp_path.rglob("*.tmp"))
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores SIGINT, and so would the processes that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_killed_and_interrupted_runs_resume_to_the_unbroken_runs_games(tmp_path):
     bots, rng = ["random-biased", "naive-mcts:playouts=10"], random.Random(0)
     whole = rows(tournament(bots, games=12).games)
