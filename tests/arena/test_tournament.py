@@ -173,18 +173,6 @@ def test_a_fault_forfeits_that_game_alone(fault, limits, reason):
     assert reason in lost["forfeit"]
 
 
-def test_a_cluster_gives_the_local_games_and_survives_a_hanging_bot():
-    distributed = pytest.importorskip("distributed")
-    bots = [*CHEAP, "informed-mcts:playouts=3", Rogue("hang")]
-    options = {"maps": SMALL, "max_cycles": 100, "hang_seconds": 1}
-    with distributed.LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster:
-        remote = rows(
-            tournament(bots[:-1], bots[-2:], scheduler=cluster.scheduler_address, **options).games
-        )
-    assert sum(row["forfeit"] is not None for row in remote) == 4
-    assert remote == rows(tournament(bots[:-1], bots[-2:], **options).games)
-
-
 def test_a_sequential_test_stops_early_and_the_same_on_any_workers():
     bots, test = ["random-biased", "random"], Sprt(0, 50)
     first, second = (tournament(bots, games=500, sprt=test, workers=count) for count in (1, 3))

@@ -12,7 +12,7 @@ from typing import Any
 from playout.rts.position import Order
 from playout.rts.setting import Setting
 from playout.rts.state import State
-from playout.runtime.workers import check_not_stopped, stop_event
+from playout.runtime.workers import check_not_stopped, stop_test
 
 _START_SECONDS = 300.0  # for imports and compilation
 _WATCH_SECONDS = 0.05
@@ -34,7 +34,7 @@ class HostedBot:
         self._factory, self._patience = factory, patience
         self._process: subprocess.Popen[bytes] | None = None
         self._answer_due = math.inf
-        self._stop: threading.Event | None = None
+        self._is_stopped = stop_test()
         self._setting: Setting | None = None
 
     def reset(self, seed: int) -> None:
@@ -80,15 +80,15 @@ class HostedBot:
 
     def _watch(self, process: subprocess.Popen[bytes]) -> None:
         while self._process is process:
-            is_stopped = self._stop is not None and self._stop.is_set()
-            if time.monotonic() > self._answer_due or (is_stopped and self._answer_due < math.inf):
+            is_called_off = self._answer_due < math.inf and self._is_stopped()
+            if time.monotonic() > self._answer_due or is_called_off:
                 process.kill()
             time.sleep(_WATCH_SECONDS)
 
     def _call(self, patience: float, method: str, *arguments: Any) -> Any:
         process = self._process
         assert process and process.stdin and process.stdout  # noqa: PT018
-        self._stop = stop_event()
+        self._is_stopped = stop_test()
         self._answer_due = due = time.monotonic() + patience
         try:
             process.stdin.write(pickle.dumps((method, arguments)))

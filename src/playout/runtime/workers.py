@@ -33,15 +33,14 @@ _PICKLE_PROTOCOL = 4  # later ones can make arrays read-only, for which kernels 
 _here = threading.local()
 
 
-def stop_event() -> threading.Event | None:
-    """What is set when the pool whose job this thread runs is closed."""
-    return getattr(_here, "stop", None)
+def stop_test() -> Callable[[], bool]:
+    """Tells any thread whether the job that this thread runs has been called off."""
+    return getattr(_here, "is_stopped", bool)
 
 
 def check_not_stopped() -> None:
     """Long jobs call this now and then."""
-    stop = stop_event()
-    if stop is not None and stop.is_set():
+    if stop_test()():
         raise CancelledError
 
 
@@ -115,7 +114,7 @@ class Pool:
         return self._threads.submit(self._work, work, job)
 
     def _work(self, work: Work, job: Any) -> Any:
-        _here.stop = self._stop
+        _here.is_stopped = self._stop.is_set
         return work(job)
 
     def close(self) -> None:
@@ -171,16 +170,39 @@ class Cluster(Pool):
         packed = cloudpickle.dumps((work, job), _PICKLE_PROTOCOL)
         return self._executor.submit(_work_remotely, VERSION, packed)
 
+    def run(
+        self, work: Work, jobs: Iterable[Any], tick: Callable[[], None] | None = None
+    ) -> Iterator[Any]:
+        from distributed import KilledWorker
+
+        try:
+            yield from super().run(work, jobs, tick)
+        except (KilledWorker, CancelledError):
+            raise InputError(
+                "the cluster lost its scheduler, or several workers on one job; run again to go on"
+            ) from None
+
     def close(self) -> None:
         self._executor.shutdown(wait=False)
         self._client.close()
 
 
 def _work_remotely(wanted_version: str, packed: bytes) -> Any:
+    import distributed
+
     if wanted_version != VERSION:
         raise InputError(f"a Dask worker has playout {VERSION}, not {wanted_version}")
+    worker = distributed.get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    # Dask cannot stop a thread. It marks the task so when its client has let go, or died.
+    _here.is_stopped = lambda: task.state == "cancelled"
     work, job = pickle.loads(packed)
-    return work(job)
+    try:
+        return work(job)
+    except CancelledError:
+        raise distributed.Reschedule from None  # dropped, unless somebody has come to want it again
+    finally:
+        del _here.is_stopped
 
 
 @contextmanager
