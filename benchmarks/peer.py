@@ -1,41 +1,43 @@
-"""Java's microRTS as a peer. Run this file to fetch it and print the path of its jar."""
+"""Java's microRTS and MicroRTS-Py 0.6.0 as peers. Both come from `playout fetch`."""
 
+import atexit
+import importlib
 import os
 import subprocess
 import sys
 import tarfile
+import tempfile
 from pathlib import Path
+
+import numpy as np
+
+from playout.formats import archive
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("PLAYOUT_DATA", ROOT.parent / "shared" / "microrts"))
-CACHE = ROOT / ".peer_cache"
-PACKAGE = "gym-microrts-0.6.0"
-SHA256 = "b88bb9cba6e7686bb98a62f1f8123bda0fa43109b5e7ea9d4e02c9bc5f65ec4e"
-
-
-def jar():
-    """microrts.jar, from MICRORTS_JAR or else the source archive of MicroRTS-Py's last release."""
-    path = Path(os.environ.get("MICRORTS_JAR", CACHE / "microrts.jar"))
-    if not path.exists():
-        CACHE.mkdir(exist_ok=True)
-        wanted = CACHE / "requirements.txt"
-        wanted.write_text(f"{'=='.join(PACKAGE.rsplit('-', 1))} --hash=sha256:{SHA256}\n")
-        options = ["--quiet", "--no-deps", "--ignore-requires-python", "-r", wanted, "-d", CACHE]
-        subprocess.run(
-            [sys.executable, "-m", "pip", "download", *options], check=True, stdout=sys.stderr
-        )
-        with tarfile.open(CACHE / f"{PACKAGE}.tar.gz") as archive:
-            path.write_bytes(
-                archive.extractfile(f"{PACKAGE}/gym_microrts/microrts/microrts.jar").read()
-            )
-    return path.resolve()
 
 
 def java(*arguments):
     """The lines that the reference data's Peer.java prints."""
-    command = ["java", "-cp", jar(), "Peer.java", *map(str, arguments)]
+    command = ["java", "-cp", archive.fetch() / "microrts.jar", "Peer.java", *map(str, arguments)]
     return subprocess.check_output(command, cwd=DATA, text=True).splitlines()
 
 
-if __name__ == "__main__":
-    print(jar())
+def microrts_py():
+    """Its environment's class and its module of bots. It starts a JVM of its own."""
+    scratch = tempfile.TemporaryDirectory()
+    atexit.register(scratch.cleanup)
+    with tarfile.open(archive.fetch() / archive.ARCHIVE) as members:
+        members.extractall(scratch.name, filter="data")
+    sys.path.append(str(Path(scratch.name, archive.NAME)))
+    environments = importlib.import_module("gym_microrts.envs.vec_env")
+    return environments.MicroRTSGridModeVecEnv, importlib.import_module("gym_microrts.microrts_ai")
+
+
+def grid_actions(masks, rng):
+    """[slot, cell, 7]: for each of MicroRTS-Py's seven parts, a random one that the mask allows."""
+    actions, acting = np.zeros((*masks.shape[:2], 7), np.int64), masks[..., 0] > 0
+    scores = masks[acting] * (1 + rng.random(masks[acting].shape))
+    parts = np.split(scores, np.cumsum([6, 4, 4, 4, 4, 7]), axis=1)
+    actions[acting] = np.stack([part.argmax(axis=1) for part in parts], axis=1)
+    return actions

@@ -2,18 +2,26 @@
 
 import os
 import random
+import shutil
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from playout import Position, State, Unit, UnitTable, UnitType, load_table
+from playout.bots.server import Server, Service
+from playout.formats import archive
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("PLAYOUT_DATA", ROOT.parent / "shared" / "microrts"))
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason=f"no microRTS reference data at {DATA}")
+needs_java = pytest.mark.skipif(
+    not (archive.is_fetched() and shutil.which("java")), reason="needs Java, and `playout fetch`"
+)
 
 RUSHES = ["worker-rush", "light-rush", "heavy-rush", "ranged-rush"]
 
@@ -91,3 +99,22 @@ def command(*arguments):
 
 def run_cli(*arguments, cwd=ROOT, **options):
     return subprocess.run(command(*arguments), capture_output=True, text=True, cwd=cwd, **options)
+
+
+def java(program, *arguments, jars=()):
+    """The lines that one of the programs in tests/java prints."""
+    path = os.pathsep.join(str(archive.fetched_file(jar)) for jar in ("microrts.jar", *jars))
+    source = ROOT / "tests" / "java" / f"{program}.java"
+    words = ["java", "-cp", path, source, *map(str, arguments)]
+    return subprocess.check_output(words, text=True).splitlines()
+
+
+@contextmanager
+def served(spec, **options):
+    """The port at which a bot is served meanwhile."""
+    with Server(Service(spec, **options), port=0) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()

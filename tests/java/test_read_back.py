@@ -1,25 +1,18 @@
 """Java's microRTS reads what we write."""
 
-import os
-import shutil
-import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 import playout
+from tests.support import java, needs_java
 
-JAR = os.environ.get("MICRORTS_JAR")
-pytestmark = pytest.mark.skipif(
-    not (JAR and shutil.which("java")), reason="needs java, and microrts.jar's path in MICRORTS_JAR"
-)
+pytestmark = needs_java
 
 
 def through_java(*paths):
     """Each file as Java writes it again, in JSON."""
-    program = Path(__file__).with_name("ReadBack.java")
-    lines = subprocess.check_output(["java", "-cp", JAR, program, *paths], text=True).splitlines()
+    lines = java("ReadBack", *paths)
     copies = [path.with_name(f"{path.name}.again.json") for path in paths]
     for copy, line in zip(copies, lines, strict=True):
         copy.write_text(line)

@@ -14,20 +14,28 @@ import cloudpickle
 import numpy as np
 
 from playout.bots.compiled import CompiledBot, Program
-from playout.bots.registry import PAPER_OPPONENTS, BotLike, Factory, bot_factory, bot_name
-from playout.bots.searching import Lsi, NaiveMcts
+from playout.bots.java import JavaBot
+from playout.bots.registry import (
+    PAPER_OPPONENTS,
+    BotLike,
+    Factory,
+    bot_factory,
+    bot_name,
+    is_built_in,
+)
+from playout.bots.remote import SocketBot
+from playout.formats.files import read_bytes
 from playout.formats.maps import PAPER_MAPS, MapLike, TableLike, load_state, map_name
 from playout.rts.state import State
 from playout.runtime.errors import InputError, describe_error
 
 PAPER = "paper"
-_BUILT_IN = (CompiledBot, NaiveMcts, Lsi)
 _PLAIN = (bool, int, float, str, bytes, type(None))
 
 
 @dataclass(frozen=True, eq=False)
 class Entrant:
-    """A built-in bot has `make`. A user's has `pickled`: its factory, for another process."""
+    """A built-in bot has `make`. Any other has `pickled`: its factory, for another process."""
 
     name: str
     fingerprint: str
@@ -43,10 +51,8 @@ def fingerprint(*parts: object) -> str:
 
 def enter(bot: BotLike, name: str) -> Entrant:
     make = bot_factory(bot)
-    if isinstance(bot, str) and bot_name(bot).startswith("python:"):
-        return _enter_users(name, make, (_source(make.func), bot_name(bot)))  # type: ignore[attr-defined]
-    if not isinstance(bot, str) and type(bot) not in _BUILT_IN:
-        return _enter_users(name, make, (_source(type(bot)), _settings(bot, {})))
+    if not is_built_in(bot):
+        return _enter_outsider(name, make, _identity(bot, make))
     made: Any = make()
     models = [program.model.digest for program in made.programs if program.model]
     return Entrant(
@@ -54,7 +60,17 @@ def enter(bot: BotLike, name: str) -> Entrant:
     )
 
 
-def _enter_users(name: str, make: Factory, identity: tuple[object, ...]) -> Entrant:
+def _identity(bot: Any, make: Any) -> tuple[object, ...]:
+    """What an outside bot does depends on this, as far as can be told."""
+    kind = make.func if isinstance(bot, str) else type(bot)
+    if kind is JavaBot:
+        return bot_name(bot), hashlib.sha256(read_bytes(make().jars[-1])).hexdigest()
+    if kind is SocketBot:
+        return (bot_name(bot),)
+    return _source(kind), bot_name(bot) if isinstance(bot, str) else _settings(bot, {})
+
+
+def _enter_outsider(name: str, make: Factory, identity: tuple[object, ...]) -> Entrant:
     try:
         return Entrant(name, fingerprint(*identity), pickled=cloudpickle.dumps(make))
     except Exception as error:
@@ -85,7 +101,7 @@ def _settings(value: Any, seen: dict[int, Any]) -> object:
         return "generator"  # `reset` is to seed it
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         return hashlib.sha256(value.tobytes()).hexdigest()
-    if type(value) in _BUILT_IN:
+    if is_built_in(value):
         return enter(value, "").fingerprint
     if inspect.isclass(value) or inspect.ismodule(value):
         return value.__name__
@@ -154,7 +170,7 @@ def name_maps(maps: Any, table: TableLike | None, conflicts: int | None) -> dict
             number += 1
             unique = f"{name} #{number}"
     if not states:
-        raise InputError("a tournament needs a map")
+        raise InputError("there must be a map")
     return states
 
 

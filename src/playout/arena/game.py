@@ -19,13 +19,16 @@ def play(
     conflicts: int | None = None,
     max_cycles: int = MAX_CYCLES,
     idle_cycles: int = IDLE_CYCLES,
+    fog: bool = False,
 ) -> GameResult:
     """Play one game in this process. Each bot is reset with a seed that follows from `seed`.
 
     `map` is a bundled name, a map or state file, or a state, which is left as it was. The game is
-    drawn at cycle `max_cycles`, or `idle_cycles` after the last order other than a wait.
+    drawn at cycle `max_cycles`, or `idle_cycles` after the last order other than a wait. Under
+    `fog`, each bot is shown only what its units see.
     """
-    seed, limits, players = check_seed(seed), Limits(max_cycles, idle_cycles), (player0, player1)
+    seed, players = check_seed(seed), (player0, player1)
+    limits = Limits(max_cycles, idle_cycles, fog=fog)
     factories = [bot_factory(each) if isinstance(each, str) else None for each in players]
     start = load_state(map, table, conflicts)
     bots = [

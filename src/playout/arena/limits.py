@@ -1,4 +1,4 @@
-"""When a game is drawn, and when a bot forfeits it."""
+"""When a game is drawn, when a bot forfeits it, and how much a bot sees."""
 
 from dataclasses import dataclass
 from numbers import Real
@@ -18,8 +18,10 @@ class Limits:
     idle_cycles: int = IDLE_CYCLES  # since the last order other than a wait
     time_limit_ms: float | None = None  # for one decision
     hang_seconds: float = HANG_SECONDS  # for any call to a bot in another process
+    fog: bool = False
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "fog", bool(self.fog))
         for name in ("max_cycles", "idle_cycles"):
             object.__setattr__(self, name, whole_number(name, getattr(self, name), 1, MAX_TIME))
         for name in ("hang_seconds", "time_limit_ms")[: 1 + (self.time_limit_ms is not None)]:
@@ -31,6 +33,8 @@ class Limits:
             object.__setattr__(self, name, float(value))
 
     def check_fits(self, start: State) -> None:
+        if start.viewer is not None:
+            raise InputError("a game cannot start from a view under fog, which lacks units")
         if start.time >= self.max_cycles:
             raise InputError(
                 f"the state is at cycle {start.time}, so max_cycles must be above that"

@@ -8,12 +8,13 @@ from playout.policies.mind import (
     OUTSIDE_EVERY_CYCLE,
     MindRecord,
     as_mind,
+    consult,
     needs_next_cycle,
     reset_mind,
-    think,
 )
 from playout.rts.clock import advance_once
 from playout.rts.copying import copy_state
+from playout.rts.fog import as_sight, reset_sight
 from playout.rts.issue import issue_to, write_order
 from playout.rts.layout import StateRecord, as_state, find_slot, is_over, unit_at
 from playout.rts.rules import RulesRecord, as_rules
@@ -35,6 +36,7 @@ OUTCOME = layout(
 GAME = layout(
     max_cycles=np.int64,
     idle_cycles=np.int64,
+    has_fog=np.bool_,
     is_recording=np.bool_,
     is_under_way=np.bool_,
     has_outside_orders=np.bool_,  # set by Python for one cycle
@@ -58,6 +60,7 @@ def run_games(
     game_buffer: Bytes,
     policies: tuple[Bytes, ...],
     minds: tuple[Bytes, ...],
+    sights: tuple[Bytes, ...],
     seeds: Array,
     outcomes: Array,
     outside_orders: Array,
@@ -66,7 +69,7 @@ def run_games(
     """Play from the start state once for each seed, going on from where the last call stopped.
 
     When recording, ORDER records go to `log`, which must hold a cycle's worth. It returns PAUSED
-    when that is full.
+    when that is full. Without fog, `sights` may be empty arrays.
     """
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
     game, first, second = record_at(game_buffer, 0, GAME), as_mind(minds[0]), as_mind(minds[1])
@@ -74,14 +77,20 @@ def run_games(
     while game.index < len(seeds):
         if not game.is_under_way:
             _begin(state, as_state(start_buffer), game, first, second, seeds[game.index])
+            for player in range(2 * game.has_fog):
+                reset_sight(as_sight(sights[player]), state)
         if not game.has_outside_orders and (
             _is_asked(state, 0, first) or _is_asked(state, 1, second)
         ):
             return NEEDS_ORDERS
         if work > _WORK_PER_CALL or game.logged + state.slots + len(outside_orders) > len(log):
             return PAUSED
-        first_count = think(rules, state, 0, as_policy(policies[0]), first)
-        second_count = think(rules, state, 1, as_policy(policies[1]), second)
+        first_count = consult(
+            rules, state, 0, as_policy(policies[0]), first, as_sight(sights[0]), game.has_fog
+        )
+        second_count = consult(
+            rules, state, 1, as_policy(policies[1]), second, as_sight(sights[1]), game.has_fog
+        )
         _issue_all(rules, state, game, 0, first, first_count, outside_orders, log)
         _issue_all(rules, state, game, 1, second, second_count, outside_orders, log)
         game.has_outside_orders = False

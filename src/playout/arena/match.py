@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from playout.arena.seats import Seat
 from playout.bots.compiled import CompiledBot, Program
 from playout.policies.mind import MIND, OUTSIDE, OUTSIDE_EVERY_CYCLE
 from playout.rts.issue import ORDER
+from playout.rts.lookout import sight_bytes
 from playout.rts.replay import Replay, join_records
 from playout.rts.state import State
 from playout.runtime.display import Viewable
@@ -44,6 +45,27 @@ class GameResult(Viewable):
         return Replay(self.state.table, start, self._orders, end, self.seed, self.bots, self.map)
 
 
+@cache
+def load_game_loop() -> None:
+    """Compile it, or load it from the cache."""
+    nothing, no_seeds = allocate(0), np.empty(0, np.int64)
+    game, pair = allocate(GAME.itemsize), (nothing, nothing)
+    outcomes = np.empty(0, OUTCOME)
+    run_games(
+        nothing,
+        nothing,
+        nothing,
+        game,
+        pair,
+        pair,
+        pair,
+        no_seeds,
+        outcomes,
+        _NO_ORDERS,
+        _NO_ORDERS,
+    )
+
+
 def is_compiled(bot: Any) -> bool:
     """Whether the game loop can run a bot by itself. A subclass may decide otherwise, so not it."""
     return type(bot) is CompiledBot
@@ -64,6 +86,7 @@ class Match:
     ) -> None:
         limits.check_fits(start)
         self._start, self._state, self._names = start, start.clone(), names
+        self._sights = tuple(allocate(limits.fog * sight_bytes(start)) for _ in bots)
         self._seats = [
             Seat(bot, names[player], player, limits, is_refereed)
             for player, bot in enumerate(bots)
@@ -75,9 +98,9 @@ class Match:
         self._buffer = allocate(GAME.itemsize)
         self._game = view(self._buffer, GAME)[0]
         self._game["max_cycles"], self._game["idle_cycles"] = limits.max_cycles, limits.idle_cycles
+        self._game["has_fog"] = limits.fog
         self._log = np.empty(_LOG_ROOM + start.setting.capacity, ORDER)
-        if not run_games.signatures:  # type: ignore[attr-defined]
-            self.play_many(np.empty(0, np.int64))  # so that compiling is not counted as thinking
+        load_game_loop()  # so that compiling is not counted as thinking
 
     def play_many(self, seeds: Array) -> None:
         """Games between compiled bots, with no Python between them."""
@@ -86,8 +109,8 @@ class Match:
     def play(self, seed: int, map_name: str) -> GameResult:
         """One game, recorded."""
         for seat in self._seats:
-            seat.begin(seed)
-            kind = OUTSIDE_EVERY_CYCLE if seat.observes else OUTSIDE
+            seat.begin(seed, self._start, self._sights[seat.player])
+            kind = OUTSIDE_EVERY_CYCLE if seat.traits.in_every_cycle else OUTSIDE
             view(self._minds[seat.player], MIND)["kind"] = kind
         if any(seat.fault for seat in self._seats):  # the game loop will not get to reset these
             self._state, self._game["outcome"] = self._start.clone(), np.zeros((), OUTCOME)
@@ -111,13 +134,12 @@ class Match:
         game, self.outcomes = self._game, np.zeros(len(seeds), OUTCOME)
         game["index"], game["is_under_way"], game["is_recording"] = 0, False, record
         fixed = self._start.setting.rules, self._start.buffer, self._state.buffer, self._buffer
+        players = self._policies, self._minds, self._sights
         given, logged, status, in_loop = _NO_ORDERS, [], None, 0.0
         while status != FINISHED and not self._is_forfeited():
             check_not_stopped()
             started = time.thread_time()
-            status = run_games(
-                *fixed, self._policies, self._minds, seeds, self.outcomes, given, self._log
-            )
+            status = run_games(*fixed, *players, seeds, self.outcomes, given, self._log)
             in_loop += time.thread_time() - started
             self._state.changed()
             if status == NEEDS_ORDERS:

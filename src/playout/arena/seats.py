@@ -1,17 +1,18 @@
 """The players that Python asks: calling them, timing them, and noting their faults."""
 
-import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
 from playout.arena.limits import DEADLINE_SHARE, Limits
-from playout.bots.hosted import BotFailedError, HostedBot
-from playout.bots.protocol import takes_deadline
+from playout.bots.hosted import HostedBot
+from playout.bots.protocol import BotFailedError, Traits, end_game, start_game, take_turn
+from playout.rts.lookout import Lookout
+from playout.rts.position import Order
 from playout.rts.state import State
-from playout.runtime.errors import blame, describe_error
-from playout.runtime.memory import Array
+from playout.runtime.errors import InputError, describe_error
+from playout.runtime.memory import Array, Bytes
 from playout.runtime.rng import stream_seed
 
 _KILL_GRACE_SECONDS = 1.0  # beyond a time limit, for the messages to and from a bot's process
@@ -27,62 +28,71 @@ class Seat:
         self.bot, self.name, self.player, self._is_refereed = bot, name, player, is_refereed
         self._limit = limits.time_limit_ms / 1000 if limits.time_limit_ms else None
         self._allowed = self._limit * DEADLINE_SHARE if self._limit else None
-        self._patience = self._limit + _KILL_GRACE_SECONDS if self._limit else limits.hang_seconds
-        self.seconds = 0.0
+        self._limits = limits
+        self._lookout: Lookout | None = None
+        self.traits, self.seconds = Traits(), 0.0
         self.fault: str | None = None
 
-    @property
-    def observes(self) -> bool:
-        return (
-            self.bot.observes if isinstance(self.bot, HostedBot) else hasattr(self.bot, "observe")
-        )
-
-    def begin(self, game_seed: int) -> None:
-        self.seconds, self.fault = 0.0, None
-        self._seed = stream_seed(game_seed, self.player)
+    def begin(self, game_seed: int, start: State, sight: Bytes) -> None:
+        """`sight` is the player's SIGHT record, if there is fog."""
+        self.traits, self.seconds, self.fault = Traits(), 0.0, None
+        self._seed, self._is_first_turn = stream_seed(game_seed, self.player), True
+        self.move_to(start, sight)
         with self._judged():
-            if reset := getattr(self.bot, "reset", None):
-                reset(self._seed)
+            if isinstance(self.bot, HostedBot):
+                self.traits = self.bot.start_game(self._seed)
+            else:
+                self.traits = start_game(self.bot, self._seed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_lookout": None}
+
+    def move_to(self, state: State, sight: Bytes) -> None:
+        """Look at a game through this SIGHT record. A copy of a seat needs one of its own."""
+        self._lookout = Lookout(state, self.player, sight) if self._limits.fog else None
 
     def end(self, winner: int | None) -> None:
         """The result stands, whatever the bot does with it."""
         fault = self.fault
         with self._judged():
-            if game_over := getattr(self.bot, "game_over", None):
-                game_over(winner)
+            end_game(self.bot, winner)
         self.fault = fault
 
     def ask(self, state: State) -> Array | None:
         """Its ORDER records in this cycle, if it has any."""
-        decides = state.has_free_unit(self.player)
-        if not (decides or self.observes):
+        method = self.traits.method_for(state, self.player)
+        if method is None:
             return None
-        with self._judged():
-            shown = state.clone(stream_seed(self._seed, state.time))
-            orders, seconds = self._turn("decide" if decides else "observe", shown)
-            self.seconds += seconds * decides
+        shown = self._lookout.look(state) if self._lookout else state
+        with self._judged(f" in cycle {state.time}"):
+            if self._is_first_turn and self.traits.has_pregame:
+                self._turn("pregame", shown, self._limits.hang_seconds)
+            self._is_first_turn = False
+            patience = self._limit and self._limit + _KILL_GRACE_SECONDS
+            orders, seconds = self._turn(method, shown, patience or self._limits.hang_seconds)
+            self.seconds += seconds * (method == "decide")
             if self._limit and seconds > self._limit:
                 raise BotFailedError(f"took {seconds * 1000:.0f} ms, over {self._limit * 1000:g}")
-            if decides:
-                with blame(f"{self.name}, as player {self.player} in cycle {state.time}"):
-                    return state.encode(self.player, orders)
+            if self._lookout:
+                return self._lookout.encode(orders)
+            return state.encode(self.player, orders)
         return None
 
-    def _turn(self, method: str, state: State) -> tuple[Any, float]:
+    def _turn(self, method: str, shown: State, patience: float) -> tuple[list[Order], float]:
+        own = shown.clone(stream_seed(self._seed, shown.time))
         if isinstance(self.bot, HostedBot):
-            return self.bot.turn(method, state, self.player, self._allowed, self._patience)
-        started, timed = time.monotonic(), {}
-        if self._allowed and method == "decide" and takes_deadline(self.bot):
-            timed["deadline"] = started + self._allowed
-        return getattr(self.bot, method)(state, self.player, **timed), time.monotonic() - started
+            return self.bot.turn(method, own, self.player, self._allowed, patience)
+        return take_turn(self.bot, method, own, self.player, self._allowed)
 
     @contextmanager
-    def _judged(self) -> Iterator[None]:
+    def _judged(self, when: str = "") -> Iterator[None]:
         try:
             yield
         except (CancelledError, MemoryError):
             raise
         except Exception as error:
+            if not self._is_refereed and isinstance(error, InputError):
+                raise type(error)(f"{self.name}, as player {self.player}{when}: {error}") from error
             if not self._is_refereed:
                 raise
             self.fault = str(error) if isinstance(error, BotFailedError) else describe_error(error)

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from playout.arena.entrants import Entrant, map_fingerprint, name_bots, name_maps
 from playout.arena.jobs import Job, hosts, run_job
 from playout.arena.limits import HANG_SECONDS, IDLE_CYCLES, MAX_CYCLES, Limits
+from playout.arena.match import load_game_loop
 from playout.arena.ratings import Rating, rate
 from playout.arena.results import Store, open_store
 from playout.arena.scores import Standings
@@ -74,6 +75,7 @@ def tournament(
     conflicts: int | None = None,
     max_cycles: int = MAX_CYCLES,
     idle_cycles: int = IDLE_CYCLES,
+    fog: bool = False,
     time_limit_ms: float | None = None,
     hang_seconds: float = HANG_SECONDS,
     workers: int | None = None,
@@ -88,13 +90,15 @@ def tournament(
     """
     if replays and out is None:
         raise InputError("replays need a folder to go to")
-    limits = Limits(max_cycles, idle_cycles, time_limit_ms, hang_seconds)
+    limits = Limits(max_cycles, idle_cycles, time_limit_ms, hang_seconds, fog)
     games, seed = whole_number("the number of games", games, 1, MAX_GAMES), check_seed(seed)
     states = name_maps(maps, table, conflicts)
     plan = _Plan(_pairs(bots, against), states, limits, seed, replays)
     whole_number("the number of games in all", plan.size(games), 1, MAX_GAMES)
     if sprt and (len(plan.pairs) != 1 or plan.pairs[0][0] is plan.pairs[0][1]):
         raise InputError("a sequential test needs exactly two different bots")
+    if scheduler is None:
+        load_game_loop()  # here, since Ctrl-C cannot stop another thread's compilation
     try:
         with open_store(out, plan.settings()) as store, open_pool(workers, scheduler) as pool:
             verdict = _run(plan, games, sprt, store, pool, progress)

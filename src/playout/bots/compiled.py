@@ -36,11 +36,11 @@ class Program:
         if self.soldier:
             rush_roles(table, self.soldier)
 
-    def new_mind(self, table: UnitTable) -> Bytes:
+    def new_mind(self, table: UnitTable, buffer: Bytes | None = None) -> Bytes:
         """A MIND record for games under a table, which has yet to be reset."""
         if self.model:
             self.model.check_fits(table)
-        buffer = allocate(mind.MIND.itemsize, zeroed=False)
+        buffer = allocate(mind.MIND.itemsize, zeroed=False) if buffer is None else buffer
         header = view(buffer, mind.MIND)[0]
         header["kind"] = self.kind
         if self.soldier:

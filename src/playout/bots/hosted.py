@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from playout.bots.protocol import BotFailedError, Traits
 from playout.rts.position import Order
 from playout.rts.setting import Setting
 from playout.rts.state import State
@@ -19,10 +20,6 @@ _WATCH_SECONDS = 0.05
 _EXIT_SECONDS = 0.5
 
 
-class BotFailedError(Exception):
-    """The bot raised, hung or took its process down."""
-
-
 class HostedBot:
     """The game's side of a `playout.bots.host` process. Each game gets a fresh bot in it.
 
@@ -30,22 +27,21 @@ class HostedBot:
     """
 
     def __init__(self, factory: bytes, patience: float) -> None:
-        self.observes = False
         self._factory, self._patience = factory, patience
         self._process: subprocess.Popen[bytes] | None = None
         self._answer_due = math.inf
         self._is_stopped = stop_test()
         self._setting: Setting | None = None
 
-    def reset(self, seed: int) -> None:
+    def start_game(self, seed: int) -> Traits:
         if self._process is None:
             self._start()
-        self.observes = self._call(self._patience, "reset", seed)
+        return self._call(self._patience, "reset", seed)
 
     def turn(
         self, method: str, state: State, player: int, seconds: float | None, patience: float
     ) -> tuple[list[Order], float]:
-        """Call `decide` or `observe`. Returns the orders, and the time that the bot took."""
+        """`take_turn`, in the process."""
         if state.setting is not self._setting:
             self._call(self._patience, "show", state.setting)
             self._setting = state.setting

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from playout.formats import wire
 from playout.search.budget import MAX_PLAYOUTS
 
 DEFAULT_PLAYOUTS = 500
 _Chance = Annotated[float, Meta(ge=0, le=1)]
+_Milliseconds = Annotated[int, Meta(ge=0, le=10**9)]
 _Variant = Literal["java", "paper"]
 
 
@@ -54,3 +56,20 @@ class InformedOptions(NaiveOptions, frozen=True):
 
 class LsiOptions(SearchOptions, frozen=True):
     split: _Chance = 0.75
+
+
+class SocketOptions(NoOptions, frozen=True):
+    host: Annotated[str, Meta(min_length=1)] = wire.HOST
+    port: Annotated[int, Meta(ge=1, le=2**16 - 1)] = wire.PORT
+    format: wire.Form = "json"
+    listen: bool = False
+    ms: _Milliseconds = 100
+    pregame_ms: _Milliseconds = 0
+    timeout: Annotated[float, Meta(gt=0, le=10**9)] = 60
+
+
+class JavaOptions(NoOptions, frozen=True):
+    bot: Any = "coac"
+    jar: Any = None
+    ms: _Milliseconds | None = None
+    pregame_ms: _Milliseconds = 0

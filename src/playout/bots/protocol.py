@@ -1,19 +1,27 @@
-"""What a bot is."""
+"""What a bot is, and how one is called."""
 
 import inspect
+import time
 from collections.abc import Iterable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from playout.rts.orders import as_orders
 from playout.rts.position import Order
 from playout.rts.state import State
+from playout.runtime.errors import InputError
 
 
 class Bot(Protocol):
     """Anything with `decide` can play. The other methods are called if it has them.
 
-    A bot may also have `observe(state, player)`, which is called in every cycle in which `decide`
-    is not. The state that either gets is a copy, which the bot may change, and whose random numbers
-    are not the game's.
+    A bot may also have:
+
+    - `observe(state, player)`, called in every cycle in which `decide` is not;
+    - `pregame(state, player)`, called before its first turn, with no time limit;
+    - `always_decides = True`, to have `decide` called in every cycle.
+
+    The state that it gets is a copy, which the bot may change, and whose random numbers are not the
+    game's. Under fog it is the player's view.
     """
 
     def reset(self, seed: int) -> None:
@@ -32,8 +40,52 @@ class Bot(Protocol):
         return
 
 
-def takes_deadline(bot: Bot) -> bool:
-    """Whether a bot's `decide` can be given one."""
+class BotFailedError(InputError):
+    """A bot in another program raised, hung, broke off or talked nonsense."""
+
+
+class Traits(NamedTuple):
+    """How a bot wants to be called."""
+
+    observes: bool = False
+    always_decides: bool = False
+    has_pregame: bool = False
+
+    @property
+    def in_every_cycle(self) -> bool:
+        return self.observes or self.always_decides
+
+    def method_for(self, state: State, player: int) -> str | None:
+        """What to call in this cycle."""
+        if self.always_decides or state.has_free_unit(player):
+            return "decide"
+        return "observe" if self.observes else None
+
+
+def start_game(bot: Bot, seed: int) -> Traits:
+    if reset := getattr(bot, "reset", None):
+        reset(seed)
+    always_decides = bool(getattr(bot, "always_decides", False))
+    return Traits(hasattr(bot, "observe"), always_decides, hasattr(bot, "pregame"))
+
+
+def take_turn(
+    bot: Bot, method: str, state: State, player: int, seconds: float | None = None
+) -> tuple[list[Order], float]:
+    """Call `decide`, `observe` or `pregame`. Returns the orders, and the time that the bot took."""
+    is_timed = seconds and method == "decide" and _takes_deadline(bot)
+    started = time.monotonic()
+    timed = {"deadline": started + seconds} if seconds and is_timed else {}
+    answer = getattr(bot, method)(state, player, **timed)
+    return as_orders(answer) if method == "decide" else [], time.monotonic() - started
+
+
+def end_game(bot: Bot, winner: int | None) -> None:
+    if game_over := getattr(bot, "game_over", None):
+        game_over(winner)
+
+
+def _takes_deadline(bot: Bot) -> bool:
     try:
         inspect.signature(bot.decide).bind(None, 0, deadline=None)
     except TypeError:

@@ -11,7 +11,9 @@ from typing import Any, TypeAlias
 
 from playout.bots import options
 from playout.bots.compiled import CompiledBot, Program
-from playout.bots.protocol import Bot
+from playout.bots.java import JavaBot
+from playout.bots.protocol import Bot, start_game
+from playout.bots.remote import SocketBot
 from playout.bots.searching import Lsi, NaiveMcts, SearchBot
 from playout.formats.models import load_model
 from playout.policies import chance, mind
@@ -40,6 +42,10 @@ def _by_chance(source: Any, sampler: str = "java") -> Program:
         model = load_model(source)
     chosen = java_sampler if sampler == "java" else chance.SHUFFLED_AMONG_FITTING
     return Program(mind.BY_CHANCE, chance.compile_policy(model or weights, chosen), model)
+
+
+def _one_unit() -> Program:
+    return Program(mind.BY_CHANCE, chance.compile_policy(chance.BIASED, chance.ONE_UNIT))
 
 
 def _fixed(program: Callable[[], Program], given: dict[str, Any], name: str) -> Factory:
@@ -86,6 +92,16 @@ def _python(given: dict[str, Any], name: str) -> Factory:
     return partial(make, **arguments)
 
 
+def _socket(given: dict[str, Any], name: str) -> Factory:
+    return partial(SocketBot, read_options(options.SocketOptions, given), name)
+
+
+def _java(given: dict[str, Any], name: str) -> Factory:
+    make = partial(JavaBot, read_options(options.JavaOptions, given), name)
+    make().load_class()
+    return make
+
+
 def _as_json(value: Any) -> Any:
     try:
         return json.loads(value)
@@ -108,6 +124,9 @@ BOTS = {
         "Random, but five times as keen to attack, harvest and return",
         partial(_fixed, partial(_by_chance, "random-biased")),
     ),
+    "random-single": Kind(
+        "One free unit acts as in random-biased, and the others wait", partial(_fixed, _one_unit)
+    ),
     "passive": Kind("Only waits", partial(_fixed, partial(Program, mind.PASSIVE))),
     "worker-rush": Kind("One Worker gathers and all others attack", _rush("Worker")),
     "light-rush": Kind("Builds a Barracks and attacks with Lights", _rush("Light")),
@@ -121,6 +140,8 @@ BOTS = {
         partial(_mcts, options.InformedOptions),
         options.InformedOptions,
     ),
+    "java": Kind("A bot written for Java's microRTS", _java, options.JavaOptions),
+    "socket": Kind("A bot that speaks microRTS's socket protocol", _socket, options.SocketOptions),
     "python": Kind("Your own class: python:bot=package.module.Class", _python),
 }
 
@@ -153,6 +174,13 @@ def _spell(name: str, given: dict[str, Any]) -> str:
     return f"{name}:{','.join(shown)}" if given else name
 
 
+def is_built_in(bot: BotLike) -> bool:
+    """Whether it is all our code, which cannot hang. A subclass may, so it is not."""
+    if isinstance(bot, str):
+        return parse_spec(bot)[0] not in ("python", "java", "socket")
+    return type(bot) in (CompiledBot, NaiveMcts, Lsi)
+
+
 def check_bot(bot: Any) -> Bot:
     if inspect.isclass(bot) or not callable(getattr(bot, "decide", None)):
         raise InputError(f"a bot is a spec or an object with decide(state, player), not {bot!r}")
@@ -174,6 +202,5 @@ def make_bot(spec: BotLike, seed: int = 0, **extra: Any) -> Any:
     if extra and not isinstance(spec, str):
         raise InputError("options go with a spec, not with a bot that is already made")
     bot = check_bot(bot_factory(spec, **extra)() if isinstance(spec, str) else spec)
-    if reset := getattr(bot, "reset", None):
-        reset(check_seed(seed))
+    start_game(bot, check_seed(seed))
     return bot

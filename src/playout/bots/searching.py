@@ -12,6 +12,7 @@ from msgspec.structs import replace as replace_options
 from playout.bots.compiled import Program
 from playout.bots.options import LsiOptions, NaiveOptions, SearchOptions
 from playout.bots.protocol import Bot
+from playout.bots.recollection import Recollection
 from playout.formats.maps import PAPER_MAPS, load_state
 from playout.policies.mind import BY_CHANCE
 from playout.rts.position import Order
@@ -73,6 +74,11 @@ class SearchBot(Bot, Generic[Options]):
 
     def reset(self, seed: int) -> None:
         self._space.seed(seed)
+        self._recollection: Recollection | None = None
+
+    def pregame(self, state: State, player: int) -> None:
+        if state.viewer == player:
+            Recollection().complete(state, player)  # to load its kernels
 
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
         """The orders for a player's free units. `state` is left as it was."""
@@ -80,6 +86,9 @@ class SearchBot(Bot, Generic[Options]):
         for program in self.programs:
             program.check_fits(state.table)
         started = time.monotonic()
+        if state.viewer == player:
+            self._recollection = self._recollection or Recollection()
+            state = self._recollection.complete(state, player)
         if not self._space.plant(state, player, self._prior.policy):
             return []
         picks = self._choose(*self.options.budget(started, deadline))
@@ -112,7 +121,7 @@ class SearchBot(Bot, Generic[Options]):
 
     def __deepcopy__(self, memo: object) -> Self:
         twin = copy.copy(self)
-        twin._space = copy.deepcopy(self._space)
+        twin._space, twin._recollection = copy.deepcopy((self._space, self._recollection))
         return twin
 
 

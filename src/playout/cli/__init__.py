@@ -9,10 +9,12 @@ from playout.cli import (
     convert,
     evaluate,
     experiment,
+    fetch,
     learn,
     listing,
     play,
     quickstart,
+    serve,
     tournament,
     train,
     verify,
@@ -42,6 +44,8 @@ app.command("experiment")(experiment.command)
 app.command("view")(view.command)
 app.command("verify")(verify.command)
 app.command("convert")(convert.command)
+app.command("serve")(serve.command)
+app.command("fetch")(fetch.command)
 app.command("list")(listing.command)
 
 

@@ -8,10 +8,12 @@ from playout.runtime.errors import choose_name
 
 
 def command(
-    what: Annotated[str | None, Argument(help="bots, maps, models or features.")] = None,
+    what: Annotated[
+        str | None, Argument(help="bots, maps, fetched (maps), models or features.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the bots, and the bundled maps, models and feature sets."""
+    """List the bots, and the maps, models and feature sets."""
     from playout.report.catalogue import catalogue, catalogue_table
 
     listed = catalogue()

@@ -19,6 +19,7 @@ Conflicts = Annotated[
 ]
 MaxCycles = Annotated[int, Option(help="A game is drawn at this cycle.")]
 IdleCycles = Annotated[int, Option(help="It is also drawn after this many cycles of only waits.")]
+Fog = Annotated[bool, Option("--fog", help="Fog of war: a bot sees only what its units see.")]
 Workers = Annotated[int | None, Option(help="Games at once. [default: one for each core]")]
 Scheduler = Annotated[str | None, Option(help="Play on this Dask scheduler's workers.")]
 Settings = Annotated[

@@ -22,6 +22,7 @@ def command(
     conflicts: options.Conflicts = None,
     max_cycles: options.MaxCycles = 3000,
     idle_cycles: options.IdleCycles = 300,
+    fog: options.Fog = False,
     as_json: options.Json = False,
 ) -> None:
     """Play one game."""
@@ -38,6 +39,7 @@ def command(
             conflicts=conflicts,
             max_cycles=max_cycles,
             idle_cycles=idle_cycles,
+            fog=fog,
         )
     if save:
         playout.save_replay(result.replay, save)

@@ -32,6 +32,7 @@ def command(
     conflicts: options.Conflicts = None,
     max_cycles: options.MaxCycles = 3000,
     idle_cycles: options.IdleCycles = 300,
+    fog: options.Fog = False,
     time_limit_ms: Annotated[float | None, Option(help="A slower decision forfeits.")] = None,
     hang_seconds: Annotated[
         float, Option(help="A Python bot that is silent so long forfeits.")
@@ -57,6 +58,7 @@ def command(
             conflicts=conflicts,
             max_cycles=max_cycles,
             idle_cycles=idle_cycles,
+            fog=fog,
             time_limit_ms=time_limit_ms,
             hang_seconds=hang_seconds,
             workers=workers,

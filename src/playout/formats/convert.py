@@ -8,6 +8,7 @@ from playout.formats.maps import (
     BUNDLED_MAPS,
     TABLE_NAMES,
     TableLike,
+    is_map_name,
     load_state,
     load_table,
     save_map,
@@ -27,6 +28,9 @@ def convert(source: PathLike, target: PathLike, table: TableLike = 1) -> Content
     if isinstance(source, str) and find_name(source, TABLE_NAMES):
         save_table(load_table(source), target)
         return Content.TABLE
+    if is_map_name(source):
+        save_map(load_state(source, table), target)
+        return Content.MAP
     path = locate("name", source, BUNDLED_MAPS | BUNDLED_MODELS)
     with blame(path):
         content = content_of_file(path)

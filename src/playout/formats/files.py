@@ -33,9 +33,9 @@ def as_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
 
 
-def check_length(size: int, limit: int = MAX_FILE_BYTES) -> None:
+def check_length(size: int, limit: int = MAX_FILE_BYTES, what: str = "it") -> None:
     if size > limit:
-        raise InputError(f"it holds more than the limit of {limit:,} bytes")
+        raise InputError(f"{what} holds more than the limit of {limit:,} bytes")
 
 
 def open_file(path: PathLike) -> IO[bytes]:
@@ -58,15 +58,23 @@ def read_text(path: PathLike) -> str:
 
 
 def read_json(path: PathLike) -> Any:
+    return parse_json(read_bytes(path))
+
+
+def parse_json(data: bytes) -> Any:
     try:
-        return json.loads(read_bytes(path))
+        return json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not valid JSON: {error}") from None
 
 
 def read_xml(path: PathLike) -> Element:
+    return parse_xml(read_bytes(path))
+
+
+def parse_xml(data: bytes) -> Element:
     try:
-        return etree.fromstring(read_bytes(path), etree.XMLParser(**SAFE_XML))
+        return etree.fromstring(data, etree.XMLParser(**SAFE_XML))
     except etree.XMLSyntaxError as error:
         raise invalid_xml(error) from None
 

@@ -12,16 +12,18 @@ Plain: TypeAlias = dict[str, Any]
 
 MAP_TAG = "rts.PhysicalGameState"
 STATE_TAG = "rts.GameState"
+FOGGED_STATE_TAG = "rts.PartiallyObservableGameState"
 TABLE_TAG = "rts.units.UnitTypeTable"
 TRACE_TAG = "rts.Trace"
 _ENTRY_TAG = "rts.TraceEntry"
+_ANSWER_TAG = "PlayerAction"
 _TYPE_LISTS = ("produces", "producedBy")
 
 
 def read_map(element: Element) -> Plain:
     return {
         **attributes(element),
-        "terrain": child(element, "terrain").text or "",
+        **{each.tag: each.text or "" for each in element.iterchildren("terrain")},
         "players": [attributes(player) for player in child(element, "players")],
         "units": [attributes(unit) for unit in child(element, "units")],
     }
@@ -46,6 +48,16 @@ def read_table(element: Element) -> Plain:
         for each in element
     ]
     return {**attributes(element), "unitTypes": types}
+
+
+def read_answer(element: Element) -> list[Plain]:
+    """A socket bot's orders."""
+    if element.tag != _ANSWER_TAG:
+        raise InputError(f"expected <{_ANSWER_TAG}>, not <{element.tag}>")
+    return [
+        {**attributes(each), "unitAction": attributes(child(each, "UnitAction"))}
+        for each in element
+    ]
 
 
 def read_trace(file: IO[bytes]) -> Iterator[Plain]:
@@ -102,6 +114,13 @@ def table_element(table: Plain) -> Element:
     return _element(TABLE_TAG, table, types)
 
 
+def answer_element(orders: list[Plain]) -> Element:
+    actions = (
+        _element("action", each, [_element("UnitAction", each["unitAction"])]) for each in orders
+    )
+    return _element(_ANSWER_TAG, {}, actions)
+
+
 def write_trace(file: IO[bytes], table: Plain, entries: Iterable[Plain]) -> None:
     with etree.xmlfile(file, encoding="utf-8") as xml, xml.element(TRACE_TAG):
         xml.write("\n", table_element(table), pretty_print=True)
@@ -112,3 +131,7 @@ def write_trace(file: IO[bytes], table: Plain, entries: Iterable[Plain]) -> None
 
 def to_bytes(element: Element) -> bytes:
     return etree.tostring(element, encoding="utf-8", pretty_print=True)
+
+
+def to_line(element: Element) -> bytes:
+    return etree.tostring(element)

@@ -1,14 +1,18 @@
 """Maps, states and unit tables, by name or from files."""
 
+import os
+import re
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
 from playout.formats import schema
+from playout.formats.archive import fetched_maps, is_fetched
 from playout.formats.documents import JAVA_SUFFIXES, Content, read_document, suffix, write_document
 from playout.formats.files import PathLike, bundled_files, locate, read_text, write_bytes
 from playout.formats.text_map import format_map, parse_map
+from playout.rts.generator import generate_position
 from playout.rts.position import Position
 from playout.rts.state import State
 from playout.rts.table import UnitTable, standard_table
@@ -18,6 +22,11 @@ TableLike: TypeAlias = UnitTable | int | PathLike
 MapLike: TypeAlias = State | PathLike
 
 BUNDLED_MAPS = bundled_files("maps")
+# microRTS has these two layouts under a second name as well.
+MAP_NAMES = BUNDLED_MAPS | {
+    f"{name}A": BUNDLED_MAPS[name] for name in ("basesWorkers8x8", "basesWorkers16x16")
+}
+_GENERATED = re.compile(r"generated(\d{1,9})x(\d{1,9})-(\d{1,30})", re.IGNORECASE)
 TEXT_SUFFIXES = (".map", ".txt")
 PAPER_MAPS = tuple(
     f"{bases}{size}"
@@ -51,7 +60,7 @@ def save_table(table: UnitTable, path: PathLike) -> None:
 def load_state(
     source: MapLike, table: TableLike | None = None, conflicts: int | None = None, seed: int = 0
 ) -> State:
-    """A new state from a bundled map's name, a map or state file, or another state.
+    """A new state from a map's name, a map or state file, or another state.
 
     The table is version 1 by default, or the given state's. `seed` drives random damage and
     random conflicts.
@@ -60,14 +69,54 @@ def load_state(
         rules = load_table(source.table if table is None else table, conflicts)
         return State(source.position(), rules, seed)
     rules = load_table(1 if table is None else table, conflicts)
-    path = locate("map", source, BUNDLED_MAPS)
+    if _generated(source):
+        return State(load_board(source, rules), rules, seed)
+    path = _locate_map(source)
     read = _read_bundled if path is BUNDLED_MAPS.get(path.stem) else _read
     return read(path, rules).clone(seed)
 
 
+def generate_map(
+    width: int, height: int, seed: int = 0, walls: float | None = None, table: TableLike = 1
+) -> State:
+    """A random map that is the same from either seat, with all its free cells joined.
+
+    `walls` is about their share of the cells, up to 0.3. By default the seed chooses it, up to
+    0.15, and the map also loads by a name such as "generated16x12-7".
+    """
+    rules = load_table(table)
+    return State(generate_position(width, height, seed, walls, rules), rules)
+
+
+def _generated(source: PathLike) -> tuple[int, ...]:
+    """The width, height and seed in a generated map's name."""
+    match = isinstance(source, str) and _GENERATED.fullmatch(source.strip())
+    return tuple(map(int, match.groups())) if match else ()
+
+
+def is_map_name(source: PathLike) -> bool:
+    """Whether it names a bundled or generated map, or a fetched one that no file here hides."""
+    if not isinstance(source, str):
+        return False
+    is_known = _generated(source) or find_name(source, MAP_NAMES)
+    return bool(is_known or (not os.path.exists(source) and find_name(source, fetched_maps())))  # noqa: PTH110 (Path's own raises for a long name)
+
+
+def _locate_map(source: PathLike) -> Path:
+    try:
+        return locate("map", source, MAP_NAMES)
+    except InputError as error:
+        if is_fetched():
+            return locate("map", source, MAP_NAMES | fetched_maps())
+        raise InputError(f"{error} (`playout fetch` brings microRTS's own maps)") from None
+
+
 def load_board(source: PathLike, table: UnitTable | None = None) -> Position:
     """A map or state as plain values, not yet checked against the rules."""
-    path = locate("map", source, BUNDLED_MAPS)
+    if numbers := _generated(source):
+        width, height, seed = numbers
+        return generate_position(width, height, seed, None, table or standard_table())
+    path = _locate_map(source)
     with blame(path):
         if suffix(path) not in JAVA_SUFFIXES:
             return parse_map(read_text(path), table or standard_table())
@@ -90,7 +139,9 @@ def map_name(source: MapLike) -> str:
     """What results and replays call a map."""
     if isinstance(source, State):
         return f"state{source.width}x{source.height}"
-    return locate("map", source, BUNDLED_MAPS).stem
+    if _generated(source):
+        return "generated{}x{}-{}".format(*_generated(source))
+    return (isinstance(source, str) and find_name(source, MAP_NAMES)) or _locate_map(source).stem
 
 
 def save_state(state: State, path: PathLike) -> None:

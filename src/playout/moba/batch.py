@@ -105,3 +105,17 @@ def scores(games: Array) -> Array:
     """Player 0's: 1 if only the other crystal has fallen, 0 if only its own has, else a half."""
     has_fallen = records(games)["sides"]["structures"][..., CRYSTAL] <= 0
     return (1.0 + has_fallen[:, 1] - has_fallen[:, 0]) / 2
+
+
+def leads(games: Array) -> Array:
+    """[n, 2]: what each side's rewards are the changes in."""
+    both = np.empty((len(records(games)), 2))
+    _leads(games, both)
+    return both
+
+
+@entry
+def _leads(games: Array, both: Array) -> None:
+    for row in range(len(games)):
+        sides = record_at(games, row * _GAME_BYTES, GAME).sides
+        both[row, 0], both[row, 1] = lead(sides[0], sides[1]), lead(sides[1], sides[0])

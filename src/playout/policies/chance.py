@@ -30,6 +30,7 @@ BIAS = 5  # the weight of an attack, harvest or return under BIASED; other actio
 DRAW_ONCE = 0  # in unit order; a draw that does not fit becomes a wait
 AMONG_FITTING = 1  # in unit order, among the actions that fit
 SHUFFLED_AMONG_FITTING = 2
+ONE_UNIT = 3  # as DRAW_ONCE for one unit, taken at random, while the others wait
 
 POLICY = layout(weights=np.int64, sampler=np.int64)
 PolicyRecord: TypeAlias = Record
@@ -151,14 +152,14 @@ def choose_actions(
 ) -> int:
     """Fill `scratch.slots` and `scratch.actions` for a player's free units; return how many."""
     count = list_free(state, player, scratch.slots)
-    if policy.sampler == SHUFFLED_AMONG_FITTING:
+    if policy.sampler in (SHUFFLED_AMONG_FITTING, ONE_UNIT):
         shuffle(scratch.rng, scratch.slots, count)
     begin_joint(scratch.joint, spare_stock(state, player))
     for index in range(count):
         unit = unit_at(state, scratch.slots[index])
-        if policy.sampler != DRAW_ONCE:
+        if policy.sampler in (AMONG_FITTING, SHUFFLED_AMONG_FITTING):
             action = _draw_fitting(rules, state, unit, policy, scratch)
-        elif is_overcommitted(state):
+        elif is_overcommitted(state) or (policy.sampler == ONE_UNIT and index > 0):
             action = WAIT_ACTION
         else:
             action = _draw_once(rules, state, unit, policy, scratch, policy.weights == BY_MODEL)

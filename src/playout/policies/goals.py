@@ -7,6 +7,7 @@ import numpy as np
 from playout.policies.chance import ScratchRecord
 from playout.policies.paths import CLAIMED, PathsRecord, first_step
 from playout.policies.roster import ENEMIES, FAR, PILES, ROSTER, STOCKPILES, RosterRecord, nearest
+from playout.policies.scouting import SCOUT, give_up
 from playout.rts.actions import (
     DIRECTIONS,
     HARVEST,
@@ -49,13 +50,14 @@ GOAL = layout(
     x=np.int8,  # the site
     y=np.int8,
 )
-# A script's memory is `count` and that many `goals`.
+# A script's memory is `count` and that many `goals`, and under fog its `scout`.
 GOALS = layout(
     count=np.int64,
     is_settled=np.bool_,  # whether another cycle on the same board would leave the list as it is
     is_building=np.bool_,
     goals=(GOAL, MAX_SIDE**2),
     roster=ROSTER,
+    scout=SCOUT,
     places=(np.uint16, MAX_SLOTS),  # by slot; stale for a unit with no goal
     has_order=(np.uint8, MAX_SLOTS),  # by slot, while orders are being listed
     free=(np.uint16, MAX_SIDE**2),  # likewise
@@ -120,7 +122,7 @@ def pursue_goals(
             continue
         if is_free(state, goal.slot, player):
             unit = unit_at(state, goal.slot)
-            action = _propose(rules, state, memory.roster, paths, unit, goal)
+            action = _propose(rules, state, memory, paths, unit, goal)
             if action != NO_PROPOSAL and _may_propose(rules, state, unit, action):
                 paths.seen[unit.cell + action_of(rules, action).claim_offset] = CLAIMED
                 scratch.slots[proposals], scratch.actions[proposals] = goal.slot, action
@@ -184,11 +186,12 @@ def _accept(
 def _propose(
     rules: RulesRecord,
     state: StateRecord,
-    roster: RosterRecord,
+    memory: GoalsRecord,
     paths: PathsRecord,
     unit: UnitRecord,
     goal: Record,
 ) -> int:
+    roster = memory.roster
     if goal.kind == TRAIN:
         goal.kind = TRAINED
         return _directed(
@@ -202,7 +205,8 @@ def _propose(
         group = ENEMIES if goal.kind == ATTACK_NEAREST else STOCKPILES if unit.load else PILES
         slot, _ = nearest(state, roster, group, unit.x, unit.y)
     if slot == NO_SLOT:
-        return NO_PROPOSAL
+        is_exploring = goal.kind == ATTACK_NEAREST and state.sides[1 - unit.owner].is_fogged
+        return _explore(rules, state, memory.scout, paths, unit) if is_exploring else NO_PROPOSAL
     other = unit_at(state, slot)
     if goal.kind == GATHER:
         errand = RETURN if unit.load else HARVEST
@@ -211,6 +215,18 @@ def _propose(
     if dx * dx + dy * dy <= reach * reach:
         return rules.attack_at[dx + MAX_RANGE, dy + MAX_RANGE]
     return _directed(rules, MOVE, first_step(rules, state, paths, unit, dx, dy, reach), 0)
+
+
+@kernel
+def _explore(
+    rules: RulesRecord, state: StateRecord, scout: Record, paths: PathsRecord, unit: UnitRecord
+) -> int:
+    """Step toward seeing the scout's cell."""
+    reach = min(max(rules.types[unit.type].sight_radius, 1), MAX_RANGE)
+    direction = first_step(rules, state, paths, unit, scout.x - unit.x, scout.y - unit.y, reach)
+    if direction == NO_DIRECTION:
+        give_up(rules, state, scout)
+    return _directed(rules, MOVE, direction, 0)
 
 
 @inline

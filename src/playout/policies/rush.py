@@ -63,6 +63,8 @@ def employ_free_units(
             if enemy != NO_SLOT:
                 goal = set_goal(state, memory, slots[index], ATTACK_UNIT)
                 goal.target, goal.target_slot = unit_at(state, enemy).serial, enemy
+            elif state.sides[1 - player].is_fogged:
+                set_goal(state, memory, slots[index], ATTACK_NEAREST)  # so that it explores
 
 
 @inline

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from playout.bots.registry import BOTS
+from playout.formats.archive import fetched_maps
 from playout.formats.maps import BUNDLED_MAPS, PAPER_MAPS, load_board
 from playout.formats.models import BUNDLED_MODELS, load_model
 from playout.models.features import FEATURE_SETS
@@ -27,6 +28,7 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
             }
             for name, board in boards.items()
         ],
+        "fetched": [{"name": name} for name in fetched_maps() if name not in BUNDLED_MAPS],
         "models": [
             {"name": name, "types": list(load_model(name).by_type)} for name in BUNDLED_MODELS
         ],
@@ -36,7 +38,7 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
 
 def catalogue_table(title: str, items: list[dict[str, Any]]) -> Table:
     rows = [[_text(value) for value in item.values()] for item in items]
-    return Table(title.capitalize(), [key.capitalize() for key in items[0]], rows)
+    return Table(title.capitalize(), [key.capitalize() for key in (items or [{"name": ""}])[0]], rows)
 
 
 def _text(value: Any) -> str:

@@ -3,14 +3,13 @@
 import html
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from playout.arena.match import GameResult
 from playout.formats.convert import content_of_file
 from playout.formats.documents import Content, suffix
-from playout.formats.files import PathLike, locate, write_bytes
-from playout.formats.maps import BUNDLED_MAPS, TableLike, load_state
+from playout.formats.files import PathLike, as_path, write_bytes
+from playout.formats.maps import TableLike, is_map_name, load_state, map_name
 from playout.formats.models import ModelLike, load_model
 from playout.formats.replays import read_game
 from playout.moba.duels import MobaReplay
@@ -27,6 +26,7 @@ _NOTEBOOK_HEIGHT = 640
 class View:
     """A notebook shows it inline."""
 
+    game: Any = field(repr=False)
     data: dict[str, Any] = field(repr=False)
 
     def save(self, path: PathLike) -> None:
@@ -34,7 +34,7 @@ class View:
         if suffix(path) == ".gif":
             from playout.report.animation import animate  # Pillow is slow to import
 
-            write_bytes(path, animate(self.data))
+            write_bytes(path, animate(self.game, self.data))
         elif suffix(path) in (".html", ".htm"):
             write_bytes(path, viewer_page(self.data).encode(errors="replace"))
         else:
@@ -47,28 +47,26 @@ class View:
 
 
 def view(source: Any, model: ModelLike | None = None, table: TableLike = 1) -> View:
-    """A view of a game's result, a replay, a state, or a file or bundled map.
+    """A view of a game's result, a replay, a state, or a file or a map's name.
 
     With a `model`, a unit's details show the model's probabilities beside the order that it got.
     `table` gives a map file's unit types.
     """
     model = None if model is None else load_model(model)
     if not isinstance(source, str | os.PathLike):
-        return _view(source.replay if isinstance(source, GameResult) else source, model, None)
-    path = locate("map", source, BUNDLED_MAPS)
-    with blame(path):
-        if content_of_file(path) == Content.GAME:
-            return _view(read_game(path), model, path)
-    return _view(load_state(path, table), model, path)
+        return _view(source.replay if isinstance(source, GameResult) else source, model, "microRTS")
+    title = map_name(source)
+    with blame(source):
+        if not is_map_name(source) and content_of_file(as_path(source)) == Content.GAME:
+            return _view(read_game(as_path(source)), model, title)
+    return _view(load_state(source, table), model, title)
 
 
-def _view(game: Any, model: ModelLike | None, path: Path | None) -> View:
+def _view(game: Any, model: ModelLike | None, title: str) -> View:
     if isinstance(game, MobaReplay):
         if model is not None:
             raise InputError("action models are for microRTS, not the MOBA")
-        return View(moba_data(game, "MOBA"))
+        return View(game, moba_data(game, "MOBA"))
     if not isinstance(game, Replay | Trace | State):
         raise InputError(f"there is no view of {game!r}")
-    return View(
-        rts_data(game, model, getattr(game, "map", None) or (path.stem if path else "microRTS"))
-    )
+    return View(game, rts_data(game, model, getattr(game, "map", None) or title))

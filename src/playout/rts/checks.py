@@ -29,6 +29,8 @@ def check_position(position: Position, table: UnitTable) -> None:
         raise InputError(f"the terrain holds {position.terrain.strip('01')[0]!r}, not 0 or 1")
     whole_number("the time", position.time, 0, MAX_TIME)
     whole_number("the count of cancellations", position.cancellations, 0, MAX_STOCK)
+    if position.viewer is not None:
+        whole_number("the viewer", position.viewer, 0, 1)
     if len(position.stocks) != 2:
         raise InputError(f"a game has two stocks, not {len(position.stocks)}")
     for player, stock in enumerate(position.stocks):

@@ -4,7 +4,16 @@ from playout.rts.actions import WAIT
 from playout.rts.board import add_unit
 from playout.rts.clock import advance_once
 from playout.rts.issue import ILLEGAL, cycles_of, issue, legal_action, listed_action, write_order
-from playout.rts.layout import NEUTRAL, NO_SLOT, as_state, find_slot, is_alive, is_over, unit_at
+from playout.rts.layout import (
+    NEUTRAL,
+    NO_SLOT,
+    as_state,
+    find_slot,
+    find_unit,
+    is_alive,
+    is_over,
+    unit_at,
+)
 from playout.rts.legal import fits, legal_actions
 from playout.rts.rules import as_rules
 from playout.rts.running import has_free_unit, start_free
@@ -19,15 +28,15 @@ UNIT_COLUMNS = 8  # of `describe_units`
 def populate(
     rules_buffer: Bytes, state_buffer: Bytes, units: Array, running: Array, time: int
 ) -> int:
-    """Add units ([n, 6]: type, player, x, y, hp, load) and their running ORDER records.
+    """Add units ([n, 7]: serial, type, player, x, y, hp, load) and their running ORDER records.
 
     Returns the index of the first order that would have ended before `time`, or -1.
     """
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
     for row in range(len(units)):
-        owner = NEUTRAL if units[row, 1] < 0 else units[row, 1]
-        unit = add_unit(rules, state, units[row, 0], owner, units[row, 2], units[row, 3])
-        unit.hp, unit.load = units[row, 4], units[row, 5]
+        state.next_serial, owner = units[row, 0], NEUTRAL if units[row, 2] < 0 else units[row, 2]
+        unit = add_unit(rules, state, units[row, 1], owner, units[row, 3], units[row, 4])
+        unit.hp, unit.load = units[row, 5], units[row, 6]
     for index in range(len(running)):
         order = running[index]
         slot = find_slot(state, order.serial)
@@ -85,7 +94,7 @@ def describe_legal(
 ) -> int:
     """Fill an ORDER record for each of a unit's legal actions."""
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    unit = unit_at(state, find_slot(state, serial))
+    unit = find_unit(state, serial)
     count, _ = legal_actions(rules, state, unit, legal)
     for index in range(count):
         write_order(rules, state, unit, legal[index], orders[index])
@@ -95,7 +104,7 @@ def describe_legal(
 @entry
 def is_legal_and_fits(rules_buffer: Bytes, state_buffer: Bytes, order: Array, legal: Array) -> bool:
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    unit = unit_at(state, find_slot(state, order[0].serial))
+    unit = find_unit(state, order[0].serial)
     action = legal_action(rules, state, unit, order[0], legal)
     return action != ILLEGAL and fits(rules, state, unit, action)
 

@@ -13,7 +13,7 @@ from playout.rts.layout import (
     is_alive,
     unit_at,
 )
-from playout.rts.legal import fits, legal_actions
+from playout.rts.legal import fits, is_legal
 from playout.rts.rules import RulesRecord, action_of, directed_action
 from playout.rts.running import duration_of, is_free, restart, start_free
 from playout.rts.table import MAX_RANGE, Conflicts
@@ -74,13 +74,7 @@ def legal_action(
 ) -> int:
     """An order's place in the action list if it is legal, else ILLEGAL."""
     action = listed_action(rules, unit, order)
-    if action == WAIT_ACTION:
-        return action
-    count, _ = legal_actions(rules, state, unit, legal)
-    found = False
-    for index in range(count):
-        found |= legal[index] == action
-    return action if found else ILLEGAL
+    return action if is_legal(rules, state, unit, action, legal) else ILLEGAL
 
 
 @inline

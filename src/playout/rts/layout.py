@@ -79,6 +79,7 @@ SIDE = layout(
     sum_x=np.int32,
     sum_y=np.int32,
     units=np.int32,
+    is_fogged=np.bool_,  # in the other player's view: it may have more units than are shown
     by_type=(np.uint16, MAX_TYPES),
 )
 BUCKET = layout(first=np.uint16, last=np.uint16)
@@ -143,7 +144,8 @@ def bit_of(index: int) -> np.uint64:
 
 @inline
 def is_over(state: StateRecord) -> bool:
-    return (state.sides[0].units == 0) | (state.sides[1].units == 0)
+    first, second = state.sides[0], state.sides[1]
+    return (first.units + first.is_fogged == 0) | (second.units + second.is_fogged == 0)
 
 
 @inline
@@ -164,3 +166,8 @@ def find_slot(state: StateRecord, serial: int) -> int:
                 high = middle
     unit = unit_at(state, high)
     return high if unit.serial == serial and is_alive(unit) else NO_SLOT
+
+
+@inline
+def find_unit(state: StateRecord, serial: int) -> UnitRecord:
+    return unit_at(state, find_slot(state, serial))

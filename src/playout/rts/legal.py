@@ -138,6 +138,20 @@ def legal_actions(
 
 
 @inline
+def is_legal(
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: int, legal: Array
+) -> bool:
+    """`legal` is scratch."""
+    if action == WAIT_ACTION:
+        return True
+    count, _ = legal_actions(rules, state, unit, legal)
+    found = False
+    for index in range(count):
+        found |= legal[index] == action
+    return found
+
+
+@inline
 def fits(rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: int) -> bool:
     """Whether the action's cell is unreserved and its cost is covered by uncommitted stock."""
     spec = action_of(rules, action)

@@ -108,3 +108,4 @@ class Position:
     time: int = 0
     running: tuple[RunningOrder, ...] = ()  # in issue order
     cancellations: int = 0  # so far, under the alternating conflict policy
+    viewer: int | None = None  # the player whose view this is, under fog

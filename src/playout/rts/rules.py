@@ -43,8 +43,11 @@ ACTION = layout(
 )
 # [set of directions, 4]: the actions in those directions, lowest first, padded with waits.
 _BY_DIRECTIONS = (np.uint16, (ALL_DIRECTIONS + 1, len(DIRECTIONS)))
-_COPIED_NUMBERS = ("cost", "hp", "min_damage", "max_damage", "attack_range", "harvest_amount")
-_COPIED_FLAGS = ("is_resource", "is_stockpile", "can_harvest", "can_attack")
+_COPIED_NUMBERS = (
+    *("cost", "hp", "min_damage", "max_damage"),
+    *("attack_range", "harvest_amount", "sight_radius"),
+)
+_COPIED_FLAGS = ("is_resource", "is_stockpile", "can_harvest", "can_move", "can_attack")
 TYPE = layout(
     cheapest_product=np.int64,
     stock_to_act=np.int64,  # with less, all that it can do is wait

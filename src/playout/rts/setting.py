@@ -1,5 +1,7 @@
 """What a state and all its successors share: the rules, the terrain and the units' IDs."""
 
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,9 +21,26 @@ class Setting:
         self.rules = compile_rules(table, self.width, self.height)
         self.grid = Grid(table, self.width, self.height)
         self.capacity = slot_capacity(self.terrain.count("0"))
-        self._first_ids = [int(unit.id) for unit in position.units]
-        self._serials = {unit_id: serial for serial, unit_id in enumerate(self._first_ids)}
-        self._new_id_offset = max(self._first_ids, default=-1) + 1 - len(self._first_ids)
+        self._cells_offset = STATE.itemsize + self.capacity * UNIT.itemsize
+        self.state_bytes = self._cells_offset + self.grid.cell_count * CELL.itemsize
+        self._given_ids: list[int] = []  # by serial; later units' IDs count on from the highest
+        self._serials: dict[int, int] = {}
+        self._new_id_offset = 0
+
+    def admit(self, ids: Iterable[int]) -> int:
+        """Give the next serials to those IDs that have none. Returns the first serial left."""
+        known = self._given_ids
+        new = [int(each) for each in ids if each not in self._serials]
+        highest = max([*new, self._new_id_offset + len(known) - 1] if known else new, default=-1)
+        self._serials |= {each: serial for serial, each in enumerate(new, len(known))}
+        known += new
+        self._new_id_offset = highest + 1 - len(known)
+        return len(known)
+
+    @cached_property
+    def without_ids(self) -> "Setting":
+        """The same map and rules, where a unit's ID is its serial."""
+        return Setting(Position(self.width, self.height, self.terrain, (0, 0), ()), self.table)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "rules": None}
@@ -31,8 +50,8 @@ class Setting:
         self.rules = compile_rules(self.table, self.width, self.height)
 
     def id_of(self, serial: int) -> int:
-        is_new = serial >= len(self._first_ids)
-        return serial + self._new_id_offset if is_new else self._first_ids[serial]
+        is_new = serial >= len(self._given_ids)
+        return serial + self._new_id_offset if is_new else self._given_ids[serial]
 
     def serial_of(self, unit_id: int) -> int:
         return self._serials.get(unit_id, unit_id - self._new_id_offset)
@@ -50,14 +69,16 @@ class Setting:
 
     def empty_board(self) -> Bytes:
         """A state's buffer with the walls, and no units or stock."""
-        grid = self.grid
-        cells_offset = STATE.itemsize + self.capacity * UNIT.itemsize
-        buffer = allocate(cells_offset + grid.cell_count * CELL.itemsize)
+        grid, cells_offset, buffer = self.grid, self._cells_offset, allocate(self.state_bytes)
         record = view(buffer, STATE)[0]
         record["slots"], record["capacity"] = 1, self.capacity
         record["cell_count"], record["cells_offset"] = grid.cell_count, cells_offset
         codes = view(buffer, CELL, grid.cell_count, cells_offset)["code"]
         codes[:] = WALL
-        rows = codes[grid.origin :][: self.height * grid.stride].reshape(-1, grid.stride)
-        rows[:, : self.width] = np.where(self.walls(), WALL, EMPTY)
+        self.on_map(codes)[:] = np.where(self.walls(), WALL, EMPTY)
         return buffer
+
+    def on_map(self, by_cell: Array) -> Array:
+        """[y, x]: the part of an array by cell that lies inside the border, sharing its memory."""
+        rows = by_cell[self.grid.origin :][: self.height * self.grid.stride]
+        return rows.reshape(-1, self.grid.stride)[:, : self.width]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from playout.rts import entries
+from playout.rts import entries, fog
 from playout.rts.checks import check_position
 from playout.rts.copying import copy_buffer, pack_buffer, unpack_buffer
 from playout.rts.issue import ORDER
@@ -18,7 +18,7 @@ from playout.rts.setting import Setting
 from playout.rts.table import UnitTable, standard_table
 from playout.runtime.display import Viewable
 from playout.runtime.errors import InputError, whole_number
-from playout.runtime.memory import Array, Bytes, view
+from playout.runtime.memory import Array, Bytes, allocate, view
 from playout.runtime.rng import new_rng
 
 
@@ -43,9 +43,23 @@ class State(Viewable):
         check_position(position, table)
         setting = Setting(position, table)
         self._adopt(setting, setting.empty_board(), new_rng(seed))
-        self.record["sides"]["stock"][:2] = position.stocks
-        self.record["cancellations"] = position.cancellations
         self._populate(position)
+
+    @classmethod
+    def over(cls, setting: Setting, buffer: Bytes, rng: Array) -> Self:
+        """The state that lies in a buffer, which it shares."""
+        state = object.__new__(cls)
+        state._adopt(setting, buffer, rng)
+        return state
+
+    def followed_by(self, position: Position) -> Self:
+        """A later position of this game, which another program runs. Bots keep their memory."""
+        check_position(position, self.table)
+        if (position.width, position.terrain) != (self.width, self.setting.terrain):
+            raise InputError("the map is not the one that the game began on")
+        later = self.over(self.setting, self.setting.empty_board(), self.rng.copy())
+        later._populate(position)
+        return later
 
     def _adopt(self, setting: Setting, buffer: Bytes, rng: Array) -> None:
         self.setting, self.buffer, self.rng = setting, buffer, rng
@@ -54,7 +68,10 @@ class State(Viewable):
 
     def _populate(self, position: Position) -> None:
         table, serial_of = self.table, self.setting.serial_of
-        units = [(table.id_of(unit.type), *unit[2:]) for unit in position.units]
+        next_serial = self.setting.admit(unit.id for unit in position.units)
+        units = sorted(
+            (serial_of(unit.id), table.id_of(unit.type), *unit[2:]) for unit in position.units
+        )
         running = [
             _order_row(order, table, issued, serial_of(order.unit), player=0)
             for order, issued, _ in position.running
@@ -62,13 +79,18 @@ class State(Viewable):
         late = entries.populate(
             self.setting.rules,
             self.buffer,
-            np.array(units, np.int64).reshape(-1, len(Unit._fields) - 1),
+            np.array(units, np.int64).reshape(-1, len(Unit._fields)),
             np.array(running, ORDER),
             int(position.time),
         )
         if late >= 0:
             unit = position.running[late].order.unit
             raise InputError(f"the running order of unit {unit} would have ended already")
+        record = self.record
+        record["sides"]["stock"][:2] = position.stocks
+        record["next_serial"], record["cancellations"] = next_serial, position.cancellations
+        if position.viewer is not None:
+            record["sides"]["is_fogged"][1 - position.viewer] = True
 
     @property
     def record(self) -> Any:
@@ -100,15 +122,37 @@ class State(Viewable):
 
     @property
     def game_over(self) -> bool:
-        """Whether a player has no units."""
-        first, second, _ = self.record["sides"]["units"].tolist()
-        return not (first and second)
+        """Whether a player has no units. In a view under fog, the enemy may always have some."""
+        return not all(self._survivors())
 
     @property
     def winner(self) -> int | None:
         """The only player with units; None while the game goes on, or in a draw."""
-        first, second, _ = self.record["sides"]["units"].tolist()
-        return None if bool(first) == bool(second) else int(not first)
+        first, second = self._survivors()
+        return None if first == second else int(second)
+
+    def _survivors(self) -> list[bool]:
+        sides = self.record["sides"][:2]
+        return np.logical_or(sides["units"], sides["is_fogged"]).tolist()
+
+    @property
+    def viewer(self) -> int | None:
+        """The player whose view this is, under fog."""
+        first, second, _ = self.record["sides"]["is_fogged"].tolist()
+        return int(first) if first or second else None
+
+    def visible_cells(self, player: int) -> Array:
+        """[y, x]: whether one of a player's units has the cell in sight."""
+        marks = np.zeros(self.setting.grid.cell_count, np.int64)
+        fog.fill_visible(self.setting.rules, self.buffer, check_player(player), marks)
+        return self.setting.on_map(marks) > 0
+
+    def seen_by(self, player: int) -> Self:
+        """A player's view under fog. Its units have their IDs, so orders for it fit this state."""
+        sight = allocate(fog.VIEW_OFFSET + len(self.buffer))
+        view(sight, fog.SIGHT)["keeps_serials"] = True
+        fog.look(self.setting.rules, self.buffer, check_player(player), sight, True)
+        return self.over(self.setting, sight[fog.VIEW_OFFSET :].copy(), new_rng(self.time))
 
     def is_wall(self, x: int, y: int) -> bool:
         """Whether a cell is a wall or off the map."""
@@ -219,8 +263,7 @@ class State(Viewable):
         buffer = np.empty_like(self.buffer)
         copy_buffer(buffer, self.buffer)
         rng = self.rng.copy() if seed is None else new_rng(seed)
-        twin = object.__new__(type(self))
-        twin._adopt(self.setting, buffer, rng)
+        twin = self.over(self.setting, buffer, rng)
         twin._known = self._known
         return twin
 
@@ -232,7 +275,9 @@ class State(Viewable):
     def position(self) -> Position:
         """The board and the running orders, from which `State(position, table)` is this state."""
         running, cancellations = tuple(self.running_orders()), int(self.record["cancellations"])
-        return replace(self.board(), running=running, cancellations=cancellations)
+        return replace(
+            self.board(), running=running, cancellations=cancellations, viewer=self.viewer
+        )
 
     def __copy__(self) -> Self:
         return self.clone()
@@ -252,9 +297,7 @@ class State(Viewable):
         """The inverse of `pack`."""
         rng, buffer = np.frombuffer(packed, np.uint64, 1).copy(), setting.empty_board()
         unpack_buffer(buffer, np.frombuffer(packed, np.uint8, offset=rng.nbytes).copy())
-        state = object.__new__(cls)
-        state._adopt(setting, buffer, rng)
-        return state
+        return cls.over(setting, buffer, rng)
 
     def __repr__(self) -> str:
         size, units = f"{self.width}x{self.height}", len(self._units())

@@ -28,6 +28,7 @@ COMPILED_ROOMS = (
     "policies",
     "search",
     "arena",
+    "envs",
     "feedback",
 )  # lowest first
 _OPTIONS = {

@@ -5,6 +5,7 @@ a bare pointer, and reaches the arrays of varying length behind that record thro
 One compiled type therefore serves every size. A view does not keep its byte array alive.
 """
 
+import mmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,6 +31,11 @@ def allocate(size: int, zeroed: bool = True) -> Bytes:
     return (np.zeros if zeroed else np.empty)(size + 2 * CACHE_LINE, np.uint8)[
         CACHE_LINE:-CACHE_LINE
     ]
+
+
+def reserve(size: int) -> Bytes:
+    """Zeros that take memory only where they are used. NumPy's large arrays ask for huge pages."""
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
 
 
 def view(buffer: Bytes, dtype: np.dtype[Any], count: int = 1, offset: int = 0) -> Array:

@@ -12,7 +12,7 @@ from playout.models.features import (
     feature_value,
 )
 from playout.policies.chance import SCRATCH, as_policy, as_scratch, compile_policy, weigh_legal
-from playout.rts.layout import as_state, find_slot, unit_at
+from playout.rts.layout import as_state, find_unit
 from playout.rts.position import Order, Unit
 from playout.rts.rules import as_rules
 from playout.rts.state import State, check_player
@@ -72,7 +72,7 @@ def _describe(
     values: Array,
 ) -> None:
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    unit = unit_at(state, find_slot(state, serial))
+    unit = find_unit(state, serial)
     for index in range(len(features)):
         values[index] = feature_value(rules, state, unit, vocabulary[0], features[index])
 
@@ -82,5 +82,5 @@ def _weigh(
     rules_buffer: Bytes, state_buffer: Bytes, serial: int, policy: Bytes, scratch: Bytes
 ) -> int:
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    unit = unit_at(state, find_slot(state, serial))
+    unit = find_unit(state, serial)
     return weigh_legal(rules, state, unit, as_policy(policy), as_scratch(scratch))

@@ -1,0 +1,176 @@
+"""Any of our bots inside another program's game: the bot's side of microRTS's protocol."""
+
+import itertools
+import logging
+import socket
+import socketserver
+import threading
+import time
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from playout.bots.protocol import end_game, start_game, take_turn
+from playout.bots.registry import BotLike, bot_factory, bot_name, is_built_in
+from playout.bots.warming import load_state_kernels, rehearse
+from playout.formats import wire
+from playout.rts.position import Order, Position
+from playout.rts.state import State
+from playout.rts.table import MAX_AMOUNT, UnitTable
+from playout.runtime.errors import InputError, blame, describe_error, whole_number
+from playout.runtime.rng import check_seed, stream_seed
+
+SILENCE_SECONDS = 300.0
+MAX_CONNECTIONS = 64
+_THINKING_SHARE = 0.9  # of the budget; the rest is for the messages
+_MAX_PORT = 2**16 - 1
+_SHOWN_LETTERS = 40
+
+_log = logging.getLogger(__name__)
+
+
+class Service:
+    """A bot for any number of connections. Each game gets a fresh one, with the next seed."""
+
+    def __init__(
+        self, bot: BotLike, seed: int = 0, fog: bool = False, silence: float = SILENCE_SECONDS
+    ) -> None:
+        if not 0 < silence < MAX_AMOUNT:
+            raise InputError(f"the silence must be above 0 and below {MAX_AMOUNT:,} s")
+        self.name, self.make, self.fog, self._silence = (
+            bot_name(bot),
+            bot_factory(bot),
+            fog,
+            silence,
+        )
+        self._seed, self._games = check_seed(seed), itertools.count()
+        load_state_kernels()
+        if is_built_in(bot):
+            rehearse(self.make())
+
+    def next_seed(self) -> int:
+        return stream_seed(self._seed, next(self._games))
+
+    def attend(self, connection: socket.socket) -> None:
+        """Answer a game until it closes the connection."""
+        with closing(wire.Channel(connection, self._silence)) as channel:
+            channel.send(f"playout plays {self.name!a}".encode())
+            session = _Session(self, channel)
+            while (request := channel.next_line()) is not None:
+                channel.send(session.answer(request))
+
+    def connect(self, host: str = wire.HOST, port: int = wire.PORT) -> None:
+        """Join a game that runs in its server mode."""
+        with blame(f"{host}:{port}"):
+            self.attend(socket.create_connection(_address(host, port), self._silence))
+
+
+def _address(host: str, port: int) -> tuple[str, int]:
+    return host, whole_number("the port", port, 0, _MAX_PORT)
+
+
+class Server(socketserver.ThreadingTCPServer):
+    """It listens once it is made. A connection that fails is logged and closed; the rest go on."""
+
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = MAX_CONNECTIONS
+
+    def __init__(self, service: Service, host: str = wire.HOST, port: int = wire.PORT) -> None:
+        self._service, self._room = service, threading.Semaphore(MAX_CONNECTIONS)
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with blame(f"{host}:{port}"):
+            if not host:  # which would mean every interface
+                raise InputError("the host is empty")
+            super().__init__(_address(host, port), socketserver.BaseRequestHandler)
+
+    def verify_request(self, request: Any, client: Any) -> bool:
+        return self._room.acquire(blocking=False)
+
+    def finish_request(self, request: Any, client: Any) -> None:
+        try:
+            self._service.attend(request)
+        except Exception as error:
+            cause = error if isinstance(error, InputError | OSError) else describe_error(error)
+            _log.warning("Closed the connection from %s: %s", client[0], cause)
+        finally:
+            self._room.release()
+
+
+class _Session:
+    def __init__(self, service: Service, channel: wire.Channel) -> None:
+        self._service, self._channel = service, channel
+        self._table: UnitTable | None = None
+        self._seconds: float | None = None
+        self._forget_game()
+
+    def _forget_game(self) -> None:
+        self._bot: Any = None
+        self._position: Position | None = None
+        self._state: State | None = None
+        self._has_fog = self._service.fog
+
+    def answer(self, request: bytes) -> bytes:
+        match request.split(maxsplit=2):
+            case [b"budget", ms, _]:
+                budget = _number("the budget", ms, -MAX_AMOUNT, MAX_AMOUNT)
+                self._seconds = budget * _THINKING_SHARE / 1000 if budget > 0 else None
+                self._forget_game()
+            case [b"utt"]:
+                self._table = wire.decode_table(self._channel.receive())
+                self._forget_game()
+            case [b"preGameAnalysis", *_]:  # it does not say which player the bot will be
+                self._read_position(self._channel.receive())
+            case [b"getAction", player]:
+                return self._act(_number("the player", player, 0, 1), time.monotonic())
+            case [b"gameOver", winner]:
+                number = _number("the winner", winner, -1, 1)
+                end_game(self._bot, None if number < 0 else number)
+                self._forget_game()
+            case _:
+                raise InputError(f"unknown request {request[:_SHOWN_LETTERS]!r}")
+        return wire.ACK
+
+    def _read_position(self, payload: bytes) -> Position:
+        self._position, has_fog = wire.decode_state(payload, self._position)
+        self._has_fog |= has_fog
+        return self._position
+
+    def _act(self, player: int, asked: float) -> bytes:
+        payload = self._channel.receive()
+        state, is_first = self._follow(self._read_position(payload), player)
+        if is_first:
+            self._bot = self._service.make()
+            self._traits = start_game(self._bot, self._service.next_seed())
+            if self._traits.has_pregame:
+                take_turn(self._bot, "pregame", state.clone(), player)
+        orders: list[Order] = []
+        if method := self._traits.method_for(state, player):
+            left = self._seconds and asked + self._seconds - time.monotonic()
+            orders, _ = take_turn(self._bot, method, state.clone(), player, left)
+        orders = state.setting.decode(state.encode(player, orders))
+        ordered = {order.unit for order in orders}
+        # Java would hold a unit without an order for 10 cycles, where our games leave it free.
+        orders += [
+            Order.wait(unit, 1) for unit in state.free_units(player) if unit.id not in ordered
+        ]
+        return wire.encode_orders(orders, wire.form_of(payload))
+
+    def _follow(self, position: Position, player: int) -> tuple[State, bool]:
+        """A position as a state of the game so far, and whether it is the first of a new one."""
+        if self._table is None:
+            raise InputError("getAction came before utt")
+        self._has_fog |= all(unit.player != 1 - player for unit in position.units)
+        position, last = replace(position, viewer=player if self._has_fog else None), self._state
+        if last is None or position.time < last.time:
+            self._state = State(position, self._table)
+            return self._state, True
+        self._state = last.followed_by(position)
+        return self._state, False
+
+
+def _number(what: str, text: bytes, lowest: int, highest: int) -> int:
+    try:
+        number = int(text[:_SHOWN_LETTERS])
+    except ValueError:
+        raise InputError(f"{what} is not a whole number: {text[:_SHOWN_LETTERS]!r}") from None
+    return whole_number(what, number, lowest, highest)

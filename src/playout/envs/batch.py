@@ -1,0 +1,262 @@
+"""Many microRTS games, stepped by one call. Both kinds of environment translate to this."""
+
+import copy
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from playout.arena.limits import Limits
+from playout.arena.match import is_compiled
+from playout.arena.seats import Seat
+from playout.bots.compiled import Program
+from playout.bots.registry import BotLike, bot_factory, bot_name, check_bot
+from playout.envs import planes, stepping
+from playout.envs.encoding import Encoding
+from playout.envs.layout import BATCH, GAME, NO_ROW, ROW
+from playout.envs.rows import SELF, rows_by_game
+from playout.policies.mind import MIND, OUTSIDE, memory_of, restore_memory
+from playout.rts.fog import VIEW_OFFSET
+from playout.rts.issue import ORDER
+from playout.rts.layout import MAX_TIME
+from playout.rts.lookout import names_of, restore_names
+from playout.rts.position import Position
+from playout.rts.replay import join_records
+from playout.rts.setting import Setting
+from playout.rts.state import State
+from playout.runtime.errors import InputError, blame, whole_number
+from playout.runtime.memory import CACHE_LINE, Array, Bytes, reserve, view
+
+
+class Outcome(NamedTuple):
+    """A step's results, by row."""
+
+    by_kind: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+
+
+class SavedGame(NamedTuple):
+    state: State
+    player: int
+    record: dict[str, Any]  # of its GAME record
+    memory: dict[str, Any]  # a compiled opponent's
+    names: list[Any]  # each player's, under fog
+    seat: Seat | None  # any other opponent
+
+
+class _Planner:
+    """Hands out offsets in the batch's memory."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.contents = size, dict[int, tuple[int, Bytes]]()
+
+    def room(self, size: int) -> int:
+        offset = -(-self.size // CACHE_LINE) * CACHE_LINE
+        self.size = offset + size
+        return offset
+
+    def place(self, content: Bytes) -> int:
+        """Where these bytes will be, once for all who share them."""
+        if id(content) not in self.contents:
+            self.contents[id(content)] = self.room(len(content)), content
+        return self.contents[id(content)][0]
+
+    def build(self) -> Bytes:
+        memory = reserve(self.size)
+        for offset, content in self.contents.values():
+            memory[offset : offset + len(content)] = content
+        return memory
+
+
+class Batch:
+    """`opponents` has a bot, or SELF, for each row. No game is under way until `begin`."""
+
+    def __init__(
+        self,
+        maps: Sequence[State],
+        opponents: Sequence[BotLike],
+        encoding: Encoding,
+        max_cycles: int,
+    ) -> None:
+        self._arguments = maps, opponents, encoding, max_cycles
+        self.encoding, self.rows = encoding, rows_by_game(opponents)
+        self._max_cycles = whole_number("the limit on cycles", max_cycles, 1, MAX_TIME)
+        self._limits = Limits(MAX_TIME, fog=encoding.has_fog)
+        self._bots = _make_bots([opponents[rows[0]] for rows in self.rows], encoding)
+        self._allocate(maps, len(opponents))
+        self._settings: list[Setting | None] = [None] * len(self.rows)
+        self._seats: dict[int, Seat] = {}  # by game, for the bots that Python asks
+        self._all_rows, self._no_orders = np.arange(len(opponents)), np.zeros(1, ORDER)
+
+    def _allocate(self, maps: Sequence[State], row_count: int) -> None:
+        encoding, count = self.encoding, len(self.rows)
+        plan = _Planner(BATCH.itemsize + count * GAME.itemsize)
+        rows_offset = plan.room(row_count * ROW.itemsize)
+        sizes = {(start.width, start.height): start.setting.rules for start in maps}
+        self._rules = {size: plan.place(rules) for size, rules in sizes.items()}
+        frame = Position(encoding.width, encoding.height, "0" * encoding.mask_shape[0], (0, 0), ())
+        state_bytes = Setting(frame, encoding.table).state_bytes
+        self._agent_minds = [plan.room(MIND.itemsize) for _ in range(2)]
+        programs = [bot.program if is_compiled(bot) else Program(OUTSIDE) for bot in self._bots]
+        self._policies = [plan.place(program.policy) for program in programs]
+        states = [plan.room(state_bytes) for _ in programs]
+        self._minds = [plan.room(MIND.itemsize) for _ in programs]
+        sight_bytes = encoding.has_fog * (VIEW_OFFSET + state_bytes)
+        sights = [[plan.room(sight_bytes), plan.room(sight_bytes)] for _ in programs]
+
+        self._memory = plan.build()
+        header = view(self._memory, BATCH)[0]
+        header["game_count"], header["row_count"] = count, row_count
+        header["rows_offset"] = rows_offset
+        encoding.fill(header)
+        self._games = view(self._memory, GAME, count, BATCH.itemsize)
+        self._games["state"], self._games["players"]["sight"] = states, sights
+        self._row_records = view(self._memory, ROW, row_count, rows_offset)
+        self.has_ended, self.players = self._games["has_ended"], self._row_records["player"]
+        self.has_ended[:] = True
+        for index, program in enumerate(programs):
+            program.new_mind(encoding.table, self._mind(index))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Batch, self._arguments, self.save() if all(self._settings) else None
+
+    def _mind(self, index: int) -> Bytes:
+        return self._memory[self._minds[index] :][: MIND.itemsize]
+
+    def _sight(self, index: int, player: int) -> Bytes:
+        return self._memory[self._games["players"]["sight"][index, player] :]
+
+    def state(self, index: int) -> State:
+        """A game's state, in the batch's memory."""
+        setting, game = self._settings[index], self._games[index : index + 1]
+        if setting is None:
+            raise InputError("call reset() first")
+        buffer = self._memory[game["state"][0] :][: setting.state_bytes]
+        return State.over(setting, buffer, game["rng"]["counter"].copy())
+
+    def check_fits(self, start: State) -> None:
+        if (start.width, start.height) not in self._rules or start.table != self.encoding.table:
+            raise InputError("a state needs the size of one of the maps, and their unit table")
+        self._limits.check_fits(start)
+
+    def begin(self, index: int, start: State, player: int, seed: int) -> None:
+        """Start a game, with its agent as `player` unless it has two."""
+        self._set_up(index, start, player, seed)
+        if self._bots[index] is not None and not is_compiled(bot := self._bots[index]):
+            other = 1 - player
+            seat = self._seats[index] = Seat(bot, bot_name(bot), other, self._limits, False)
+            seat.begin(seed, start, self._sight(index, other))
+        self.has_ended[index] = False  # last, so that a start that is interrupted is made again
+
+    def _set_up(self, index: int, start: State, player: int, seed: int) -> None:
+        game, rows, frame = self._games[index], self.rows[index], self.encoding
+        self._settings[index], size, time = start.setting, (start.width, start.height), start.time
+        game["rules"], game["start_time"] = self._rules[size], time
+        game["end_time"] = min(time + self._max_cycles, MAX_TIME)
+        game["has_walls"] = size != (frame.width, frame.height) or "1" in start.setting.terrain
+        row_of = dict(enumerate(rows)) if len(rows) == 2 else {player: rows[0]}
+        for number, seat in enumerate(game["players"]):
+            seat["row"], seat["order_count"] = row_of.get(number, NO_ROW), 0
+            seat["mind"] = self._agent_minds[number] if number in row_of else self._minds[index]
+            seat["policy"] = self._policies[index]
+        for number, row in row_of.items():
+            self._row_records[row] = index, number, frame.mirrors and number == 1
+        stepping.begin_game(self._memory, index, start.buffer, seed)
+
+    def step(self, actions: Array) -> tuple[Outcome, int]:
+        """Step the games that have not ended. Also returns how many end now."""
+        if (place := stepping.find_invalid(self._memory, actions)) != stepping.ALL_VALID:
+            raise self._invalid(actions, place)
+        orders, count = self._ask_seats() if self._seats else self._no_orders, len(actions)
+        by_kind, rewards = np.zeros((count, len(stepping.REWARDS))), np.zeros(count)
+        outcome = Outcome(by_kind, rewards, np.zeros(count, bool), np.zeros(count, bool))
+        ended = stepping.step_games(self._memory, actions, orders, *outcome)
+        if ended:
+            for index in [each for each in self._seats if self.has_ended[each]]:
+                self._seats.pop(index).end(self.state(index).winner)
+        return outcome, ended
+
+    def _invalid(self, actions: Array, place: int) -> InputError:
+        (row, column), frame = divmod(place, actions.shape[1]), self.encoding
+        cell = column * frame.mask_shape[0] // actions.shape[1]
+        what, known = ("product", frame.table.types) if frame.is_grid else ("action", frame.actions)
+        return InputError(
+            f"environment {row}, cell {cell}: the {what} must be from 0 to {len(known) - 1}, "
+            f"not {actions[row, column]}"
+        )
+
+    def _ask_seats(self) -> Array:
+        answers, count = [], 0
+        for index, seat in self._seats.items():
+            given, record = seat.ask(self.state(index)), self._games["players"][index, seat.player]
+            answers.append(self._no_orders[:0] if given is None else given)
+            record["first_order"], record["order_count"] = count, len(answers[-1])
+            count += len(answers[-1])
+        return join_records([*answers, self._no_orders])
+
+    def observe(self, rows: Array | None = None) -> Array:
+        dtype = np.int32 if self.encoding.is_grid else np.uint8
+        return self._draw(planes.observe, rows, self.encoding.observation_shape, dtype)
+
+    def masks(self) -> Array:
+        dtype = np.int32 if self.encoding.is_grid else np.bool_
+        return self._draw(planes.mask, None, self.encoding.mask_shape, dtype)
+
+    def _draw(self, kernel: Any, rows: Array | None, shape: tuple[int, ...], dtype: Any) -> Array:
+        rows = self._all_rows if rows is None else rows
+        out = np.empty((len(rows), *shape), dtype)
+        kernel(self._memory, rows, out.reshape(len(rows), -1))
+        return out
+
+    def save(self) -> list[SavedGame]:
+        saved = []
+        for index, (game, rows) in enumerate(zip(self._games, self.rows, strict=True)):
+            state, players = self.state(index).clone(), range(2 * self.encoding.has_fog)
+            record = {
+                field: game[field].item() for field in ("start_time", "end_time", "has_ended")
+            }
+            memory = memory_of(self._mind(index), state)
+            names = [names_of(self._sight(index, player)) for player in players]
+            seat = copy.deepcopy(self._seats.get(index))
+            saved.append(SavedGame(state, int(self.players[rows[0]]), record, memory, names, seat))
+        return saved
+
+    def restore(self, saved: list[SavedGame]) -> None:
+        for each in saved:
+            self.check_fits(each.state)
+        for index, (state, player, record, memory, names, seat) in enumerate(saved):
+            self._set_up(index, state, player, 0)
+            for field, value in (record | {"rng": tuple(state.rng)}).items():
+                self._games[index][field] = value
+            restore_memory(self._mind(index), memory)
+            for number, each in enumerate(names):
+                restore_names(self._sight(index, number), each)
+            self._seats.pop(index, None)
+            if seat is not None:
+                self._seats[index] = copy.deepcopy(seat)
+                self._seats[index].move_to(state, self._sight(index, seat.player))
+
+    __setstate__ = restore
+
+    def close(self) -> None:
+        while self._seats:
+            self._seats.popitem()[1].end(None)
+
+
+def _make_bots(opponents: list[BotLike], encoding: Encoding) -> list[Any]:
+    """A bot for each game, or None for self-play. Each spec is read once."""
+    read = cache(bot_factory)
+    makers = (
+        read(each) if isinstance(each, str) else bot_factory(each)
+        for each in opponents
+        if each != SELF
+    )
+    bots = [None if each == SELF else check_bot(next(makers)()) for each in opponents]
+    for opponent, bot in zip(opponents, bots, strict=True):
+        for program in getattr(bot, "programs", ()):
+            with blame(bot_name(opponent)):
+                program.check_fits(encoding.table)
+    return bots

@@ -1,0 +1,47 @@
+"""What all environments ask of their arguments: who plays in each row, and arrays of actions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from playout.runtime.errors import InputError, whole_number
+from playout.runtime.memory import Array
+
+SELF = "self"  # in place of an opponent: this row and the next are the two players of one game
+MAX_ROWS = 2**14
+
+
+def opponents_by_row(opponent: Any, count: int) -> list[Any]:
+    """One for all rows, or a list that has one for each."""
+    count = whole_number("the number of environments", count, 1, MAX_ROWS)
+    opponents = list(opponent) if isinstance(opponent, list | tuple) else [opponent] * count
+    if len(opponents) != count:
+        raise InputError(f"{count} environments need as many opponents, not {len(opponents)}")
+    return opponents
+
+
+def rows_by_game(opponents: Sequence[Any]) -> list[range]:
+    games, row = [], 0
+    while row < len(opponents):
+        rows = range(row, row + 1 + (opponents[row] == SELF))
+        if len(rows) == 2 and list(opponents[row : rows.stop]) != [SELF, SELF]:
+            raise InputError(f"self-play takes two environments in a row; number {row} is alone")
+        games.append(rows)
+        row = rows.stop
+    return games
+
+
+def as_actions(actions: Any, shape: tuple[int, ...]) -> Array:
+    """[row, all its numbers] for a kernel, from whole numbers in that shape or another like it."""
+    try:
+        array = np.asarray(actions)
+    except ValueError:
+        raise InputError(f"expected actions of shape {shape}, not rows of unequal length") from None
+    rows = shape[0]
+    if array.shape != shape and (array.size != np.prod(shape) or rows not in (1, *array.shape[:1])):
+        wanted, given = (shape[1:], array.shape) if rows == 1 else (shape, array.shape)
+        raise InputError(f"expected actions of shape {wanted}, not {given}")
+    if array.dtype.kind not in "iu":
+        raise InputError(f"actions are whole numbers, not {array.dtype}")
+    return array.astype(np.int64, "C", copy=not array.flags.writeable).reshape(rows, -1)

@@ -1,0 +1,196 @@
+"""One cycle of every game in a batch. `actions` is [row, cell], or [row, cell × part]."""
+
+from playout.envs import grid_actions
+from playout.envs.layout import (
+    NO_ROW,
+    BatchRecord,
+    GameRecord,
+    as_batch,
+    frame_cell,
+    game_at,
+    mind_of,
+    row_at,
+    rules_of,
+    shown_to,
+    sight_of,
+    state_of,
+)
+from playout.policies.chance import POLICY
+from playout.policies.mind import consult, reset_mind
+from playout.rts.actions import ATTACK, HARVEST, PRODUCE, RETURN, WAIT_ACTION
+from playout.rts.clock import advance_once
+from playout.rts.copying import copy_state
+from playout.rts.fog import draw_view, reset_sight
+from playout.rts.issue import ILLEGAL, issue, issue_to, legal_action, write_order
+from playout.rts.joint import begin_joint, spare_stock, try_to_take
+from playout.rts.layout import as_state, cell_at, is_over, unit_at
+from playout.rts.legal import is_legal
+from playout.rts.rules import RulesRecord, action_of
+from playout.rts.running import list_free
+from playout.runtime.jit import entry, inline, kernel
+from playout.runtime.memory import Array, Bytes, Record, record_at
+from playout.runtime.rng import derive_seed, seed_rng
+
+REWARDS = ("win", "gather", "worker", "building", "attack", "soldier")
+_WIN, _GATHER, _WORKER, _BUILDING, _ATTACK, _SOLDIER = range(len(REWARDS))
+ALL_VALID = -1
+
+
+@entry
+def begin_game(buffer: Bytes, index: int, start_buffer: Bytes, seed: int) -> None:
+    """Start a game whose GAME record Python has filled in, with the luck that `play` gives it."""
+    batch = as_batch(buffer)
+    game = game_at(batch, index)
+    state = state_of(batch, game)
+    copy_state(state, as_state(start_buffer))
+    seed_rng(game.rng, seed)
+    for player in range(2):
+        if game.players[player].row == NO_ROW:
+            reset_mind(mind_of(batch, game, player), state)
+            seed_rng(mind_of(batch, game, player).scratch.rng, derive_seed(seed, player))
+        if batch.has_fog:
+            reset_sight(sight_of(batch, game, player), state)
+    _draw_views(batch, game)
+
+
+@inline
+def _draw_views(batch: BatchRecord, game: GameRecord) -> None:
+    for player in range(2 * batch.has_fog):
+        if game.players[player].row != NO_ROW:
+            sight = sight_of(batch, game, player)
+            draw_view(rules_of(batch, game), state_of(batch, game), player, sight)
+
+
+@entry
+def find_invalid(buffer: Bytes, actions: Array) -> int:
+    """The flat index of the first number that a free unit is given and nothing stands for."""
+    batch = as_batch(buffer)
+    for index in range(batch.row_count):
+        row = row_at(batch, index)
+        game = game_at(batch, row.game)
+        state, slots = state_of(batch, game), mind_of(batch, game, row.player).scratch.slots
+        for each in range(0 if game.has_ended else list_free(state, row.player, slots)):
+            unit = unit_at(state, slots[each])
+            at, size = (
+                frame_cell(batch, rules_of(batch, game), row, unit.x, unit.y),
+                batch.mask_width,
+            )
+            if batch.is_grid:
+                if actions[index, at * grid_actions.PARTS] != PRODUCE:
+                    continue
+                at, size = at * grid_actions.PARTS + grid_actions.PRODUCT, grid_actions.TYPE_COUNT
+            if not 0 <= actions[index, at] < size:
+                return index * actions.shape[1] + at
+    return ALL_VALID
+
+
+@entry
+def step_games(
+    buffer: Bytes,
+    actions: Array,
+    orders: Array,
+    by_kind: Array,
+    rewards: Array,
+    terminated: Array,
+    truncated: Array,
+) -> int:
+    """Step the games that have not ended, and return how many end now.
+
+    `orders` holds the ORDER records of the bots that Python asks, and a last one as scratch. The
+    other arrays go by row, and start as zeros; `by_kind` is [row, kind of reward].
+    """
+    batch, ended = as_batch(buffer), 0
+    for index in range(batch.game_count):
+        game = game_at(batch, index)
+        if game.has_ended:
+            continue
+        state = state_of(batch, game)
+        counts = _choose(batch, game, 0, actions), _choose(batch, game, 1, actions)
+        for player in range(2):
+            _issue(batch, game, player, counts[player], actions, orders, by_kind)
+        advance_once(rules_of(batch, game), state, game.rng, state.time + 1)
+        _draw_views(batch, game)
+        game.has_ended = is_over(state) or state.time >= game.end_time
+        ended += game.has_ended
+        for player in range(2):
+            row = game.players[player].row
+            if row != NO_ROW:
+                rewards[row] = _settle(batch, state, player, by_kind[row])
+                terminated[row] = is_over(state)
+                truncated[row] = game.has_ended and not is_over(state)
+    return ended
+
+
+@kernel
+def _choose(batch: BatchRecord, game: GameRecord, player: int, actions: Array) -> int:
+    """Fill a player's `scratch.slots` and `.actions`, before either player's orders are issued."""
+    rules, state, seat = rules_of(batch, game), state_of(batch, game), game.players[player]
+    mind = mind_of(batch, game, player)
+    if seat.row == NO_ROW:
+        policy, sight = record_at(batch, seat.policy, POLICY), sight_of(batch, game, player)
+        return consult(rules, state, player, policy, mind, sight, batch.has_fog)
+    if batch.is_grid:
+        return 0
+    shown, row, scratch = shown_to(batch, game, player), row_at(batch, seat.row), mind.scratch
+    begin_joint(scratch.joint, spare_stock(shown, player))
+    count = 0
+    for index in range(list_free(shown, player, scratch.slots)):
+        unit = unit_at(shown, scratch.slots[index])
+        given = actions[seat.row, frame_cell(batch, rules, row, unit.x, unit.y)]
+        action = batch.marks[int(row.is_turned), given, 0]  # a second half turn undoes the first
+        if action != WAIT_ACTION and is_legal(rules, shown, unit, action, scratch.legal):
+            scratch.slots[count], scratch.actions[count] = cell_at(state, unit.cell).slot, action
+            count += try_to_take(rules, shown, scratch.joint, unit, action)
+    return count
+
+
+@kernel
+def _issue(
+    batch: BatchRecord,
+    game: GameRecord,
+    player: int,
+    count: int,
+    actions: Array,
+    orders: Array,
+    by_kind: Array,
+) -> None:
+    rules, state, seat = rules_of(batch, game), state_of(batch, game), game.players[player]
+    scratch, order = mind_of(batch, game, player).scratch, orders[len(orders) - 1]
+    is_grid = batch.is_grid and seat.row != NO_ROW
+    if is_grid:  # only now, since MicroRTS-Py's second agent finds the first one's orders issued
+        count = grid_actions.keep_orders(rules, state, player, actions[seat.row], order, scratch)
+    for index in range(count):
+        unit = unit_at(state, scratch.slots[index])
+        if is_grid:
+            grid_actions.read_order(rules, unit, actions[seat.row], order)
+            action = legal_action(rules, state, unit, order, scratch.legal)
+        else:
+            action = scratch.actions[index]
+            write_order(rules, state, unit, action, order)
+        if seat.row != NO_ROW and action != ILLEGAL:
+            _reward(rules, action_of(rules, action), by_kind[seat.row])
+        issue_to(rules, state, game.rng, scratch.slots[index], order, scratch.legal)
+    for index in range(seat.first_order, seat.first_order + seat.order_count):
+        issue(rules, state, game.rng, orders[index], scratch.legal)
+
+
+@inline
+def _reward(rules: RulesRecord, action: Record, by_kind: Array) -> None:
+    if action.kind == PRODUCE:
+        product = rules.types[action.product]
+        by_kind[
+            _WORKER if product.can_harvest else _SOLDIER if product.can_move else _BUILDING
+        ] += 1
+    by_kind[_GATHER] += (action.kind == HARVEST) | (action.kind == RETURN)
+    by_kind[_ATTACK] += action.kind == ATTACK
+
+
+@inline
+def _settle(batch: BatchRecord, state: Record, player: int, by_kind: Array) -> float:
+    """Add the reward for winning, and weigh them all. To MicroRTS-Py, a draw is a loss for both."""
+    has_won, has_lost = state.sides[1 - player].units == 0, state.sides[player].units == 0
+    by_kind[_WIN] = -1 if has_lost and batch.is_grid else int(has_won) - int(has_lost)
+    total = 0.0
+    for kind in range(len(by_kind)):
+        total += batch.weights[kind] * by_kind[kind]
+    return total
