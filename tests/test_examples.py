@@ -30,7 +30,14 @@ def test_the_shop_beats_its_rule_of_thumb_and_the_guide_shows_that_program():
     assert program in (ROOT / "docs" / "training.md").read_text()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/engine.md", "docs/moba.md"])
+def test_masked_ppo_moves_its_policy():
+    weights = runpy.run_path(str(ROOT / "examples" / "masked_ppo.py"))["train"](updates=1)
+    assert 0 < abs(weights["policy"]).max() < 1
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/engine.md", "docs/moba.md", "docs/environments.md"]
+)
 def test_the_python_in_a_page_runs(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks

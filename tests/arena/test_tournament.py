@@ -173,6 +173,15 @@ def test_a_fault_forfeits_that_game_alone(fault, limits, reason):
     assert reason in lost["forfeit"]
 
 
+def test_a_slow_bots_time_is_not_charged_to_its_opponent():
+    options = {"maps": SMALL, "max_cycles": 21, "workers": 1}
+    for limit, forfeits in [(500, {"player 1"}), (5000, {None})]:
+        games = tournament("naive-mcts:playouts=9", Rogue("slow"), time_limit_ms=limit, **options)
+        (row,) = [each for each in games.games.to_pylist() if each["player1"] == "Rogue"]
+        assert {row["forfeit"] and row["forfeit"].partition(":")[0]} == forfeits
+        assert row["seconds0"] < row["seconds1"]
+
+
 def test_a_sequential_test_stops_early_and_the_same_on_any_workers():
     bots, test = ["random-biased", "random"], Sprt(0, 50)
     first, second = (tournament(bots, games=500, sprt=test, workers=count) for count in (1, 3))

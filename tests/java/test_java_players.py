@@ -10,9 +10,11 @@ from playout import InputError
 from playout.bots.java import JAVA_BOTS
 from playout.envs import MicroRTSGridModeVecEnv, microrts_ai
 from playout.formats import archive
+from playout.formats.maps import MAP_NAMES
 from tests.support import java, needs_java, run_cli, served
 
 pytestmark = needs_java
+RIVALS = [f"lib/bots/{JAVA_BOTS[bot][0]}.jar" for bot in ("coac", "mayari")]
 WHOLE = {"idle_cycles": 3000}
 
 
@@ -46,14 +48,18 @@ def test_a_served_bot_finds_its_enemy_under_javas_fog(spec):
         assert [end.split()[0] for end in in_java(games)] == ["0", "0"]
 
 
-def test_coac_and_mayari_end_their_games_as_in_java():
-    names = ["basesWorkers8x8A", "FourBasesWorkers8x8", "NoWhereToRun9x8", "basesWorkers16x16A"]
-    names += ["TwoBasesBarracks16x16", "DoubleGame24x24"]
-    games = [(name, *pair) for name in names for pair in [("coac", "mayari"), ("mayari", "coac")]]
-    jars = [f"lib/bots/{JAVA_BOTS[bot][0]}.jar" for bot in ("coac", "mayari")]
-    ends = in_java([(m, JAVA_BOTS[a][1], JAVA_BOTS[b][1], "clear") for m, a, b in games], jars)
-    ours = [playout.play(f"java:bot={a}", f"java:bot={b}", m, **WHOLE) for m, a, b in games]
-    assert ends == list(map(ending, ours))
+def test_games_without_chance_end_as_in_java():
+    """CoacAI has chance, but not in this one game, which it plays by the IDs of the units."""
+    names = ["basesWorkers8x8A", "FourBasesWorkers8x8", "NoWhereToRun9x8", "DoubleGame24x24"]
+    mayari, rush = JAVA_BOTS["mayari"][1], "ai.abstraction.LightRush"
+    games = [(name, *pair) for name in names for pair in [(mayari, rush), (rush, mayari)]]
+    games.append(("basesWorkers16x16A", mayari, JAVA_BOTS["coac"][1]))
+    specs = {kind: f"java:bot={name}" for name, (_, kind) in JAVA_BOTS.items()}
+    specs[rush] = f"java:bot={rush}"
+    ours = [
+        playout.play(specs[first], specs[second], name, **WHOLE) for name, first, second in games
+    ]
+    assert in_java([(*game, "clear") for game in games], RIVALS) == list(map(ending, ours))
 
 
 @pytest.mark.parametrize("bot", JAVA_BOTS)
@@ -126,6 +132,6 @@ def test_the_archive_unpacks_from_a_file_and_its_maps_load_by_name(tmp_path, mon
     assert run_cli("fetch", "--archive", file).returncode == 0
     assert playout.load_state("nowheretorun9x8").width == 9
     assert playout.play("passive", "passive", "(4)BloodBath.scmB").map == "(4)BloodBath.scmB"
-    for alias in ("basesWorkers8x8A", "basesWorkers16x16A"):
-        ours, theirs = map(playout.load_state, (alias, archive.fetched_maps()[alias]))
-        assert [unit[1:] for unit in ours.units()] == [unit[1:] for unit in theirs.units()]
+    for name in MAP_NAMES:
+        ours, theirs = map(playout.load_state, (name, archive.fetched_maps()[name]))
+        assert ours.position() == theirs.position()

@@ -41,7 +41,7 @@ def parse_map(text: str, table: UnitTable) -> Position:
                     raise InputError("the stock is given twice")
                 stocks = int(match[1]), int(match[2])
             else:
-                units.append(_parse_unit(line, len(units), table))
+                units.append(_parse_unit(line, units[-1].id + 1 if units else 0, table))
     if not rows:
         raise InputError(f"the map has no rows of '{_FREE}' and '{_WALL}'")
     if stocks is None:
@@ -59,14 +59,14 @@ def _parse_row(line: str, width: int | None) -> str:
     return row.replace(_FREE, "0").replace(_WALL, "1")
 
 
-def _parse_unit(line: str, unit_id: int, table: UnitTable) -> Unit:
+def _parse_unit(line: str, next_id: int, table: UnitTable) -> Unit:
     match = _UNIT.fullmatch(line)
     if match is None:
         example = "'stock 5 5', a row of the map, or a unit such as 'Worker 1 2 player=0'"
         raise InputError(f"expected {example}, not {line!r}")
     spec = table[match[1]]
     given = [
-        (choose_name("property", key, ("player", "resources", "hp")), int(value))
+        (choose_name("property", key, ("player", "resources", "hp", "id")), int(value))
         for key, value in _OPTION.findall(match[4])
     ]
     options = dict(given)
@@ -75,23 +75,26 @@ def _parse_unit(line: str, unit_id: int, table: UnitTable) -> Unit:
     needed = "resources" if spec.is_resource else "player"
     if needed not in options:
         raise InputError(f"a {spec.name} needs {needed}=")
-    options = {"player": -1, "hp": spec.hp} | options
-    return Unit(unit_id, spec.name, x=int(match[2]), y=int(match[3]), **options)
+    options = {"player": -1, "hp": spec.hp, "id": next_id} | options
+    return Unit(type=spec.name, x=int(match[2]), y=int(match[3]), **options)
 
 
 def format_map(position: Position, table: UnitTable) -> str:
     cells, width = position.terrain.replace("0", _FREE).replace("1", _WALL), position.width
     rows = [cells[start : start + width] for start in range(0, len(cells), width)]
-    units = [_format_unit(unit, table) for unit in position.units]
+    next_ids = [0, *(unit.id + 1 for unit in position.units)]
+    units = [_format_unit(*pair, table) for pair in zip(position.units, next_ids, strict=False)]
     stocks = f"stock {position.stocks[0]} {position.stocks[1]}"
     return "\n".join([f"{_MAGIC} {VERSION}", stocks, "", *rows, "", *units, ""])
 
 
-def _format_unit(unit: Unit, table: UnitTable) -> str:
+def _format_unit(unit: Unit, next_id: int, table: UnitTable) -> str:
     spec = table[unit.type]
     line = f"{spec.name} {unit.x} {unit.y}"
     if not spec.is_resource:
         line += f" player={unit.player}"
     if spec.is_resource or unit.resources:
         line += f" resources={unit.resources}"
-    return line if unit.hp == spec.hp else f"{line} hp={unit.hp}"
+    if unit.hp != spec.hp:
+        line += f" hp={unit.hp}"
+    return line if unit.id == next_id else f"{line} id={unit.id}"

@@ -38,7 +38,9 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
 
 def catalogue_table(title: str, items: list[dict[str, Any]]) -> Table:
     rows = [[_text(value) for value in item.values()] for item in items]
-    return Table(title.capitalize(), [key.capitalize() for key in (items or [{"name": ""}])[0]], rows)
+    return Table(
+        title.capitalize(), [key.capitalize() for key in (items or [{"name": ""}])[0]], rows
+    )
 
 
 def _text(value: Any) -> str:
