@@ -1,6 +1,8 @@
 """Start-up, compilation, learning and memory. Each is measured in a new process (Linux)."""
 
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -66,6 +68,49 @@ def many_games():
         print("their report:", peak_growth(lambda: playout.write_report(results[0])))
 
 
+def stopping():
+    """From SIGINT to the end of the process, a few seconds into each run."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
+    runs = {
+        "cheap bots": "random-biased worker-rush --games 1000000",
+        "a long search": "naive-mcts:playouts=1000000000 lsi:playouts=1000000000",
+        "a hanging Python bot": "passive python:bot=tests.arena.rogues.Rogue,fault=hang",
+        "compiling": "random-biased worker-rush --games 1000000",
+    }
+    for label, arguments in runs.items():
+        times = []
+        for delay in (2.5, 3.5, 4.5, 5.5):
+            with tempfile.TemporaryDirectory() as folder:
+                cache = {"NUMBA_CACHE_DIR": folder} if label == "compiling" else {}
+                command = [sys.executable, "-m", "playout", "tournament", *arguments.split()]
+                with subprocess.Popen([*command, "--out", folder], env=os.environ | cache) as run:
+                    time.sleep(delay)
+                    run.send_signal(signal.SIGINT)
+                    started = time.perf_counter()
+                times.append(time.perf_counter() - started)
+        print(f"Ctrl-C with {label}, slowest of {len(times)}: {max(times):.2f} s")
+
+
+def replays():
+    from playwright.sync_api import sync_playwright
+
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        replay, page = Path(folder, "game.replay"), Path(folder, "game.html")
+        for bots in [("random-biased", "random"), ("naive-mcts:playouts=20", "policy")]:
+            games = (playout.play(*bots, "generated24x24-1", seed) for seed in range(1000))
+            game = next(each for each in games if each.cycles == 3000)
+            playout.save_replay(game.replay, replay)
+            playout.view(replay).save(page)
+            tab, started = browser.new_page(), time.perf_counter()
+            tab.goto(page.as_uri())
+            print(
+                f"3000 cycles of {' and '.join(bots)}, {len(game.replay.orders):,} orders:",
+                f"{replay.stat().st_size / 1000:.1f} kB;",
+                f"its page opens in {time.perf_counter() - started:.2f} s",
+            )
+
+
 def seconds(*arguments, **variables):
     started = time.perf_counter()
     command = [sys.executable, "-m", "playout", *arguments]
@@ -91,6 +136,8 @@ PARTS = {
     "start-up": start_up,
     "learning": learning,
     "tournament": many_games,
+    "stopping": stopping,
+    "replays": replays,
     "small": lambda: search(16, 20),
     "large": lambda: search(128, 100),
 }

@@ -53,7 +53,7 @@ def improve(weights, moments, *batch):
     return optax.apply_updates(weights, changes), moments
 
 
-def train(updates=300):
+def train(updates=100):
     shaped = (10, 1, 1, 0.2, 1, 4)  # win, gather, worker, building, attack, soldier
     env = MicroRTSVectorEnv(GAMES, reward_weights=shaped, autoreset_mode="same-step")
     (observations, info), rng, results = env.reset(seed=0), np.random.default_rng(0), []

@@ -44,7 +44,7 @@ def _piece(
 def draw_board(
     walls: Array, units: Iterable[Unit], table: UnitTable, time: int, pixels: int = _BOARD_PIXELS
 ) -> Image.Image:
-    """`walls` is [y, x]. A unit bears its type's first two letters, and a pile its amount."""
+    """`walls` is [y, x]. A unit bears two of its type's letters, and a pile its amount."""
     cell = max(pixels // max(walls.shape) // 2 * 2, _SMALLEST_CELL)  # videos need even sides
     size = walls.shape[1] * cell, walls.shape[0] * cell
     image, pen = _blank(*size, time)
