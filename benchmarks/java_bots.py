@@ -21,7 +21,7 @@ def figures(ends, first):
 
 def main(count):
     cells = [(name, *seating) for name in MAPS for seating in SEATINGS]
-    games = [(name, JAVA_BOTS[a][1], JAVA_BOTS[b][1], "clear") for name, a, b in cells]
+    games = [(name, JAVA_BOTS[a][0], JAVA_BOTS[b][0], "clear") for name, a, b in cells]
     ends, rows = in_java(games * count, RIVALS), []
     print(f"{'':32}{'score: Java':>12}{'ours':>6}{'z':>6}{'cycles: Java':>14}{'ours':>6}{'z':>6}")
     for index, (name, *bots) in enumerate(cells):

@@ -34,6 +34,7 @@ from .mdp.protocol import Transition as Transition
 from .moba.duels import duel as duel
 from .moba.simulator import Moba as Moba
 from .models.aim import ActionModel as ActionModel
+from .models.neural import NeuralModel as NeuralModel
 from .models.policy import Policy as Policy
 from .models.training import learn as learn
 from .report.tournament_page import write_report as write_report
@@ -49,6 +50,7 @@ from .rts.table import UnitTable as UnitTable
 from .rts.table import UnitType as UnitType
 from .runtime.errors import InputError as InputError
 from .runtime.errors import MismatchError as MismatchError
+from .runtime.rng import uniform as uniform
 from .search.inspection import evaluation as evaluation
 from .search.inspection import feature_values as feature_values
 from .search.inspection import probabilities as probabilities

@@ -40,7 +40,7 @@ def strangers_bot(answer):
 
     def run(server):
         with server.accept()[0] as link, link.makefile("rwb", 0) as stream:
-            stream.write(b"hello\n")
+            stream.write(b"\n")  # any one line will do for a greeting
             for line in stream:
                 heard.append(line.decode().strip())
                 payload = line.startswith((b"utt", b"get", b"pre")) and json.loads(next(stream))
@@ -167,3 +167,20 @@ def test_the_command_listens_on_loopback():
             assert playout.play(f"socket:port={port}", "passive", SMALL).winner == 0
         finally:
             server.kill()
+
+
+def test_with_its_seat_known_a_bot_prepares_before_its_first_turn():
+    class Planner:
+        def pregame(self, state, player):
+            calls.append(("pregame", player))
+
+        def decide(self, state, player):
+            calls.append(("decide", player))
+            return []
+
+    calls = []
+    with served(Planner(), player=1) as port, game_at(port) as ask:
+        ask(b"utt", TABLE), ask(b"preGameAnalysis 1000", STATE)
+        assert calls == [("pregame", 1)]
+        assert [each.cycles for each in wire.decode_orders(ask(b"getAction 1", STATE))] == [1, 1]
+    assert calls == [("pregame", 1), ("decide", 1)]

@@ -98,6 +98,23 @@ def test_ctrl_c_at_any_line_of_a_step_leaves_an_environment_that_goes_on(native)
     assert moment > 30
 
 
+@pytest.mark.parametrize("shape", [(3, 64, 7), (3, 448), (192, 7), (3, 8, 8, 7), (1344,)])
+def test_actions_may_be_grouped_in_any_way(shape):
+    env, actions = make(2), waits(make(2))
+    actions[2, 10] = 4, 0, 0, 0, 2, 3, 0
+    assert env.step(actions.reshape(shape))[1].tolist() == [0, 0, 0]
+    assert env.get_action_mask()[:, 10, 0].tolist() == [1, 0, 0]
+
+
+def test_it_has_what_stable_baselines_wrappers_call():
+    env = make(2)
+    assert (env.get_attr("render_mode"), env.env_is_wrapped(object)) == (
+        ["rgb_array"] * 3,
+        [False] * 3,
+    )
+    assert [bool(env.getattr_depth_check("rfs", found)) for found in (False, True)] == [False, True]
+
+
 def test_wrong_actions_are_named():
     env = make(2, ())
     with pytest.raises(InputError, match=r"shape \(2, 64, 7\), not \(2, 64\)"):

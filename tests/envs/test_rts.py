@@ -248,3 +248,19 @@ def test_wrong_actions_are_named_and_change_nothing(actions, cause):
 def test_wrong_options_are_named(options, cause):
     with pytest.raises(InputError, match=cause):
         MicroRTSVectorEnv(3, **options)
+
+
+def test_an_opponent_hears_of_each_end_and_a_closed_environment_does_not_step():
+    class Listener(Wanderer):
+        def game_over(self, winner):
+            ends.append(winner)
+
+    ends, env = [], MicroRTSEnv(opponent=Listener())
+    env.reset()
+    env.reset()
+    env.restore_state(env.save_state())
+    env.step(np.zeros(64, int))
+    env.close()
+    assert ends == [None] * 3
+    with pytest.raises(InputError, match="reset"):
+        env.step(np.zeros(64, int))

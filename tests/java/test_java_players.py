@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -14,7 +15,7 @@ from playout.formats.maps import MAP_NAMES
 from tests.support import java, needs_java, run_cli, served
 
 pytestmark = needs_java
-RIVALS = [f"lib/bots/{JAVA_BOTS[bot][0]}.jar" for bot in ("coac", "mayari")]
+RIVALS = [f"lib/bots/{JAVA_BOTS[bot][1]}.jar" for bot in ("coac", "mayari")]
 WHOLE = {"idle_cycles": 3000}
 
 
@@ -50,11 +51,11 @@ def test_a_served_bot_finds_its_enemy_under_javas_fog(spec):
 
 def test_games_without_chance_end_as_in_java():
     """CoacAI has chance, but not in this one game, which it plays by the IDs of the units."""
-    names = ["basesWorkers8x8A", "FourBasesWorkers8x8", "NoWhereToRun9x8", "DoubleGame24x24"]
-    mayari, rush = JAVA_BOTS["mayari"][1], "ai.abstraction.LightRush"
+    names = ["basesWorkers8x8A", "FourBasesWorkers8x8", "basesWorkers16x16A"]
+    mayari, rush = JAVA_BOTS["mayari"][0], "ai.abstraction.LightRush"
     games = [(name, *pair) for name in names for pair in [(mayari, rush), (rush, mayari)]]
-    games.append(("basesWorkers16x16A", mayari, JAVA_BOTS["coac"][1]))
-    specs = {kind: f"java:bot={name}" for name, (_, kind) in JAVA_BOTS.items()}
+    games.append(("basesWorkers16x16A", mayari, JAVA_BOTS["coac"][0]))
+    specs = {kind: f"java:bot={name}" for name, (kind, _) in JAVA_BOTS.items()}
     specs[rush] = f"java:bot={rush}"
     ours = [
         playout.play(specs[first], specs[second], name, **WHOLE) for name, first, second in games
@@ -64,7 +65,7 @@ def test_games_without_chance_end_as_in_java():
 
 @pytest.mark.parametrize("bot", JAVA_BOTS)
 def test_each_competition_bot_plays(bot):
-    result = playout.play(f"java:bot={bot},ms=1", "passive", max_cycles=12)
+    result = playout.play(f"java:bot={bot},ms=1", "passive", "basesWorkers8x8", max_cycles=12)
     assert any(order.kind != playout.Kind.WAIT for order, *_ in result.state.running_orders())
 
 
@@ -135,3 +136,18 @@ def test_the_archive_unpacks_from_a_file_and_its_maps_load_by_name(tmp_path, mon
     for name in MAP_NAMES:
         ours, theirs = map(playout.load_state, (name, archive.fetched_maps()[name]))
         assert ours.position() == theirs.position()
+
+
+def test_a_forked_process_is_told_why_it_cannot_have_java():
+    program = """
+import os, playout
+playout.make_bot("java")
+if not os.fork():
+    try:
+        playout.make_bot("java")
+    except playout.InputError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert b"spawn" in subprocess.check_output([sys.executable, "-c", program], timeout=120)

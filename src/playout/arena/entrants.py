@@ -54,7 +54,9 @@ def enter(bot: BotLike, name: str) -> Entrant:
     if not is_built_in(bot):
         return _enter_outsider(name, make, _identity(bot, make))
     made: Any = make()
-    models = [program.model.digest for program in made.programs if program.model]
+    models = [model.digest for program in made.programs for model in program.models]
+    if own := getattr(getattr(made, "options", None), "bandit", None):
+        models += [_source(own.py_func)] if hasattr(own, "py_func") else []
     return Entrant(
         name, fingerprint(made.name, models), make, None, made.programs, type(made) is CompiledBot
     )
@@ -64,7 +66,7 @@ def _identity(bot: Any, make: Any) -> tuple[object, ...]:
     """What an outside bot does depends on this, as far as can be told."""
     kind = make.func if isinstance(bot, str) else type(bot)
     if kind is JavaBot:
-        return bot_name(bot), hashlib.sha256(read_bytes(make().jars[-1])).hexdigest()
+        return bot_name(bot), [hashlib.sha256(read_bytes(jar)).hexdigest() for jar in make().jars]
     if kind is SocketBot:
         return (bot_name(bot),)
     return _source(kind), bot_name(bot) if isinstance(bot, str) else _settings(bot, {})
@@ -80,10 +82,13 @@ def _enter_outsider(name: str, make: Factory, identity: tuple[object, ...]) -> E
 
 
 def _source(thing: Any) -> str:
-    """The text of the module that defines a class; in a script or notebook, of its methods."""
+    """The text of the module that defines a thing; in a script or notebook, of its functions."""
     with suppress(OSError, TypeError):
         if thing.__module__ != "__main__":
             return inspect.getsource(inspect.getmodule(thing))  # type: ignore[arg-type]
+    with suppress(OSError, TypeError):
+        if inspect.isfunction(thing):
+            return inspect.getsource(thing)
     texts = []
     for _, method in inspect.getmembers(thing, inspect.isfunction):
         with suppress(OSError):
@@ -155,23 +160,29 @@ def _is_paper(item: object) -> bool:
     return isinstance(item, str) and item.lower() == PAPER
 
 
-def name_maps(maps: Any, table: TableLike | None, conflicts: int | None) -> dict[str, State]:
-    """Each map by its name, where "paper" stands for the paper's eight."""
+def load_maps(maps: Any, table: TableLike | None, conflicts: int | None) -> list[tuple[str, State]]:
+    """One map, a list or a dict of them, with names. "paper" stands for the paper's eight."""
     if isinstance(maps, Mapping):
         named: list[tuple[str, MapLike]] = list(maps.items())
     else:
         listed = [maps] if isinstance(maps, str) or not isinstance(maps, Iterable) else maps
         sources = [each for item in listed for each in (PAPER_MAPS if _is_paper(item) else [item])]
         named = [(map_name(source), source) for source in sources]
-    states: dict[str, State] = {}
-    for name, source in named:
-        state, unique, number = load_state(source, table, conflicts), name, 1
-        while map_fingerprint(states.setdefault(unique, state)) != map_fingerprint(state):
-            number += 1
-            unique = f"{name} #{number}"
-    if not states:
+    if not named:
         raise InputError("there must be a map")
-    return states
+    return [(name, load_state(source, table, conflicts)) for name, source in named]
+
+
+def name_maps(maps: Any, table: TableLike | None, conflicts: int | None) -> dict[str, State]:
+    """Each map once. Different maps of the same name are told apart by #2, #3, …."""
+    by_name: dict[str, dict[str, State]] = {}
+    for name, state in load_maps(maps, table, conflicts):
+        by_name.setdefault(name, {}).setdefault(map_fingerprint(state), state)
+    return {
+        f"{name} #{number}" if number > 1 else name: state
+        for name, states in by_name.items()
+        for number, state in enumerate(states.values(), 1)
+    }
 
 
 def map_fingerprint(state: State) -> str:

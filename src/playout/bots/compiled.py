@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from playout.bots.protocol import Bot
-from playout.models.aim import ActionModel
+from playout.models.neural import Model
 from playout.policies import mind
 from playout.policies.chance import UNIFORM, compile_policy
 from playout.policies.rush import rush_roles
@@ -27,19 +27,19 @@ class Program:
 
     kind: int  # of MIND
     policy: Bytes = field(default_factory=lambda: _NO_POLICY)
-    model: ActionModel | None = None  # the one in `policy`
+    models: tuple[Model, ...] = ()  # those in `policy`
     soldier: str | None = None  # what a rush trains
 
     def check_fits(self, table: UnitTable) -> None:
-        if self.model:
-            self.model.check_fits(table)
+        for model in self.models:
+            model.check_fits(table)
         if self.soldier:
             rush_roles(table, self.soldier)
 
     def new_mind(self, table: UnitTable, buffer: Bytes | None = None) -> Bytes:
         """A MIND record for games under a table, which has yet to be reset."""
-        if self.model:
-            self.model.check_fits(table)
+        for model in self.models:
+            model.check_fits(table)
         buffer = allocate(mind.MIND.itemsize, zeroed=False) if buffer is None else buffer
         header = view(buffer, mind.MIND)[0]
         header["kind"] = self.kind

@@ -14,16 +14,16 @@ from playout.rts.position import Order
 from playout.rts.state import State, check_player
 from playout.runtime.errors import InputError, choose_name, missing_extra
 
-# The jar under lib/bots in MicroRTS-Py's archive, and the class.
+# The class, and its jar under lib/bots in MicroRTS-Py's archive.
 JAVA_BOTS = {
-    "coac": ("Coac", "ai.coac.CoacAI"),
-    "mayari": ("mayariBot", "mayariBot.mayari"),
-    "tiamat": ("TiamatBot", "ai.competition.tiamat.Tiamat"),
-    "droplet": ("Droplet", "GNS.Droplet"),
-    "izanagi": ("Izanagi", "ai.competition.IzanagiBot.Izanagi"),
-    "mixed-bot": ("MixedBot", "ai.JZ.MixedBot"),
-    "guided-rojo": ("GRojoA3N", "ai.competition.GRojoA3N.GuidedRojoA3N"),
-    "rojo": ("GRojoA3N", "ai.competition.rojobot.Rojo"),
+    "coac": ("ai.coac.CoacAI", "Coac"),
+    "mayari": ("mayariBot.mayari", "mayariBot"),
+    "tiamat": ("ai.competition.tiamat.Tiamat", "TiamatBot"),
+    "droplet": ("GNS.Droplet", "Droplet"),
+    "izanagi": ("ai.competition.IzanagiBot.Izanagi", "Izanagi"),
+    "mixed-bot": ("ai.JZ.MixedBot", "MixedBot"),
+    "guided-rojo": ("ai.competition.GRojoA3N.GuidedRojoA3N", "GRojoA3N"),
+    "rojo": ("ai.competition.rojobot.Rojo", "GRojoA3N"),
 }
 ENGINE_JAR = "microrts.jar"
 
@@ -43,8 +43,10 @@ class JavaBot(Bot):
             if not self.jars[1].is_file():
                 raise InputError(f"{options.jar}: no such file")
         elif "." not in self._class:
-            jar, self._class = JAVA_BOTS[choose_name("Java bot", self._class, JAVA_BOTS)]
-            self.jars += (fetched_file(f"lib/bots/{jar}.jar"),)
+            self._class, own = JAVA_BOTS[choose_name("Java bot", self._class, JAVA_BOTS)]
+            # Some take classes from the others' jars, as MicroRTS-Py has them all on one path.
+            jars = dict.fromkeys([own, *(jar for _, jar in JAVA_BOTS.values())])
+            self.jars += tuple(fetched_file(f"lib/bots/{jar}.jar") for jar in jars)
         self.reset(0)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -56,6 +58,7 @@ class JavaBot(Bot):
     def load_class(self) -> Any:
         from playout.bots import jvm
 
+        jvm.start()
         return jvm.load_classes(self.jars).bot(self._class)
 
     def pregame(self, state: State, player: int) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 from jpype import JClass
 
 from playout.bots.jvm import Classes
+from playout.bots.protocol import BotFailedError
 from playout.formats.wire import encode_table
 from playout.rts.actions import DIRECTIONS, KINDS, NO_DIRECTION
 from playout.rts.position import Kind, Order, RunningOrder, Unit
@@ -97,6 +98,8 @@ class Mirror:
 
     def orders(self, answer: Any, player: int) -> list[Order]:
         """A PlayerAction, less what it says to units that the player does not have."""
+        if answer is None:
+            raise BotFailedError("its getAction returned null")
         pairs = ((int(pair.m_a.getID()), pair.m_b) for pair in answer.getActions())
         own = {key for key, unit in self._present.items() if unit.player == player}
         return [_order(key, action) for key, action in pairs if key in own and action is not None]

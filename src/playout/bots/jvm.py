@@ -1,5 +1,6 @@
 """The JVM, which is started once and never stopped, and the classes in a bot's jars."""
 
+import os
 import threading
 from functools import cache
 from pathlib import Path
@@ -11,12 +12,15 @@ from jpype import JClass
 from playout.runtime.errors import InputError
 
 _starting = threading.Lock()
+_owners: list[int] = []  # the process that started it
 
 
-def _start() -> None:
+def start() -> None:
     """What Java prints goes to standard error, and Ctrl-C stays Python's."""
     with _starting:
         if jpype.isJVMStarted():
+            if _owners and os.getpid() not in _owners:
+                raise InputError("Java does not survive a fork; start processes with 'spawn'")
             return
         try:
             jpype.startJVM("-Djava.awt.headless=true", interrupt=False)
@@ -24,6 +28,7 @@ def _start() -> None:
             raise InputError(
                 f"a Java bot needs Java; install it, or set JAVA_HOME ({error})"
             ) from None
+        _owners.append(os.getpid())
         system = JClass("java.lang.System")
         system.setOut(system.err)
 
@@ -36,7 +41,6 @@ class Classes(dict[str, Any]):
     """
 
     def __init__(self, jars: tuple[Path, ...]) -> None:
-        _start()
         addresses = [JClass("java.io.File")(str(jar)).toURI().toURL() for jar in jars]
         parent = JClass("java.lang.ClassLoader").getPlatformClassLoader()
         self._loader = JClass("java.net.URLClassLoader")(addresses, parent)

@@ -10,6 +10,7 @@ from playout.search.budget import MAX_PLAYOUTS
 
 DEFAULT_PLAYOUTS = 500
 _Chance = Annotated[float, Meta(ge=0, le=1)]
+_Cycles = Annotated[int, Meta(ge=0, le=100_000)]
 _Milliseconds = Annotated[int, Meta(ge=0, le=10**9)]
 _Variant = Literal["java", "paper"]
 
@@ -28,9 +29,11 @@ class SearchOptions(NoOptions, frozen=True):
     ms: Annotated[float, Meta(gt=0, le=10**9)] | None = None
     rollout: Any = "random-biased"
     sampler: _Variant = "java"
-    horizon: Annotated[int, Meta(ge=0, le=100_000)] = 100
+    horizon: _Cycles = 100
     discount: Annotated[float, Meta(gt=0, le=1)] = 0.99
     evaluation: Literal["java", "true"] = "java"
+    value: Any = None
+    value_share: _Chance = 0.5
 
     def budget(self, now: float, deadline: float | None) -> tuple[int, float]:
         """The most playouts, and the time by which to stop."""
@@ -46,12 +49,25 @@ class NaiveOptions(SearchOptions, frozen=True):
     epsilon_global: _Chance = 0.0
     depth: Annotated[int, Meta(ge=1, le=10**6)] = 16
     greedy: _Variant = "java"
+    bandit: Any = "greedy"
+    exploration: Annotated[float, Meta(ge=0, le=1000)] = 0.2
     filter: _Chance = 0.0
+    temperature: Annotated[float, Meta(ge=0.01, le=1000)] = 1.0
+    uniform: _Chance = 0.0
 
 
 class InformedOptions(NaiveOptions, frozen=True):
     rollout: Any = "worker-rush-fs1"
     tree: Any = "worker-rush"
+
+
+class SelfTaughtOptions(NaiveOptions, frozen=True):
+    model: Any = "self-taught"  # for each of the next three that is not given
+    rollout: Any = None
+    tree: Any = None
+    value: Any = None
+    horizon: _Cycles = 30
+    bandit: Any = "puct"
 
 
 class LsiOptions(SearchOptions, frozen=True):

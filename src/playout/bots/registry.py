@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
+from msgspec.structs import replace
+from numba.extending import is_jitted
+
 from playout.bots import options
 from playout.bots.compiled import CompiledBot, Program
 from playout.bots.java import JavaBot
@@ -18,9 +21,10 @@ from playout.bots.searching import Lsi, NaiveMcts, SearchBot
 from playout.formats.models import load_model
 from playout.policies import chance, mind
 from playout.runtime.errors import InputError, blame, choose_name
-from playout.runtime.imports import import_factory
+from playout.runtime.imports import import_factory, import_name
 from playout.runtime.options import read_options
 from playout.runtime.rng import check_seed
+from playout.search.bandits import BANDITS
 
 BotLike: TypeAlias = str | Bot
 Factory: TypeAlias = Callable[[], Bot]
@@ -32,7 +36,7 @@ PAPER_OPPONENTS = (
 _NEXT_OPTION = re.compile(r",(?=\s*[A-Za-z_][\w-]*\s*=)")  # so that a path may hold commas
 
 
-def _by_chance(source: Any, sampler: str = "java") -> Program:
+def _by_chance(source: Any, sampler: str = "java", value: Any = None) -> Program:
     """The policy that a model, or the name of plain weights, stands for."""
     name = source.lower() if isinstance(source, str) else None
     weights, model, java_sampler = chance.BIASED, None, chance.DRAW_ONCE
@@ -41,7 +45,12 @@ def _by_chance(source: Any, sampler: str = "java") -> Program:
     elif name != "random-biased":
         model = load_model(source)
     chosen = java_sampler if sampler == "java" else chance.SHUFFLED_AMONG_FITTING
-    return Program(mind.BY_CHANCE, chance.compile_policy(model or weights, chosen), model)
+    valuer = None if str(value).lower() == "none" else load_model(value)
+    network = getattr(valuer, "value", None)
+    if valuer and network is None:
+        raise InputError("that model has no value network; those from `playout train rts` have")
+    policy = chance.compile_policy(model or weights, chosen, network)
+    return Program(mind.BY_CHANCE, policy, tuple(filter(None, (model, valuer))))
 
 
 def _one_unit() -> Program:
@@ -71,13 +80,30 @@ def _searcher(kind: type[SearchBot[Any]], *arguments: Any) -> Bot:
 
 def _mcts(schema: type[options.NaiveOptions], given: dict[str, Any], name: str) -> Factory:
     chosen = read_options(schema, given)
-    rollout, prior = _by_chance(chosen.rollout, chosen.sampler), _by_chance(chosen.tree)
+    chosen = replace(chosen, bandit=_bandit(chosen.bandit))
+    if isinstance(chosen, options.SelfTaughtOptions):
+        missing = [part for part in ("rollout", "tree", "value") if getattr(chosen, part) is None]
+        chosen = replace(chosen, **dict.fromkeys(missing, load_model(chosen.model)))
+    rollout, prior = (
+        _by_chance(chosen.rollout, chosen.sampler, chosen.value),
+        _by_chance(chosen.tree),
+    )
     return partial(_searcher, NaiveMcts, chosen, name, rollout, prior)
+
+
+def _bandit(given: Any) -> Any:
+    """The name of one of ours, or a user's kernel."""
+    if isinstance(given, str) and not {".", ":"} & {*given}:
+        return choose_name("bandit", given, BANDITS)
+    function = import_name(given) if isinstance(given, str) else given
+    if not is_jitted(function) or len(inspect.signature(function).parameters) != 3:
+        raise InputError("a bandit is a function of (arms, weights, rng), with Numba's @njit")
+    return function
 
 
 def _lsi(given: dict[str, Any], name: str) -> Factory:
     chosen = read_options(options.LsiOptions, given)
-    rollout = _by_chance(chosen.rollout, chosen.sampler)
+    rollout = _by_chance(chosen.rollout, chosen.sampler, chosen.value)
     return partial(_searcher, Lsi, chosen, name, rollout, _by_chance("uniform"))
 
 
@@ -140,6 +166,11 @@ BOTS = {
         partial(_mcts, options.InformedOptions),
         options.InformedOptions,
     ),
+    "self-taught": Kind(
+        "NaiveMCTS with networks that it trained by self-play",
+        partial(_mcts, options.SelfTaughtOptions),
+        options.SelfTaughtOptions,
+    ),
     "java": Kind("A bot written for Java's microRTS", _java, options.JavaOptions),
     "socket": Kind("A bot that speaks microRTS's socket protocol", _socket, options.SocketOptions),
     "python": Kind("Your own class: python:bot=package.module.Class", _python),
@@ -169,7 +200,8 @@ def bot_name(bot: BotLike) -> str:
 
 def _spell(name: str, given: dict[str, Any]) -> str:
     shown = (
-        f"{key}={'<model>' if hasattr(value, 'by_type') else value}" for key, value in given.items()
+        f"{key}={'<model>' if hasattr(value, 'digest') else getattr(value, '__name__', value)}"
+        for key, value in given.items()
     )
     return f"{name}:{','.join(shown)}" if given else name
 

@@ -19,13 +19,15 @@ from playout.rts.position import Order
 from playout.rts.state import State, check_player
 from playout.runtime.memory import Array, allocate, view
 from playout.search import lsi
+from playout.search.bandits import BANDITS, NAIVE
 from playout.search.budget import MAX_PLAYOUTS, spend
-from playout.search.naive import NAIVE, run_naive
+from playout.search.naive import run_naive
+from playout.search.own_bandit import search_with
 from playout.search.tree import PICK
 from playout.search.workspace import Workspace
 
 Options = TypeVar("Options", bound=SearchOptions)
-_loaded: set[type] = set()
+_loaded: set[object] = set()
 
 
 class Candidate(NamedTuple):
@@ -62,15 +64,18 @@ class SearchBot(Bot, Generic[Options]):
         self.options, self.name, self._rollout, self._prior = options, name, rollout, prior
         self.programs = rollout, prior
         self.playouts = 0
-        self._space = Workspace(options.horizon, options.discount, options.evaluation == "true")
+        self._space = Workspace(
+            options.horizon, options.discount, options.evaluation == "true", options.value_share
+        )
         self.reset(0)
 
     def load_kernels(self) -> None:
         """Compile or load them now, so that this takes nothing from a decision's time."""
-        if type(self) not in _loaded:
+        key = type(self), getattr(self.options, "bandit", None)
+        if key not in _loaded:
             uniform, trial = Program(BY_CHANCE), replace_options(self.options, playouts=8, ms=None)
             type(self)(trial, self.name, uniform, uniform).decide(load_state(PAPER_MAPS[0]), 0)
-            _loaded.add(type(self))
+            _loaded.add(key)
 
     def reset(self, seed: int) -> None:
         self._space.seed(seed)
@@ -128,16 +133,20 @@ class SearchBot(Bot, Generic[Options]):
 class NaiveMcts(SearchBot[NaiveOptions]):
     def __init__(self, options: NaiveOptions, name: str, rollout: Program, prior: Program) -> None:
         super().__init__(options, name, rollout, prior)
-        self._space.header["filter"] = options.filter
+        self._space.header["shaping"] = options.filter, 1 / options.temperature, options.uniform
         self._settings = allocate(NAIVE.itemsize)
         epsilons = options.epsilon0, options.epsilon_local, options.epsilon_global
-        view(self._settings, NAIVE)[0] = (*epsilons, options.depth, options.greedy == "java")
+        bandit = (
+            BANDITS.index(options.bandit) if options.bandit in BANDITS else 0,
+            options.exploration,
+        )
+        view(self._settings, NAIVE)[0] = *epsilons, options.depth, options.greedy == "java", *bandit
 
     def _run(self, playouts: int) -> None:
-        space = self._space
-        while playouts := playouts - run_naive(
-            *space.buffers(self._rollout.policy),
-            *(self._prior.policy, self._settings, playouts, space.can_enlarge),
+        space, own = self._space, (self._prior.policy, self._settings)
+        run = run_naive if self.options.bandit in BANDITS else search_with(self.options.bandit)
+        while playouts := playouts - run(
+            (*space.buffers(self._rollout.policy), *own), playouts, space.can_enlarge
         ):
             space.enlarge()
 

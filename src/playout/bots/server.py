@@ -15,7 +15,7 @@ from playout.bots.registry import BotLike, bot_factory, bot_name, is_built_in
 from playout.bots.warming import load_state_kernels, rehearse
 from playout.formats import wire
 from playout.rts.position import Order, Position
-from playout.rts.state import State
+from playout.rts.state import State, check_player
 from playout.rts.table import MAX_AMOUNT, UnitTable
 from playout.runtime.errors import InputError, blame, describe_error, whole_number
 from playout.runtime.rng import check_seed, stream_seed
@@ -30,19 +30,25 @@ _log = logging.getLogger(__name__)
 
 
 class Service:
-    """A bot for any number of connections. Each game gets a fresh one, with the next seed."""
+    """A bot for any number of connections. Each game gets a fresh one, with the next seed.
+
+    `preGameAnalysis` does not say which player it will be, so its `pregame` runs then only if
+    `player` does, and otherwise within its first turn.
+    """
 
     def __init__(
-        self, bot: BotLike, seed: int = 0, fog: bool = False, silence: float = SILENCE_SECONDS
+        self,
+        bot: BotLike,
+        seed: int = 0,
+        fog: bool = False,
+        silence: float = SILENCE_SECONDS,
+        player: int | None = None,
     ) -> None:
         if not 0 < silence < MAX_AMOUNT:
             raise InputError(f"the silence must be above 0 and below {MAX_AMOUNT:,} s")
-        self.name, self.make, self.fog, self._silence = (
-            bot_name(bot),
-            bot_factory(bot),
-            fog,
-            silence,
-        )
+        self.name, self.make = bot_name(bot), bot_factory(bot)
+        self.fog, self._silence = fog, silence
+        self.player = None if player is None else check_player(player)
         self._seed, self._games = check_seed(seed), itertools.count()
         load_state_kernels()
         if is_built_in(bot):
@@ -57,7 +63,8 @@ class Service:
             channel.send(f"playout plays {self.name!a}".encode())
             session = _Session(self, channel)
             while (request := channel.next_line()) is not None:
-                channel.send(session.answer(request))
+                if request:
+                    channel.send(session.answer(request))
 
     def connect(self, host: str = wire.HOST, port: int = wire.PORT) -> None:
         """Join a game that runs in its server mode."""
@@ -118,8 +125,8 @@ class _Session:
             case [b"utt"]:
                 self._table = wire.decode_table(self._channel.receive())
                 self._forget_game()
-            case [b"preGameAnalysis", *_]:  # it does not say which player the bot will be
-                self._read_position(self._channel.receive())
+            case [b"preGameAnalysis", *_]:
+                self._prepare(self._read_position(self._channel.receive()))
             case [b"getAction", player]:
                 return self._act(_number("the player", player, 0, 1), time.monotonic())
             case [b"gameOver", winner]:
@@ -135,14 +142,18 @@ class _Session:
         self._has_fog |= has_fog
         return self._position
 
+    def _prepare(self, position: Position) -> None:
+        self._make_bot()
+        if self._service.player is not None:
+            self._follow(position, self._service.player)
+
+    def _make_bot(self) -> None:
+        self._bot, self._state = self._service.make(), None
+        self._traits = start_game(self._bot, self._service.next_seed())
+
     def _act(self, player: int, asked: float) -> bytes:
         payload = self._channel.receive()
-        state, is_first = self._follow(self._read_position(payload), player)
-        if is_first:
-            self._bot = self._service.make()
-            self._traits = start_game(self._bot, self._service.next_seed())
-            if self._traits.has_pregame:
-                take_turn(self._bot, "pregame", state.clone(), player)
+        state = self._follow(self._read_position(payload), player)
         orders: list[Order] = []
         if method := self._traits.method_for(state, player):
             left = self._seconds and asked + self._seconds - time.monotonic()
@@ -155,17 +166,21 @@ class _Session:
         ]
         return wire.encode_orders(orders, wire.form_of(payload))
 
-    def _follow(self, position: Position, player: int) -> tuple[State, bool]:
-        """A position as a state of the game so far, and whether it is the first of a new one."""
+    def _follow(self, position: Position, player: int) -> State:
+        """A position as a state of the game so far, or else as the first of a new one."""
         if self._table is None:
-            raise InputError("getAction came before utt")
+            raise InputError("a state came before utt")
         self._has_fog |= all(unit.player != 1 - player for unit in position.units)
-        position, last = replace(position, viewer=player if self._has_fog else None), self._state
-        if last is None or position.time < last.time:
-            self._state = State(position, self._table)
-            return self._state, True
-        self._state = last.followed_by(position)
-        return self._state, False
+        position = replace(position, viewer=player if self._has_fog else None)
+        if self._bot is None or (self._state and position.time < self._state.time):
+            self._make_bot()
+        if self._state is not None:
+            self._state = self._state.followed_by(position)
+            return self._state
+        self._state = State(position, self._table)
+        if self._traits.has_pregame:
+            take_turn(self._bot, "pregame", self._state.clone(), player)
+        return self._state
 
 
 def _number(what: str, text: bytes, lowest: int, highest: int) -> int:

@@ -12,7 +12,7 @@ from playout.cli.output import print_json, print_tables, progress_bars
 def command(
     replays: Annotated[list[Path], Argument(help="Replays, microRTS traces, or folders of them.")],
     features: Annotated[
-        str, Option(help="fs1, fs2, fs2-text, fs3, or features and sets joined by commas.")
+        str, Option(help="fs1, fs2, fs2-text, fs3, features and sets joined by commas, or neural.")
     ] = "fs2",
     out: Annotated[Path | None, Option(help="Save the model to this file.")] = None,
     bot: Annotated[str | None, Option(help="Learn only from this bot's orders.")] = None,

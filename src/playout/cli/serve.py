@@ -17,12 +17,15 @@ def command(
         bool, Option("--fog", help="The game has fog of war. [default: once a state shows it]")
     ] = False,
     silence: Annotated[float, Option(help="Hang up after so many silent seconds.")] = 300,
+    player: Annotated[
+        int | None, Option(help="Its seat, if known: its pregame then runs in preGameAnalysis.")
+    ] = None,
     seed: options.Seed = 0,
 ) -> None:
     """Play inside Java's microRTS, over its socket protocol."""
     from playout.bots.server import Server, Service
 
-    service = Service(bot, seed, fog, silence)
+    service = Service(bot, seed, fog, silence, player)
     if connect:
         service.connect(host, port)
         return

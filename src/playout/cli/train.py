@@ -7,10 +7,11 @@ from typer import Argument, Option
 import playout
 from playout.cli import options
 from playout.cli.output import print_json, print_tables, progress_bars, results_alone
+from playout.runtime.errors import InputError
 
 
 def command(
-    game: Annotated[str, Argument(help="moba, gym:ID, FILE.npz or package.module:factory.")],
+    game: Annotated[str, Argument(help="moba, rts, gym:ID, FILE.npz or package.module:factory.")],
     out: Annotated[Path, Option(help="A folder for the run. A second run goes on from there.")],
     algorithm: Annotated[str, Option(help="fbts, or a baseline: nr, avi, dpi or sl.")] = "fbts",
     rounds: Annotated[int | None, Option(help="The paper's K.")] = None,
@@ -26,10 +27,12 @@ def command(
     ] = None,
     settings: options.Settings = None,
     seed: options.Seed = 0,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Train a policy by feedback-based tree search. Defaults depend on the game."""
-    from playout.feedback.options import TrainOptions
+    from playout.feedback.options import SelfPlayOptions, TrainOptions
     from playout.report.learning import metrics_table
     from playout.runtime.options import read_options
 
@@ -41,7 +44,11 @@ def command(
     }
     chosen |= {"simulations": simulations, "gamma": gamma, "seed": seed}
     given = options.parse_settings(settings)
-    read_options(TrainOptions, given)  # so that --set reaches nothing but options
+    is_rts = game.lower() == "rts"
+    read_options(SelfPlayOptions if is_rts else TrainOptions, given)  # --set reaches only those
+    if not is_rts and (workers or scheduler):
+        raise InputError("--workers and --scheduler are for rts")
+    chosen |= {"workers": workers, "scheduler": scheduler}
     with results_alone(), progress_bars() as show:
         policy = playout.train(
             game,

@@ -144,6 +144,9 @@ class Batch:
 
     def begin(self, index: int, start: State, player: int, seed: int) -> None:
         """Start a game, with its agent as `player` unless it has two."""
+        self.has_ended[index] = True
+        if index in self._seats:
+            self._seats.pop(index).end(None)
         self._set_up(index, start, player, seed)
         if self._bots[index] is not None and not is_compiled(bot := self._bots[index]):
             other = 1 - player
@@ -227,21 +230,23 @@ class Batch:
     def restore(self, saved: list[SavedGame]) -> None:
         for each in saved:
             self.check_fits(each.state)
+        self.close()
         for index, (state, player, record, memory, names, seat) in enumerate(saved):
             self._set_up(index, state, player, 0)
-            for field, value in (record | {"rng": tuple(state.rng)}).items():
-                self._games[index][field] = value
             restore_memory(self._mind(index), memory)
             for number, each in enumerate(names):
                 restore_names(self._sight(index, number), each)
-            self._seats.pop(index, None)
             if seat is not None:
                 self._seats[index] = copy.deepcopy(seat)
                 self._seats[index].move_to(state, self._sight(index, seat.player))
+            for field, value in ({"rng": tuple(state.rng)} | record).items():
+                self._games[index][field] = value
 
     __setstate__ = restore
 
     def close(self) -> None:
+        """End every game."""
+        self.has_ended[:] = True
         while self._seats:
             self._seats.popitem()[1].end(None)
 

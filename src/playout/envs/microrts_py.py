@@ -1,5 +1,6 @@
 """MicroRTS-Py's vector environment, for the scripts and weights that were made with it."""
 
+import os
 from collections.abc import Sequence
 from itertools import count, cycle
 from pathlib import PurePosixPath
@@ -35,7 +36,7 @@ _FRAME_PIXELS = 640
 
 
 class MicroRTSGridModeVecEnv:
-    """It has MicroRTS-Py's arguments and arrays, and the methods of a Stable-Baselines3 VecEnv.
+    """It has MicroRTS-Py's arguments and arrays, and what Stable-Baselines3's wrappers call.
 
     `channels=27` gives the observations of releases up to 0.6.1. The arguments about Java and
     rendering are accepted, and do nothing.
@@ -131,7 +132,7 @@ class MicroRTSGridModeVecEnv:
         self._actions = as_actions(actions, shape)
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        if self._may_have_ended:  # the last step was interrupted
+        if self._may_have_ended:  # it was closed, or its last step was interrupted
             self._restart_ended()
         self._may_have_ended = True
         (by_kind, _, terminated, truncated), ended = self._batch.step(self._actions)
@@ -154,6 +155,7 @@ class MicroRTSGridModeVecEnv:
         return [self.render()]
 
     def close(self) -> None:
+        self._may_have_ended = True
         self._batch.close()
 
     @property
@@ -180,7 +182,9 @@ class MicroRTSGridModeVecEnv:
 
 def _load_maps(first: Any, later: Any, slots: int) -> tuple[list[State], list[State]]:
     """The map of each slot, and those of later episodes."""
-    first, later = ([each] if isinstance(each, str) else list(each) for each in (first, later))
+    first, later = (
+        [each] if isinstance(each, str | os.PathLike) else list(each) for each in (first, later)
+    )
     if len(first) not in (1, slots):
         raise InputError(f"map_paths needs one path, or {slots}, not {len(first)}")
     maps = {path: load_state(_find_map(path), 1, 1) for path in dict.fromkeys(first + later)}

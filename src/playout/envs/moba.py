@@ -66,7 +66,7 @@ class MobaVectorEnv(GamesEnv):
         both[rows] = actions[:, 0]
         for actor, own in self._policies.values():
             seen = batch.observe(games[own], 1), batch.masks(games[own], 1)
-            both[own, 1] = actor(*seen, self.generators[own[0]])
+            both[own, 1] = actor(*seen, np.random.default_rng(self._luck[own, 0]))
         self._luck += batch.LUCK_COLUMNS
         fill_seeds(0, (self._luck + np.arange(batch.LUCK_COLUMNS)).ravel(), luck.reshape(-1))
         before, is_on = batch.leads(games), ~self._has_ended[self._game_of_row]

@@ -1,5 +1,6 @@
 """What all environments ask of their arguments: who plays in each row, and arrays of actions."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,13 +34,14 @@ def rows_by_game(opponents: Sequence[Any]) -> list[range]:
 
 
 def as_actions(actions: Any, shape: tuple[int, ...]) -> Array:
-    """[row, all its numbers] for a kernel, from whole numbers in that shape or another like it."""
+    """[row, all its numbers] for a kernel, from whole numbers in that shape, split or flattened."""
     try:
         array = np.asarray(actions)
     except ValueError:
         raise InputError(f"expected actions of shape {shape}, not rows of unequal length") from None
     rows = shape[0]
-    if array.shape != shape and (array.size != np.prod(shape) or rows not in (1, *array.shape[:1])):
+    is_regrouped = array.size == math.prod(shape) and (rows == 1 or len(array) % rows == 0)
+    if not is_regrouped or (array.shape == shape[::-1] != shape and rows > 1):
         wanted, given = (shape[1:], array.shape) if rows == 1 else (shape, array.shape)
         raise InputError(f"expected actions of shape {wanted}, not {given}")
     if array.dtype.kind not in "iu":

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from playout.arena.entrants import name_maps
+from playout.arena.entrants import load_maps
 from playout.arena.limits import MAX_CYCLES
 from playout.bots.registry import bot_name
 from playout.envs.batch import Batch
@@ -48,7 +48,8 @@ class MicroRTSVectorEnv(GamesEnv):
         autoreset_mode: Any = "next-step",
         render_mode: str | None = None,
     ) -> None:
-        self._maps, self._seat = list(name_maps(map, table, conflicts).values()), _check_seat(seat)
+        self._maps = [state for _, state in load_maps(map, table, conflicts)]
+        self._seat = _check_seat(seat)
         self._opponents = opponents_by_row(opponent, num_envs)
         encoding = _encode(self._maps, fog, mirror, reward_weights)
         self._batch = Batch(self._maps, self._opponents, encoding, max_cycles)
@@ -114,6 +115,7 @@ class MicroRTSVectorEnv(GamesEnv):
         self._batch.restore(games)
 
     def close_extras(self, **_: Any) -> None:
+        super().close_extras()
         self._batch.close()
 
 

@@ -71,10 +71,8 @@ def find_invalid(buffer: Bytes, actions: Array) -> int:
         state, slots = state_of(batch, game), mind_of(batch, game, row.player).scratch.slots
         for each in range(0 if game.has_ended else list_free(state, row.player, slots)):
             unit = unit_at(state, slots[each])
-            at, size = (
-                frame_cell(batch, rules_of(batch, game), row, unit.x, unit.y),
-                batch.mask_width,
-            )
+            at = frame_cell(batch, rules_of(batch, game), row, unit.x, unit.y)
+            size = batch.mask_width
             if batch.is_grid:
                 if actions[index, at * grid_actions.PARTS] != PRODUCE:
                     continue

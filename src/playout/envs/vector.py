@@ -54,7 +54,7 @@ class GamesEnv(VectorEnv):
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, Any]:
         """Environment i takes `seed + i`, or `seed[i]`. The option `reset_mask` picks which."""
-        options = options or {}
+        options = options or {}  # PettingZoo's checker wants unknown ones to pass
         wanted = np.asarray(options.get("reset_mask", self._every_row))
         if wanted.shape != (self.num_envs,) or wanted.dtype != bool:
             raise InputError(f"reset_mask must be {self.num_envs} flags")
@@ -147,6 +147,9 @@ class GamesEnv(VectorEnv):
         self._restore(snapshot.games)
         self.generators, self._may_have_ended = copy.deepcopy(snapshot.generators), True
         return self._observe(None), self._info(action_mask=self._masks())
+
+    def close_extras(self, **_: Any) -> None:
+        self.generators = []
 
     def _kind(self) -> tuple[Any, ...]:
         """What must agree for a snapshot to fit."""

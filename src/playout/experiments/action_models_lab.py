@@ -16,7 +16,7 @@ from playout.experiments.action_models_paper import BUDGETS, Teacher
 from playout.formats.datasets import load_dataset
 from playout.formats.files import read_json, write_bytes
 from playout.formats.models import MODEL_SUFFIX, load_model, save_model
-from playout.models.aim import ActionModel
+from playout.models.neural import Model
 from playout.models.training import learn
 from playout.runtime.errors import blame
 
@@ -69,7 +69,7 @@ class Lab:
 
     def model(
         self, teacher: Teacher | None, features: str, share: float = 1
-    ) -> tuple[ActionModel, dict[str, Any]]:
+    ) -> tuple[Model, dict[str, Any]]:
         """A model of a teacher, or of all six bots, from a share of the games; its likelihood."""
         name, budget = teacher or (None, None)
         path = self.folder / "models" / f"{_model_name(teacher, features, share)}{MODEL_SUFFIX}"
@@ -93,7 +93,7 @@ class Lab:
         with blame(figures):
             return load_model(path), read_json(figures)
 
-    def score(self, name: str, spec: str, budget: int = 0, **models: ActionModel) -> dict[str, Any]:
+    def score(self, name: str, spec: str, budget: int = 0, **models: Model) -> dict[str, Any]:
         """A bot's score against the paper's eight opponents."""
         opponents = {each: self.spec(each) for each in PAPER_OPPONENTS}
         bot = {_SUBJECT: make_bot(spec, **models)}  # type: ignore[arg-type]

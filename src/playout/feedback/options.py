@@ -1,8 +1,8 @@
 """The options of training. A simulator's own `defaults` come before these."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from playout.search.uct import UctOptions
 
@@ -46,3 +46,25 @@ class TrainOptions(UctOptions, frozen=True, kw_only=True):
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 2e-3
 
     episodes: Annotated[int, Meta(ge=2, le=10**6)] = 100  # that measure each round's policy
+
+
+class SelfPlayOptions(Struct, frozen=True, kw_only=True):
+    """Those of `train("rts")`."""
+
+    algorithm: Literal["fbts"] = "fbts"
+    rounds: Annotated[int, Meta(ge=1, le=9999)] = 8
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    maps: Any = (
+        "paper+generated8x8-1001+generated10x10-1002+generated12x10-1003+generated16x16-1004"
+    )
+    table: Any = 1
+    max_cycles: _Count = 3000
+
+    playouts: _Count = 500
+    search: str = ""  # further options of the bot `self-taught`
+    games: _Count = 2  # in a round, for each opponent, map and seat
+    window: _Count = 2  # the rounds whose orders are classified
+    value_games: _Count = 8000  # in a round
+    learning_rate: Annotated[float, Meta(gt=0, le=1)] = 1e-2
+
+    episodes: Annotated[int, Meta(ge=2, le=10**6)] = 96  # that measure each round's bot

@@ -1,10 +1,8 @@
-"""The loop of training: rounds, their measurement, and their checkpoints."""
+"""Training on a simulator: its set-up, and the measurement of each round."""
 
 import hashlib
 import os
-import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +10,13 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from playout.feedback import run_folder
 from playout.feedback.demonstrations import load_demonstrations
-from playout.feedback.evaluation import Episodes, estimate, play_episodes
+from playout.feedback.evaluation import Episodes, play_episodes
 from playout.feedback.games import Sampler
+from playout.feedback.loop import run_rounds
 from playout.feedback.options import TrainOptions
 from playout.feedback.rounds import Round
-from playout.formats.files import PathLike, as_path, locked_folder
+from playout.formats.files import PathLike, as_path
 from playout.formats.policies import Checkpoint, load_player
 from playout.formats.simulators import load_simulator
 from playout.mdp.acting import Actor, Rng, as_actor, choose
@@ -32,7 +30,6 @@ from playout.runtime.options import read_options
 _BASELINE_ROUNDS = {"avi": 10, "dpi": 10, "sl": 1}  # the paper's
 _ROUND_STREAM, _EVALUATION_STREAM, _PROBE_STREAM = 1, 2, 3
 _PROBE_STATES, _PROBE_STEPS = 8, 8
-PROGRESS_PER_ROUND = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +49,7 @@ def train(
     demonstrations: Any = None,
     progress: Callable[[int, int], None] | None = None,
     **options: Any,
-) -> TrainedPolicy:
+) -> Any:
     """Train a policy on a simulator, a Gymnasium environment, or a name for `load_simulator`.
 
     `options` are those of `TrainOptions`. `sample_states(count, rng)` gives states to learn from.
@@ -60,26 +57,25 @@ def train(
     NumPy's BLAS is held to one thread meanwhile.
 
     The result is the last round's policy, unless it measured clearly worse than an earlier one.
+
+    "rts" trains microRTS's networks by self-play instead. It takes `SelfPlayOptions`, `workers` and
+    `scheduler`, and its result is a model for bots.
     """
+    if isinstance(simulator, str) and simulator.lower() == "rts":
+        from playout.feedback.self_play import train_rts  # it needs JAX at once
+
+        if sample_states is not None or demonstrations is not None:
+            raise InputError("self-play takes no sampled states or demonstrations")
+        return train_rts(out, initial_policy, progress, **options)
     checked = Checked(load_simulator(simulator))
     game = os.fspath(simulator) if isinstance(simulator, str | os.PathLike) else None
     if game and game.lower().endswith(".npz"):
         game = str(as_path(game).resolve())
     chosen = options_for(checked.inner, options)
-    with ExitStack() as stack:
-        # BLAS rounds differently with each count of threads, and a run may resume with another.
-        stack.enter_context(threadpool_limits(1, user_api="blas"))
+    # BLAS rounds differently with each count of threads, and a run may resume with another.
+    with threadpool_limits(1, user_api="blas"):
         run = _Run(checked, chosen, initial_policy, sample_states, demonstrations)
-        folder = None if out is None else stack.enter_context(locked_folder(out))
-        rounds = run_folder.resume(folder, run.settings, run.options.rounds) if folder else []
-        while len(rounds) < run.options.rounds:
-            rounds.append(run.next_round(rounds, game, progress))
-            if folder:
-                run_folder.save_round(folder, rounds[-1])
-                run_folder.publish(folder, _kept(rounds), rounds[-1].about["metrics"])
-        kept, metrics = _kept(rounds), rounds[-1].about["metrics"]
-        if folder:
-            run_folder.publish(folder, kept, metrics)
+        kept, metrics = run_rounds(run, chosen.rounds, out, game, progress)
     return TrainedPolicy(kept.policy, kept.about["round"], metrics)
 
 
@@ -92,16 +88,6 @@ def options_for(simulator: Any, given: dict[str, Any]) -> TrainOptions:
     if (algorithm := str(given.get("algorithm")).lower()) in _BASELINE_ROUNDS:
         defaults["rounds"] = _BASELINE_ROUNDS[algorithm]
     return read_options(TrainOptions, defaults | given)
-
-
-def _kept(rounds: list[Checkpoint]) -> Checkpoint:
-    """The latest round that no earlier one clearly beats, on the same episodes."""
-    best = max(rounds, key=lambda each: each.returns.mean())
-    return next(
-        each
-        for each in reversed(rounds)
-        if each is best or estimate(each.returns - best.returns).high >= 0
-    )
 
 
 class _Run:
@@ -157,30 +143,13 @@ class _Run:
                 states = after.states[~(after.terminated | after.truncated)]
         return _digest([each.astype(np.float32) for each in seen])
 
+    def first_figures(self) -> dict[str, float]:
+        return _figures(self._measure(self.first_actor))
+
     def next_round(
-        self,
-        rounds: list[Checkpoint],
-        game: str | None,
-        progress: Callable[[int, int], None] | None,
-    ) -> Checkpoint:
-        """Its random numbers follow from the seed and its number, so a resumed run is the same."""
-        number, started = len(rounds) + 1, time.monotonic()
-        last = rounds[-1] if rounds else None
-        first_row = {"round": 0, "steps": 0, "seconds": 0.0}
-        metrics = (
-            last.about["metrics"]
-            if last
-            else [first_row | _figures(self._measure(self.first_actor))]
-        )
-
-        def report(share: float) -> None:
-            if progress:
-                progress(
-                    int((number - 1 + share) * PROGRESS_PER_ROUND),
-                    self.options.rounds * PROGRESS_PER_ROUND,
-                )
-
-        report(0)
+        self, rounds: list[Checkpoint], report: Callable[[float], None]
+    ) -> tuple[Checkpoint, int]:
+        number, last = len(rounds) + 1, rounds[-1] if rounds else None
         work = Round(
             *(self.simulator, self.options, self.gamma),
             actor=Policy(last.policy).actor(self.options.play_temperature)
@@ -198,13 +167,9 @@ class _Run:
             getattr(work, self.options.algorithm)()
         assert work.policy is not None
         episodes = self._measure(Policy(work.policy).actor())
-        report(1)
         steps, self.simulator.steps = self.simulator.steps, 0
-        seconds = metrics[-1]["seconds"] + time.monotonic() - started
-        row = {"round": number, "steps": metrics[-1]["steps"] + steps, "seconds": round(seconds, 2)}
-        about: dict[str, Any] = {"game": game, "settings": self.settings, "round": number}
-        about["metrics"] = [*metrics, row | _figures(episodes) | work.losses]
-        return Checkpoint(work.policy, work.value, self._merit(episodes), about)
+        figures = _figures(episodes) | work.losses
+        return Checkpoint(work.policy, work.value, self._merit(episodes), figures), steps
 
     def _measure(self, actor: Actor) -> Episodes:
         """These steps do not count as training's."""

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 import msgspec
+import numpy as np
 
+from playout.formats import policies
 from playout.formats.documents import JAVA_SUFFIXES, suffix
 from playout.formats.files import (
     PathLike,
@@ -14,12 +16,13 @@ from playout.formats.files import (
     validate,
 )
 from playout.formats.java_model import read_java_model
-from playout.formats.tensors import is_safetensors, read_tensors, write_tensors
+from playout.formats.tensors import format_of, is_safetensors, read_tensors, write_tensors
 from playout.models.aim import ActionModel, TypeModel
+from playout.models.neural import Model, NeuralModel
 from playout.runtime.errors import InputError, blame
 from playout.runtime.memory import Array
 
-ModelLike: TypeAlias = ActionModel | PathLike
+ModelLike: TypeAlias = Model | PathLike
 
 VERSION = 1
 MODEL_SUFFIX = ".safetensors"
@@ -41,20 +44,24 @@ class _Header(msgspec.Struct):
     parts: list[_Part]
 
 
-def load_model(source: ModelLike) -> ActionModel:
-    """A bundled model by name, one of our files, or a model file from Java."""
-    if isinstance(source, ActionModel):
+def load_model(source: ModelLike) -> Model:
+    """A bundled model by name, one of our files or training folders, or a model file from Java."""
+    if isinstance(source, Model):
         return source
     path = locate("model", source, BUNDLED_MODELS)
     return _read_bundled(path) if path is BUNDLED_MODELS.get(path.stem) else _read(path)
 
 
-def _read(path: Path) -> ActionModel:
+def _read(path: Path) -> Model:
     with blame(path):
-        if not is_safetensors(path):
+        if not path.is_dir() and not is_safetensors(path):
             return read_java_model(path)
-        header, tensors = read_tensors(path, _FORMAT, VERSION)
-        return _model_from(validate(header, _Header), tensors)
+        if not path.is_dir() and format_of(path) != policies.FORMAT:
+            header, tensors = read_tensors(path, _FORMAT, VERSION)
+            return _model_from(validate(header, _Header), tensors)
+    checkpoint = policies.load_checkpoint(path)
+    with blame(path):
+        return policies.as_model(checkpoint)
 
 
 _read_bundled = cache(_read)
@@ -82,9 +89,14 @@ def check_model_name(path: PathLike) -> None:
         raise InputError(f"{path}: models are written only in playout's format, {MODEL_SUFFIX}")
 
 
-def save_model(model: ActionModel, path: PathLike) -> None:
+def save_model(model: Model, path: PathLike) -> None:
     """Write a model in our format."""
     check_model_name(path)
+    if isinstance(model, NeuralModel):
+        policies.save_checkpoint(
+            policies.Checkpoint(model.policy, model.value, np.empty(0), {}), path
+        )
+        return
     parts: list[_Part] = []
     tensors: dict[str, Array] = {}
     for index, (name, part) in enumerate([*model.by_type.items(), (None, model.fallback)]):

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from playout.formats.files import PathLike, as_path
+from playout.formats.files import PathLike, as_path, validate
 from playout.formats.tensors import Tensors, read_tensors, write_tensors
 from playout.models.network import Network, Table
+from playout.models.neural import NeuralModel, UnitNetwork
 from playout.models.policy import Policy
 from playout.runtime.errors import InputError, blame
 from playout.runtime.imports import import_name
@@ -17,17 +19,24 @@ from playout.runtime.memory import Array
 
 VERSION = 1
 POLICY_FILE = "policy.safetensors"
-_FORMAT = "playout-policy"
+FORMAT = "playout-policy"
 
 Function = Network | Table
+
+
+class _Fit(msgspec.Struct):
+    """The unit tables that a UnitNetwork fits."""
+
+    type_names: tuple[str, ...]
+    longest_range: int
 
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
     """What a round of training ends with. `about` holds the run's settings and metrics."""
 
-    policy: Function
-    value: Function | None
+    policy: Any  # a Function, or for microRTS a UnitNetwork
+    value: Any  # likewise, or None
     returns: Array  # of its evaluation episodes
     about: dict[str, Any]
 
@@ -36,12 +45,17 @@ def save_checkpoint(checkpoint: Checkpoint, path: PathLike) -> None:
     tensors = {"returns": checkpoint.returns, **_arrays("policy", checkpoint.policy)}
     if checkpoint.value is not None:
         tensors |= _arrays("value", checkpoint.value)
-    write_tensors(path, _FORMAT, VERSION, {"about": checkpoint.about}, tensors)
+    header: dict[str, Any] = {"about": checkpoint.about}
+    if isinstance(policy := checkpoint.policy, UnitNetwork):
+        header["fits"] = _Fit(policy.type_names, policy.longest_range)
+    write_tensors(path, FORMAT, VERSION, header, tensors)
 
 
-def _arrays(name: str, function: Function) -> dict[str, Array]:
+def _arrays(name: str, function: Function | UnitNetwork) -> dict[str, Array]:
     if isinstance(function, Table):
         return {f"{name}/rows": function.rows}
+    if isinstance(function, UnitNetwork):
+        return {f"{name}/embeddings": function.embeddings, f"{name}/heads": function.heads}
     arrays = {f"{name}/shift": function.shift, f"{name}/scale": function.scale}
     arrays[f"{name}/output"] = np.array([function.gain, function.offset], float)
     for layer, (weights, biases) in enumerate(zip(function.weights, function.biases, strict=True)):
@@ -54,17 +68,22 @@ def load_checkpoint(source: PathLike) -> Checkpoint:
     path = as_path(source)
     path = path / POLICY_FILE if path.is_dir() else path
     with blame(path):
-        header, tensors = read_tensors(path, _FORMAT, VERSION)
+        header, tensors = read_tensors(path, FORMAT, VERSION)
         if not all(np.isfinite(each).all() for each in tensors.values()):
             raise InputError("it holds NaN or infinity")
         if not isinstance(header.get("about"), dict):
             raise InputError("it does not say how it was trained")
         has_value = any(name.startswith("value/") for name in tensors)
-        value = _function("value", tensors) if has_value else None
-        return Checkpoint(_function("policy", tensors), value, tensors["returns"], header["about"])
+        policy = _function("policy", header, tensors)
+        value = _function("value", header, tensors) if has_value else None
+        return Checkpoint(policy, value, tensors["returns"], header["about"])
 
 
-def _function(name: str, tensors: Tensors) -> Function:
+def _function(name: str, header: dict[str, Any], tensors: Tensors) -> Function | UnitNetwork:
+    if "fits" in header:
+        fit = validate(header["fits"], _Fit)
+        arrays = (tensors[f"{name}/{part}"].astype(np.float32) for part in ("embeddings", "heads"))
+        return UnitNetwork(fit.type_names, fit.longest_range, *arrays)
     if (rows := tensors.get(f"{name}/rows")) is not None:
         if rows.ndim != 2 or not rows.size:
             raise InputError(f"the {name}'s table has the shape {rows.shape}")
@@ -86,7 +105,17 @@ def _function(name: str, tensors: Tensors) -> Function:
 
 def load_policy(source: PathLike) -> Policy:
     """A trained policy, from a training folder or one of its files. It needs no JAX."""
-    return Policy(load_checkpoint(source).policy)
+    checkpoint = load_checkpoint(source)
+    if isinstance(checkpoint.policy, UnitNetwork):
+        raise InputError(f"{source}: it is a model for microRTS's bots; try self-taught:model=")
+    return Policy(checkpoint.policy)
+
+
+def as_model(checkpoint: Checkpoint) -> NeuralModel:
+    policy, value = checkpoint.policy, checkpoint.value
+    if not isinstance(policy, UnitNetwork):
+        raise InputError("it holds a simulator's policy, not a model for microRTS")
+    return NeuralModel(policy, value)
 
 
 def load_player(source: Any) -> Any:

@@ -1,6 +1,7 @@
 """Our replay files, and recorded games in any format. `docs/formats.md` gives the layout."""
 
 import gzip
+import io
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -19,7 +20,7 @@ from playout.formats.files import (
     as_path,
     check_length,
     check_version,
-    open_file,
+    read_bytes,
     write_bytes,
 )
 from playout.formats.moba_replays import MOBA_SUFFIX, read_moba_replay, write_moba_replay
@@ -73,9 +74,9 @@ def encode_replay(replay: Replay) -> bytes:
     return gzip.compress(b"".join([msgspec.json.encode(header), b"\n", *columns]), 6, mtime=0)
 
 
-def _read_replay(path: PathLike) -> Replay:
+def decode_replay(data: bytes) -> Replay:
     try:
-        with open_file(path) as packed, gzip.open(packed) as file:
+        with gzip.open(io.BytesIO(data)) as file:
             line = file.readline(_MAX_HEADER_BYTES)
             stamp = msgspec.json.decode(line, type=_Stamp)
             if stamp.format != _FORMAT:
@@ -115,7 +116,7 @@ def read_game(path: PathLike) -> Replay | Trace | MobaReplay:
     """A recorded game, as its file holds it. Callers name the file in errors."""
     if suffix(path) == MOBA_SUFFIX:
         return read_moba_replay(path)
-    return read_trace(path) if suffix(path) in TRACE_SUFFIXES else _read_replay(path)
+    return read_trace(path) if suffix(path) in TRACE_SUFFIXES else decode_replay(read_bytes(path))
 
 
 def load_replay(path: PathLike) -> Any:

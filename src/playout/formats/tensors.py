@@ -1,6 +1,7 @@
 """Named arrays and a versioned JSON header, in a safetensors file. Loading one runs no code."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -25,16 +26,28 @@ def is_safetensors(path: PathLike) -> bool:
         return file.read(_LENGTH_BYTES + 1)[_LENGTH_BYTES:] == b"{"
 
 
+def format_of(path: PathLike) -> Any:
+    """What a safetensors file of ours says that it is."""
+    with _opened(path, "model") as (header, _):
+        return header.get("format")
+
+
 def read_tensors(path: PathLike, kind: str, newest: int) -> tuple[dict[str, Any], Tensors]:
+    with _opened(path, kind) as (header, file):
+        if header.get("format") != kind:
+            raise InputError(f"it is a safetensors file, but not a {kind}")
+        check_version(kind, header.get("version"), newest)
+        return header, Tensors({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+
+
+@contextmanager
+def _opened(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], Any]]:
     if not is_safetensors(path):
         raise InputError(f"it is not a {kind} file")
     try:
         with safetensors.safe_open(as_path(path), "numpy") as file:
             header = msgspec.json.decode((file.metadata() or {}).get(_METADATA_KEY, "{}"))
-            if not isinstance(header, dict) or header.get("format") != kind:
-                raise InputError(f"it is a safetensors file, but not a {kind}")
-            check_version(kind, header.get("version"), newest)
-            return header, Tensors({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+            yield header if isinstance(header, dict) else {}, file
     except (safetensors.SafetensorError, msgspec.DecodeError, TypeError) as error:
         raise InputError(f"it is not a whole {kind} file: {error}") from None
 

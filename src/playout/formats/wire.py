@@ -37,15 +37,13 @@ class Channel:
         self._connection.sendall(b"\n".join(lines) + b"\n")
 
     def next_line(self) -> bytes | None:
-        """The next line that is not blank, or None if the other side has closed."""
+        """None if the other side has closed."""
         try:
-            while line := self._lines.readline(MAX_LINE_BYTES + 1):
-                check_length(len(line), MAX_LINE_BYTES, "a line")
-                if line := line.strip():
-                    return line
+            line = self._lines.readline(MAX_LINE_BYTES + 1)
         except TimeoutError:
             raise InputError(f"it was silent for {self._patience:g} s") from None
-        return None
+        check_length(len(line), MAX_LINE_BYTES, "a line")
+        return line.strip() if line else None
 
     def receive(self) -> bytes:
         if (line := self.next_line()) is None:

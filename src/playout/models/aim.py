@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from playout.models.bound import TableBound
 from playout.models.features import feature_names
-from playout.rts.actions import KINDS, Action, action_list
-from playout.rts.table import MAX_RANGE, MAX_TYPES, UnitTable
+from playout.rts.actions import KINDS
 from playout.runtime.errors import InputError, blame, whole_number
 from playout.runtime.memory import Array
 
@@ -64,20 +64,14 @@ def _check_probabilities(what: str, table: Array, shape: tuple[int, ...]) -> Non
 
 
 @dataclass(frozen=True, eq=False)
-class ActionModel:
-    """How likely a unit is to take each legal action: a model by unit type, and one for the rest.
+class ActionModel(TableBound):
+    """How likely a unit is to take each legal action: a model by type, and one for the rest."""
 
-    Its actions and cell contents are those of tables with these type names and this longest range.
-    """
-
-    type_names: tuple[str, ...]
-    longest_range: int
     by_type: Mapping[str, TypeModel]
     fallback: TypeModel
 
     def __post_init__(self) -> None:
-        whole_number("the number of unit types", len(self.type_names), 1, MAX_TYPES)
-        whole_number("the longest range", self.longest_range, 1, MAX_RANGE)
+        super().__post_init__()
         if strangers := set(self.by_type) - set(self.type_names):
             raise InputError(f"there is a model for the unknown unit type {min(strangers)!r}")
         for name, part in [*self.by_type.items(), ("other types", self.fallback)]:
@@ -86,10 +80,6 @@ class ActionModel:
         parts = [*self.by_type.values(), self.fallback]
         size = sum(table.size for part in parts for table in part.likelihoods.values())
         whole_number("the number of parameters", size, 0, MAX_PARAMETERS)
-
-    @cached_property
-    def actions(self) -> tuple[Action, ...]:
-        return action_list(len(self.type_names), self.longest_range)
 
     @cached_property
     def digest(self) -> str:
@@ -102,11 +92,3 @@ class ActionModel:
             for table in (part.prior, part.legal_given, *part.likelihoods.values()):
                 digest.update(table.tobytes())
         return digest.hexdigest()
-
-    def check_fits(self, table: UnitTable) -> None:
-        if (table.names, table.longest_range) != (self.type_names, self.longest_range):
-            raise InputError(
-                f"the model does not fit this unit table: it knows {', '.join(self.type_names)} "
-                f"with ranges up to {self.longest_range}, and the table has "
-                f"{', '.join(table.names)} with ranges up to {table.longest_range}"
-            )

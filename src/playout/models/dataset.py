@@ -11,6 +11,7 @@ from playout.models.features import (
     feature_names,
     feature_value,
 )
+from playout.models.tokens import MAX_TOKENS, write_tokens
 from playout.rts.clock import advance_once
 from playout.rts.issue import ILLEGAL, issue, legal_action
 from playout.rts.layout import NO_SLOT, StateRecord, as_state, find_slot, unit_at
@@ -32,6 +33,7 @@ INSTANCE = layout(
     kinds=np.uint8,  # the set of legal kinds, as bits
     type=np.uint8,
 )
+NEURAL = "neural"  # in place of features: the tokens that a network reads
 _ORDERS_AT_ONCE = 2**15
 
 
@@ -42,7 +44,7 @@ class Dataset:
     table: UnitTable  # of the first game; the others have the same actions and cell contents
     features: tuple[str, ...]
     instances: Array  # INSTANCE records, [n]
-    values: Array  # [n, features]
+    values: Array  # [n, features], or the tokens if `features` is (NEURAL,)
     legal: Array  # places in the action list
 
     def __len__(self) -> int:
@@ -61,7 +63,8 @@ class DatasetBuilder:
     """Collects the instances of one game after another."""
 
     def __init__(self, features: str | Sequence[str]) -> None:
-        self._features = feature_names(features)
+        self._is_neural = isinstance(features, str) and features.strip().lower() == NEURAL
+        self._features = () if self._is_neural else feature_names(features)
         self._table: UnitTable | None = None
         self._parts: list[tuple[Array, Array, Array]] = []
         self._games = self._legal_count = 0
@@ -93,7 +96,7 @@ class DatasetBuilder:
         rules, room = state.setting.rules, len(orders)
         instances, values = (
             np.zeros(room, INSTANCE),
-            np.empty((room, len(self._features)), np.uint16),
+            np.empty((room, MAX_TOKENS if self._is_neural else len(self._features)), np.uint16),
         )
         legal = np.empty(room * view(rules, RULES)["most_legal"][0], np.uint16)
         count, legal_count = _extract(
@@ -114,7 +117,9 @@ class DatasetBuilder:
         instances, values, legal = (
             np.concatenate(each, dtype=each[0].dtype) for each in zip(*self._parts, strict=True)
         )
-        return Dataset(self._table, self._features, instances, values, legal)
+        return Dataset(
+            self._table, (NEURAL,) if self._is_neural else self._features, instances, values, legal
+        )
 
 
 @entry
@@ -133,6 +138,8 @@ def _extract(
 ) -> tuple[int, int]:
     """Play whole cycles' orders, and describe those of the `players`, a set of bits.
 
+    With no features, and room in `values`, it writes their tokens.
+
     Returns how many instances and legal actions it wrote, or first -1 - the index of a stray order.
     """
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
@@ -146,6 +153,8 @@ def _extract(
         if slot == NO_SLOT or unit.owner != order.player:
             return -1 - index, 0
         if players >> order.player & 1 and _describe(rules, state, unit, order, listed, instance):
+            if values.shape[1] > len(features):
+                write_tokens(rules, state, unit, values[count])
             for column in range(len(features)):
                 value = feature_value(rules, state, unit, vocabulary[0], features[column])
                 values[count, column] = value

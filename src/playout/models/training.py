@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from playout.models.aim import ActionModel, TypeModel
-from playout.models.dataset import Dataset
+from playout.models.dataset import NEURAL, Dataset
 from playout.models.estimates import KAPPAS, Blocks, Estimates
 from playout.models.features import feature_size
+from playout.models.neural import Model, NeuralModel, UnitNetwork
 from playout.runtime.errors import InputError, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed
@@ -22,7 +23,7 @@ class Training:
     Log-likelihoods are natural, and means over orders. With one fold there is no held-out figure.
     """
 
-    model: ActionModel
+    model: Model
     games: int
     orders: int
     folds: int
@@ -38,6 +39,8 @@ def learn(data: Dataset, *, folds: int = 10, select: bool = False, seed: int = 0
     Games are dealt at random, by `seed`, into `folds` folds, or one each if there are fewer. Each
     fold is predicted with counts and κ from the others. With `select`, each type's features are
     chosen greedily by held-out likelihood on those same folds, which flatters the figure a little.
+
+    A dataset with the features "neural" gives a network instead, trained anew for each fold.
     """
     if not len(data):
         raise InputError("there is no order to learn from")
@@ -46,25 +49,51 @@ def learn(data: Dataset, *, folds: int = 10, select: bool = False, seed: int = 0
     if select and folds < 2:
         raise InputError("selecting features needs two games and two folds, or more")
     fold_of = (np.random.default_rng(check_seed(seed)).permutation(len(games)) % folds)[game_of]
+    if data.features != (NEURAL,):
+        model, held_out = _learn_counts(data, fold_of, folds, select)
+    elif select:
+        raise InputError("a network has no features to select")
+    else:
+        model, held_out = _learn_network(data, fold_of, folds, seed)
+    uniform = -float(np.log(data.instances["legal_count"], dtype=float).mean())
+    mean, error = _pooled(held_out, np.bincount(fold_of)) if folds > 1 else (None, None)
+    counts = zip(data.table.names, np.bincount(data.instances["type"]).tolist(), strict=False)
+    by_type = {name: count for name, count in counts if count}
+    return Training(model, len(games), len(data), folds, mean, error, uniform, by_type)
+
+
+def _learn_network(data: Dataset, fold_of: Array, folds: int, seed: int) -> tuple[Model, Array]:
+    from playout.models.neural_fitting import fit_policy, log_likelihood, new_network
+
+    def fit(rows: Dataset) -> UnitNetwork:
+        rng = np.random.default_rng(seed)
+        return fit_policy(new_network(data.table, False, rng), rows, rng)[0]
+
+    held_out = [
+        log_likelihood(fit(data.subset(fold_of != fold)), data.subset(fold_of == fold))
+        for fold in range(folds if folds > 1 else 0)
+    ]
+    return NeuralModel(fit(data)), np.array(held_out)
+
+
+def _learn_counts(data: Dataset, fold_of: Array, folds: int, select: bool) -> tuple[Model, Array]:
+    """The model, and each fold's summed log-likelihood."""
     sizes = [
         feature_size(name, len(data.table.types), int(column.max()))
         for name, column in zip(data.features, data.values.T, strict=True)
     ]
 
     whole = _Fit(Estimates(data, fold_of, folds, sizes), select)
-    by_type, orders_by_type, held_out = {}, {}, np.zeros(folds)
+    by_type, held_out = {}, np.zeros(folds)
     for type_id in np.unique(data.instances["type"]):
         name, rows = data.table.names[type_id], data.instances["type"] == type_id
         fit = _Fit(Estimates(data.subset(rows), fold_of[rows], folds, sizes), select)
-        by_type[name], orders_by_type[name] = fit.model(), int(rows.sum())
+        by_type[name] = fit.model()
         if folds > 1:
             is_in_one_fold = not fit.estimates.training_size.all()
             held_out += (whole if is_in_one_fold else fit).held_out(fit.blocks)
 
-    model = ActionModel(data.table.names, data.table.longest_range, by_type, whole.model())
-    uniform = -float(np.log(data.instances["legal_count"], dtype=float).mean())
-    mean, error = _pooled(held_out, np.bincount(fold_of)) if folds > 1 else (None, None)
-    return Training(model, len(games), len(data), folds, mean, error, uniform, orders_by_type)
+    return ActionModel(data.table.names, data.table.longest_range, by_type, whole.model()), held_out
 
 
 def _pooled(sums: Array, sizes: Array) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """Policies that draw each unit's action by weight: uniform, biased, or a model's.
 
-POLICY record | MODEL, if it has one
+POLICY record | MODEL or NETWORK, if it has one | a value's NETWORK, for the ends of its playouts
 """
 
 from functools import lru_cache
@@ -11,6 +11,9 @@ import numpy as np
 from playout.models.aim import ActionModel
 from playout.models.features import MAX_FEATURES
 from playout.models.inference import MODEL, compile_model, find_rows, weigh_four
+from playout.models.neural import Model, NeuralModel, UnitNetwork
+from playout.models.neural_inference import NETWORK, compile_network, weigh_by_network
+from playout.models.tokens import MAX_TOKENS
 from playout.rts.actions import WAIT_ACTION
 from playout.rts.joint import JOINT, begin_joint, can_take, needed_cell, spare_stock, try_to_take
 from playout.rts.layout import MAX_SIDE, WORD_SHIFT, StateRecord, UnitRecord, unit_at, word_count
@@ -19,10 +22,10 @@ from playout.rts.rules import RulesRecord, action_of
 from playout.rts.running import duration_of, list_free, mark_all_busy, start
 from playout.runtime.bits import lowest_bit, select
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Bytes, Record, allocate, layout, record_at, view
+from playout.runtime.memory import CACHE_LINE, Bytes, Record, allocate, layout, record_at, view
 from playout.runtime.rng import RNG, below, draw_weighted, shuffle, uniform
 
-UNIFORM, BIASED, BY_MODEL = range(3)  # weights
+UNIFORM, BIASED, BY_MODEL, BY_NETWORK = range(4)  # weights
 BIAS = 5  # the weight of an attack, harvest or return under BIASED; other actions have 1
 
 # Samplers. The first is Java's for RandomBiased and models, the second Java's for Random, and the
@@ -32,14 +35,14 @@ AMONG_FITTING = 1  # in unit order, among the actions that fit
 SHUFFLED_AMONG_FITTING = 2
 ONE_UNIT = 3  # as DRAW_ONCE for one unit, taken at random, while the others wait
 
-POLICY = layout(weights=np.int64, sampler=np.int64)
+POLICY = layout(weights=np.int64, sampler=np.int64, value_offset=np.int64)  # 0 for none
 PolicyRecord: TypeAlias = Record
-_MODEL_OFFSET = POLICY.itemsize
+_MODEL_OFFSET = CACHE_LINE
 
 # A policy's working memory. Only `rng` matters from one call to the next.
 SCRATCH = layout(
     rng=RNG,
-    rows=(np.uint32, 1 + MAX_FEATURES),
+    rows=(np.uint32, 1 + max(MAX_FEATURES, MAX_TOKENS)),  # of factors or tokens
     legal=(np.uint16, LEGAL_ROOM),
     weights=(np.float64, LEGAL_ROOM),
     slots=(np.uint16, MAX_SIDE**2),  # the units that are deciding
@@ -50,12 +53,22 @@ ScratchRecord: TypeAlias = Record
 
 
 @lru_cache(maxsize=16)
-def compile_policy(weights: int | ActionModel, sampler: int = DRAW_ONCE) -> Bytes:
+def compile_policy(
+    weights: int | Model, sampler: int = DRAW_ONCE, value: UnitNetwork | None = None
+) -> Bytes:
     """A POLICY record for UNIFORM or BIASED weights, or a model's. Callers must not change it."""
-    tables = compile_model(weights) if isinstance(weights, ActionModel) else allocate(0)
-    buffer = allocate(POLICY.itemsize + len(tables))
-    view(buffer, POLICY)[0] = (BY_MODEL if isinstance(weights, ActionModel) else weights, sampler)
-    buffer[POLICY.itemsize :] = tables
+    if isinstance(weights, NeuralModel):
+        kind, tables = BY_NETWORK, compile_network(weights.policy)
+        sampler = max(sampler, AMONG_FITTING)  # DRAW_ONCE is Java's way, and Java has no networks
+    elif isinstance(weights, ActionModel):
+        kind, tables = BY_MODEL, compile_model(weights)
+    else:
+        kind, tables = weights, allocate(0)
+    valuer = allocate(0) if value is None else compile_network(value)
+    offset = _MODEL_OFFSET + -(-len(tables) // CACHE_LINE) * CACHE_LINE
+    buffer = allocate(offset + len(valuer))
+    view(buffer, POLICY)[0] = kind, sampler, offset * (value is not None)
+    buffer[_MODEL_OFFSET:][: len(tables)], buffer[offset:] = tables, valuer
     return buffer
 
 
@@ -79,9 +92,12 @@ def weigh_legal(
 ) -> int:
     """Fill `scratch.legal` and `scratch.weights` with all of a unit's actions; return how many."""
     count, forceful, kinds = list_legal(rules, state, unit, scratch.legal)
-    if policy.weights != BY_MODEL:
+    if policy.weights < BY_MODEL:
         for index in range(count):
             scratch.weights[index] = BIAS if policy.weights == BIASED and index < forceful else 1
+    elif count and policy.weights == BY_NETWORK:
+        network = record_at(policy, _MODEL_OFFSET, NETWORK)
+        weigh_by_network(rules, state, unit, network, scratch, count)
     elif count:
         model = record_at(policy, _MODEL_OFFSET, MODEL)
         row_count = find_rows(rules, state, unit, model, kinds, scratch.rows)

@@ -30,7 +30,8 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
         ],
         "fetched": [{"name": name} for name in fetched_maps() if name not in BUNDLED_MAPS],
         "models": [
-            {"name": name, "types": list(load_model(name).by_type)} for name in BUNDLED_MODELS
+            {"name": name, "types": list(getattr(load_model(name), "by_type", ["all"]))}
+            for name in BUNDLED_MODELS
         ],
         "features": [{"name": name, "features": list(each)} for name, each in FEATURE_SETS.items()],
     }

@@ -8,7 +8,7 @@ from playout.formats.models import ModelLike, load_model
 from playout.moba import batch
 from playout.moba import data as moba
 from playout.moba.duels import MobaReplay
-from playout.models.aim import ActionModel
+from playout.models.neural import Model
 from playout.rts.actions import DIRECTIONS
 from playout.rts.position import Direction, Kind, Order, Position
 from playout.rts.replay import Replay, Trace, recorded_turns
@@ -34,7 +34,7 @@ class _Recorder:
     kind, the target's offset and a label; `choices` has the order given and the model's odds.
     """
 
-    def __init__(self, table: UnitTable, model: ActionModel | None) -> None:
+    def __init__(self, table: UnitTable, model: Model | None) -> None:
         self._table, self._model = table, model
         self._units: dict[int, dict[str, Any]] = {}
         self._alive: set[int] = set()

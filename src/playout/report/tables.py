@@ -80,14 +80,9 @@ def _share(cell: dict[str, Any] | None) -> str:
 
 
 def training_summary(training: Training) -> dict[str, Any]:
-    by_type = {
-        name: {
-            "orders": training.orders_by_type[name],
-            "kappa": part.kappa,
-            "features": [*part.likelihoods],
-        }
-        for name, part in training.model.by_type.items()
-    }
+    by_type: dict[str, Any] = {name: {"orders": n} for name, n in training.orders_by_type.items()}
+    for name, part in getattr(training.model, "by_type", {}).items():
+        by_type[name] |= {"kappa": part.kappa, "features": [*part.likelihoods]}
     fields = (
         "games",
         "orders",
@@ -100,10 +95,9 @@ def training_summary(training: Training) -> dict[str, Any]:
 
 
 def training_table(summary: dict[str, Any], title: str = "Model") -> Table:
-    rows = [
-        [name, f"{part['orders']:,}", f"{part['kappa']:.2f}", str(len(part["features"]))]
-        for name, part in summary["types"].items()
-    ]
+    rows = [[name, f"{part['orders']:,}"] for name, part in summary["types"].items()]
+    for row, part in zip(rows, summary["types"].values(), strict=True):
+        row += [f"{part['kappa']:.2f}", str(len(part["features"]))] if "kappa" in part else []
     note = "One game or fold leaves nothing to cross-validate on."
     if summary["log_likelihood"] is not None:
         note = (
@@ -112,4 +106,4 @@ def training_table(summary: dict[str, Any], title: str = "Model") -> Table:
             f"a uniform choice has {summary['uniform_log_likelihood']:.3f}."
         )
     title = f"{title}: {summary['orders']:,} orders from {summary['games']:,} games"
-    return Table(title, ["Unit type", "Orders", "κ", "Features"], rows, note)
+    return Table(title, ["Unit type", "Orders", "κ", "Features"][: len(rows[0])], rows, note)

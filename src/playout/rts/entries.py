@@ -113,14 +113,22 @@ def is_legal_and_fits(rules_buffer: Bytes, state_buffer: Bytes, order: Array, le
 def issue_orders(
     rules_buffer: Bytes, state_buffer: Bytes, rng_state: Array, orders: Array, legal: Array
 ) -> int:
-    """Issue ORDER records. Returns the index of the first for no unit of its player, or -1."""
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    """Issue ORDER records, each in its cycle or at once if that has passed.
+
+    Returns -1, or the index of the first for no unit of its player. None of its cycle are issued.
+    """
+    rules, state, rng = as_rules(rules_buffer), as_state(state_buffer), record_at(rng_state, 0, RNG)
+    issued = 0
     for index in range(len(orders)):
+        while state.time < orders[index].time:
+            advance_once(rules, state, rng, orders[index].time)
         slot = find_slot(state, orders[index].serial)
         if slot == NO_SLOT or unit_at(state, slot).owner != orders[index].player:
             return index
-    for index in range(len(orders)):
-        issue(rules, state, record_at(rng_state, 0, RNG), orders[index], legal)
+        if index + 1 == len(orders) or orders[index + 1].time > state.time:
+            for each in range(issued, index + 1):
+                issue(rules, state, rng, orders[each], legal)
+            issued = index + 1
     return -1
 
 

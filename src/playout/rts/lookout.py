@@ -44,8 +44,5 @@ def names_of(sight: Bytes) -> tuple[int, Array]:
 
 def restore_names(sight: Bytes, saved: tuple[int, Array]) -> None:
     record, (next_name, known) = view(sight, fog.SIGHT)[0], saved
-    record["next_name"], record["count"], record["known"][: len(known)] = (
-        next_name,
-        len(known),
-        known,
-    )
+    record["next_name"], record["count"] = next_name, len(known)
+    record["known"][: len(known)] = known

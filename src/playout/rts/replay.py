@@ -1,6 +1,6 @@
 """Recorded games: ours, which are orders, and microRTS's traces, which are boards as well."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
@@ -80,6 +80,17 @@ class Replay(Viewable):
         run_to(state, self.end.time)
         compare(state, self.end)
         yield state, []
+
+    def states(self, cycles: Iterable[int]) -> Iterator[State]:
+        """The state at each of some rising cycles, before its orders. It is one state object."""
+        state, first = self.initial_state(), 0
+        for cycle in cycles:
+            end = int(np.searchsorted(self.orders["time"], cycle))
+            if (stray := state.issue_records(self.orders[first:end])) >= 0:
+                raise stray_order(state, self.orders[first + stray])
+            run_to(state, whole_number("the cycle", cycle, state.time, self.cycles))
+            first = end
+            yield state
 
     def verify(self) -> None:
         """Play the orders again, and raise MismatchError unless they lead to the last board."""

@@ -239,9 +239,10 @@ class State(Viewable):
         self.issue_records(self.encode(player, orders))
 
     def issue_records(self, records: Array) -> int:
-        """Issue well-formed ORDER records, and return -1.
+        """Issue well-formed ORDER records, stepping on to the cycle of each, and return -1.
 
-        If one is for a unit that its player does not have, return its index and issue none.
+        If one is for a unit that its player does not have, stop before its cycle's orders, and
+        return its index.
         """
         self.changed()
         return entries.issue_orders(

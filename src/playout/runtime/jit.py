@@ -61,6 +61,11 @@ def entry(function: Function) -> Function:
     return _cached(function, _OPTIONS)
 
 
+def uncached_entry(function: Function) -> Function:
+    """An `entry` that calls a user's code, whose changes the disk cache could not notice."""
+    return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
 def vector_entry(function: Function) -> Function:
     """An `entry` with long arithmetic loops, which may be vectorised. They must hold no NaN."""
     return _cached(function, {"error_model": "numpy", "fastmath": True})

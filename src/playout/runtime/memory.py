@@ -27,10 +27,10 @@ def layout(**fields: Any) -> np.dtype[np.void]:
 
 
 def allocate(size: int, zeroed: bool = True) -> Bytes:
-    """Bytes that share no cache line with memory that another thread may write."""
-    return (np.zeros if zeroed else np.empty)(size + 2 * CACHE_LINE, np.uint8)[
-        CACHE_LINE:-CACHE_LINE
-    ]
+    """Bytes that start a cache line, and share none with memory that another thread may write."""
+    room = (np.zeros if zeroed else np.empty)(size + 2 * CACHE_LINE, np.uint8)
+    start = -room.__array_interface__["data"][0] % CACHE_LINE
+    return room[start : start + size]
 
 
 def reserve(size: int) -> Bytes:

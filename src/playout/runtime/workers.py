@@ -35,7 +35,7 @@ _here = threading.local()
 
 def stop_test() -> Callable[[], bool]:
     """Tells any thread whether the job that this thread runs has been called off."""
-    return getattr(_here, "is_stopped", bool)
+    return getattr(_here, "is_stopped", lambda: False)
 
 
 def check_not_stopped() -> None:

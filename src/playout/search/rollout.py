@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from playout.models.neural_inference import NETWORK, network_value
 from playout.policies.chance import BY_MODEL, PolicyRecord, ScratchRecord, start_actions
 from playout.rts.clock import advance
 from playout.rts.layout import MAX_TIME, StateRecord, is_alive, is_over, unit_at
 from playout.rts.rules import RulesRecord
 from playout.runtime.bits import select
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record, layout
+from playout.runtime.memory import Record, layout, record_at
 
 STOCK_WORTH, LOAD_WORTH, COST_WORTH = 20, 10, 40
 NO_WORTH_VALUE = 0.5  # Java's evaluation for either player when neither has any worth
@@ -23,6 +24,7 @@ VALUATION = layout(
     root_time=np.int64,
     player=np.int64,  # for whom values are given
     divides_truly=np.bool_,
+    value_share=np.float64,  # of the playout policy's value network, beside the evaluation
 )
 
 
@@ -92,4 +94,8 @@ def sample_value(
     """The discounted evaluation after one playout, which uses up `state`."""
     play_out(rules, state, policy, scratch, valuation.horizon)
     value = evaluate(rules, state, valuation.player, valuation.divides_truly)
+    if policy.value_offset and not is_over(state):
+        network = record_at(policy, policy.value_offset, NETWORK)
+        learned = network_value(rules, state, valuation.player, network, scratch.rows)
+        value += valuation.value_share * (learned - value)
     return value * valuation.discount ** ((state.time - valuation.root_time) / DISCOUNT_CYCLES)

@@ -65,9 +65,15 @@ NODE = layout(
     depth=np.int32,
     mover=np.int32,
 )
+# How a policy's weights become priors.
+SHAPING = layout(
+    filter=np.float64,  # the share of legal actions that get no arm
+    power=np.float64,  # to which the weights are raised
+    uniform=np.float64,  # the share of the prior that is spread evenly
+)
 TREE = layout(
     valuation=VALUATION,
-    filter=np.float64,  # the share of legal actions that get no arm
+    shaping=SHAPING,
     size=np.int64,  # of the buffer, in bytes
     used=np.int64,
     playouts=np.int64,
@@ -183,7 +189,10 @@ def expand(
         group.slot, group.first = scratch.slots[index], node.arm_count
         unit = unit_at(state, group.slot)
         count = weigh_legal(rules, state, unit, prior, scratch)
-        group.count = group.untried = _filter(scratch, count, tree.filter) if tree.filter else count
+        shaping = tree.shaping
+        if (shaping.filter != 0) | (shaping.power != 1) | (shaping.uniform != 0):
+            count = _shape(scratch, count, shaping)
+        group.count = group.untried = count
         node.arm_count += group.count
         total = 0.0
         for each in range(group.count):
@@ -200,6 +209,21 @@ def expand(
 
 
 @kernel
+def _shape(scratch: ScratchRecord, count: int, shaping: Record) -> int:
+    """Change the listed actions and their weights. Returns how many are left."""
+    count = _filter(scratch, count, shaping.filter) if shaping.filter else count
+    weights, heaviest, total = scratch.weights, 0.0, 0.0
+    for each in range(count):
+        heaviest = max(heaviest, weights[each])
+    for each in range(count):
+        weights[each] = (weights[each] / heaviest) ** shaping.power
+        total += weights[each]
+    for each in range(count):
+        weights[each] += shaping.uniform * (total / count - weights[each])
+    return count
+
+
+@inline
 def _filter(scratch: ScratchRecord, count: int, share: float) -> int:
     """Drop a random share of the listed actions, but never the wait. Returns how many are left."""
     for _ in range(min(int(share * count + uniform(scratch.rng)), count - 1)):

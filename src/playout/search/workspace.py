@@ -41,11 +41,13 @@ class Workspace:
 
     state: State
 
-    def __init__(self, horizon: int, discount: float, divides_truly: bool) -> None:
+    def __init__(
+        self, horizon: int, discount: float, divides_truly: bool, value_share: float
+    ) -> None:
         self.scratch = allocate(SCRATCH.itemsize)
         self.tree = allocate(_FIRST_TREE_BYTES, zeroed=False)
-        self.header["size"], self.header["filter"] = len(self.tree), 0
-        self.header["valuation"] = (horizon, discount, 0, 0, divides_truly)
+        self.header["size"], self.header["shaping"] = len(self.tree), (0, 1, 0)
+        self.header["valuation"] = (horizon, discount, 0, 0, divides_truly, value_share)
 
     @property
     def header(self) -> Record:

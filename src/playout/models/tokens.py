@@ -1,0 +1,174 @@
+"""What a network is told of a unit: a few *tokens*, each a number that stands for one fact.
+
+A fact is about the unit and its side, or about what lies at some offset from it. None names a
+player or a place on the map, or depends on the map's size.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from playout.rts.actions import DIRECTIONS, HARVEST, KINDS, MOVE
+from playout.rts.layout import (
+    EMPTY,
+    MAX_SIDE,
+    NEUTRAL,
+    NO_SLOT,
+    RESERVED,
+    WALL,
+    StateRecord,
+    UnitRecord,
+    cell_at,
+    is_alive,
+    unit_at,
+)
+from playout.rts.rules import RulesRecord, action_of
+from playout.runtime.bits import select, signed
+from playout.runtime.jit import inline, kernel
+from playout.runtime.memory import Array
+
+# Counts and offsets are told in classes: 0, 1, 2, 3-4, 5-9 and more.
+_TOP_CLASS = 5
+_CLASSES, _SIGNED_CLASSES = _TOP_CLASS + 1, 2 * _TOP_CLASS + 1
+_SOON = 5  # cycles: an attack that starts now would come too late
+
+# Tokens are numbered in this order. First come five about the unit, each a combination of facts.
+_SENIORITIES, _HEALTHS = 3, 3
+_CONDITION = 0  # its health, its order, and whether that ends soon
+_MEANS = _CONDITION + _HEALTHS * KINDS * 2  # the spare stock, and whether it has a factory
+_ECONOMY = _MEANS + _CLASSES * 2  # its side's harvesters, and how many others are at work
+_STANDING = _ECONOMY + _CLASSES * _CLASSES  # its side's lead in units, and an enemy's factory
+# Then the class of the offset to the nearest of each of these.
+_LANDMARKS = _STANDING + _SIGNED_CLASSES * 2
+_ENEMY, _ENEMY_BUILDING, _PILE, _STOCKPILE, _STOCKPILE_WHEN_LOADED = range(5)
+_PLACES = _SIGNED_CLASSES**2
+# Then what is on each cell nearby, if anything. Walls count only beside the unit.
+_NEARBY = _LANDMARKS + (_STOCKPILE_WHEN_LOADED + 1) * _PLACES
+_AROUND = np.array(
+    sorted(
+        ((dx, dy) for dx in range(-3, 4) for dy in range(-3, 4) if 0 < dx * dx + dy * dy <= 9),
+        key=lambda offset: offset[0] ** 2 + offset[1] ** 2,
+    )
+)
+_CELLS = len(_AROUND)
+_A_WALL, _NOBODYS, _A_CLAIM, _A_UNIT = 0, 1, 2, 6  # a claim is own or not, and ends soon or not
+_GUISES = 4  # of each type: own; an enemy that is free soon, that is moving, that is otherwise busy
+# The last of the five comes last of all: its type, its seniority, and whether it is loaded.
+
+MAX_TOKENS = 5 + 4 + _CELLS
+NO_TOKEN = 2**16 - 1
+_SLOT_BITS = 16
+_NOWHERE = 2 * MAX_SIDE << _SLOT_BITS | NO_SLOT
+
+
+@cache
+def token_offsets(type_count: int) -> tuple[tuple[int, int, int], ...]:
+    """For each token: a number for what it tells, and the dx and dy at which that is."""
+    span = range(-_TOP_CLASS, _TOP_CLASS + 1)
+    places = [(dx, dy) for dx in span for dy in span]
+    groups = [[(0, 0)]] * _LANDMARKS + [places] * (_STOCKPILE_WHEN_LOADED + 1)
+    groups += [_AROUND.tolist()] * (_A_UNIT + _GUISES * type_count)
+    groups += [[(0, 0)]] * (type_count * _SENIORITIES * 2)
+    return tuple((fact, dx, dy) for fact, group in enumerate(groups) for dx, dy in group)
+
+
+@inline
+def _class_of(count: int) -> int:
+    return signed(count > 0) + (count > 1) + (count > 2) + (count > 4) + (count > 9)
+
+
+@inline
+def _signed_class_of(number: int) -> int:
+    return _TOP_CLASS + _class_of(number) - _class_of(-number)
+
+
+@kernel
+def list_tokens(rules: RulesRecord, state: StateRecord, unit: UnitRecord, tokens: Array) -> int:
+    """Fill `tokens` for a player's unit, and return how many there are."""
+    spec, side = rules.types[unit.type], state.sides[unit.owner]
+    health = signed(unit.hp < spec.hp) + (2 * unit.hp <= spec.hp)
+    order = action_of(rules, unit.action).kind * 2 + (unit.due < state.time + _SOON)
+    tokens[0] = _CONDITION + health * KINDS * 2 + order
+    harvesters = own_factories = enemy_factories = 0
+    enemy = state.sides[1 - unit.owner]
+    for type_id in range(rules.type_count):
+        kind = rules.types[type_id]
+        is_factory = (kind.product_count > 0) & ~(kind.can_move | kind.is_stockpile)
+        harvesters += side.by_type[type_id] * kind.can_harvest
+        own_factories += side.by_type[type_id] * is_factory
+        enemy_factories += enemy.by_type[type_id] * is_factory
+    tokens[1] = _MEANS + _class_of(side.stock - side.committed) * 2 + (own_factories > 0)
+    tokens[2] = _STANDING + _signed_class_of(side.units - enemy.units) * 2 + (enemy_factories > 0)
+    count, seniors, at_work = _list_landmarks(rules, state, unit, tokens, 5)
+    tokens[3] = _ECONOMY + _class_of(harvesters) * _CLASSES + _class_of(at_work)
+    role = (unit.type * _SENIORITIES + min(seniors, _SENIORITIES - 1)) * 2 + (unit.load > 0)
+    tokens[4] = _NEARBY + (_A_UNIT + _GUISES * rules.type_count) * _CELLS + role
+    return _list_nearby(rules, state, unit, tokens, count)
+
+
+@kernel
+def write_tokens(rules: RulesRecord, state: StateRecord, unit: UnitRecord, tokens: Array) -> None:
+    """Fill MAX_TOKENS places, padding with NO_TOKEN."""
+    for index in range(list_tokens(rules, state, unit, tokens), MAX_TOKENS):
+        tokens[index] = NO_TOKEN
+
+
+@inline
+def _list_landmarks(
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, tokens: Array, count: int
+) -> tuple[int, int, int]:
+    """Returns the new count, its side's older units of its type, and the others that gather."""
+    enemy = building = pile = stockpile = _NOWHERE
+    seniors = at_work = 0
+    for slot in range(1, state.slots):
+        other = unit_at(state, slot)
+        spec, is_there = rules.types[other.type], is_alive(other) & (other.cell != unit.cell)
+        key = (abs(other.x - unit.x) + abs(other.y - unit.y)) << _SLOT_BITS | slot
+        is_own = is_there & (other.owner == unit.owner)
+        is_enemy = is_there & (other.owner == 1 - unit.owner)
+        enemy = min(enemy, select(is_enemy, key, _NOWHERE))
+        building = min(building, select(is_enemy & ~spec.can_move, key, _NOWHERE))
+        pile = min(pile, select(is_there & spec.is_resource, key, _NOWHERE))
+        stockpile = min(stockpile, select(is_own & spec.is_stockpile, key, _NOWHERE))
+        seniors += is_own & (other.type == unit.type) & (other.serial < unit.serial)
+        at_work += is_own & ((other.load > 0) | (action_of(rules, other.action).kind == HARVEST))
+    count = _add_landmark(state, unit, tokens, count, _ENEMY, enemy)
+    count = _add_landmark(state, unit, tokens, count, _ENEMY_BUILDING, building)
+    count = _add_landmark(state, unit, tokens, count, _PILE, select(unit.load > 0, _NOWHERE, pile))
+    count = _add_landmark(state, unit, tokens, count, _STOCKPILE + (unit.load > 0), stockpile)
+    return count, seniors, at_work
+
+
+@inline
+def _add_landmark(
+    state: StateRecord, unit: UnitRecord, tokens: Array, count: int, landmark: int, key: int
+) -> int:
+    other = unit_at(state, key & (2**_SLOT_BITS - 1))
+    place = _signed_class_of(other.x - unit.x) * _SIGNED_CLASSES + _signed_class_of(
+        other.y - unit.y
+    )
+    tokens[count] = _LANDMARKS + landmark * _PLACES + place
+    return count + (key != _NOWHERE)
+
+
+@inline
+def _list_nearby(
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, tokens: Array, first: int
+) -> int:
+    """First the places that are not empty, so that finding them takes no branch; then tokens."""
+    count = first
+    for place in range(_CELLS):
+        code = cell_at(state, unit.cell + _AROUND[place, 1] * rules.stride + _AROUND[place, 0]).code
+        tokens[count] = place
+        count += (code != EMPTY) & ((code != WALL) | (place < len(DIRECTIONS)))
+    for index in range(first, count):
+        place = tokens[index]
+        cell = cell_at(state, unit.cell + _AROUND[place, 1] * rules.stride + _AROUND[place, 0])
+        other = unit_at(state, cell.slot)  # for a wall, the spare slot
+        is_enemy, is_late = other.owner != unit.owner, other.due >= state.time + _SOON
+        is_moving = action_of(rules, other.action).kind == MOVE
+        guise = is_enemy * select(is_moving, 2, select(is_late, 3, 1))
+        fact = select(other.owner == NEUTRAL, _NOBODYS, _A_UNIT + _GUISES * other.type + guise)
+        fact = select(cell.code == RESERVED, _A_CLAIM + 2 * is_enemy + is_late, fact)
+        tokens[index] = _NEARBY + select(cell.code == WALL, _A_WALL, fact) * _CELLS + place
+    return count

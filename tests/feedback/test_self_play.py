@@ -1,0 +1,58 @@
+import shutil
+
+import pytest
+
+import playout
+from playout import InputError
+from tests.support import run_cli
+
+TINY = {"maps": "basesWorkers8x8", "playouts": 4, "games": 1, "episodes": 2, "max_cycles": 150}
+TINY |= {"value_games": 20}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("self-play")
+    return folder, playout.train("rts", folder, rounds=3, workers=2, **TINY)
+
+
+def figures(model):
+    return [{key: each for key, each in row.items() if key != "seconds"} for row in model.metrics]
+
+
+def test_a_run_leaves_a_model_that_bots_can_use(run):
+    folder, model = run
+    assert [row["round"] for row in model.metrics] == [0, 1, 2, 3]
+    assert playout.load_model(folder).digest == model.digest
+    assert (folder / "curves.png").exists()
+    opponents = set(playout.load_results(folder / "games" / "0003")["player1"].to_pylist())
+    assert {"teacher", "round 1", "light-rush"} < opponents
+    assert playout.play(f"self-taught:model={folder},playouts=20", "passive").winner == 0
+    with pytest.raises(InputError, match="self-taught:model="):
+        playout.load_policy(folder)
+
+
+def test_a_resumed_run_on_other_workers_is_the_same(run, tmp_path):
+    folder, model = run
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    for number in (2, 3):
+        (tmp_path / "rounds" / f"000{number}.safetensors").unlink()
+    shutil.rmtree(tmp_path / "games" / "0003")
+    again = playout.train("rts", tmp_path, rounds=3, workers=1, **TINY)
+    assert (again.digest, figures(again)) == (model.digest, figures(model))
+    with pytest.raises(InputError, match="playouts=4, not 5"):
+        playout.train("rts", tmp_path, rounds=3, **TINY | {"playouts": 5})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("rts --algorithm dpi", "expected fbts"),
+        ("rts --depth 3", "unknown option 'depth'"),
+        ("rts --initial-policy worker-rush", "neural model"),
+        ("moba --workers 2", "for rts"),
+    ],
+)
+def test_options_that_do_not_apply_are_refused(arguments, cause, tmp_path):
+    result = run_cli("train", *arguments.split(), "--out", tmp_path)
+    assert (result.returncode, cause in result.stderr) == (2, True)
