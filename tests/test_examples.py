@@ -30,6 +30,12 @@ def test_the_shop_beats_its_rule_of_thumb_and_the_guide_shows_that_program():
     assert program in (ROOT / "docs" / "training.md").read_text()
 
 
+def test_own_bandit_plays_the_papers_pool():
+    measure = runpy.run_path(str(ROOT / "examples" / "own_bandit.py"))["measure"]
+    tally = measure(playouts=100, maps="OneBaseWorker8x8")
+    assert (tally.games, tally.score > 0.5) == (16, True)
+
+
 def test_masked_ppo_moves_its_policy():
     weights = runpy.run_path(str(ROOT / "examples" / "masked_ppo.py"))["train"](updates=1)
     assert 0 < abs(weights["policy"]).max() < 1

@@ -53,5 +53,6 @@ from .runtime.errors import MismatchError as MismatchError
 from .runtime.rng import uniform as uniform
 from .search.inspection import evaluation as evaluation
 from .search.inspection import feature_values as feature_values
+from .search.inspection import network_evaluation as network_evaluation
 from .search.inspection import probabilities as probabilities
 from .search.uct import plan as plan

@@ -190,6 +190,12 @@ def test_the_action_model_experiments(result, run, tmp_path):
     assert run("experiment action-models --scale smoke --out models --seed 1")[0] == 2
 
 
+def test_the_sharpness_experiment(result, tmp_path):
+    summary = result("experiment sharpness --scale smoke --out sharp")
+    assert (len(summary["cells"]), [*summary["likelihoods"]][-1]) == (24, "neural")
+    assert "PUCT" in (tmp_path / "sharp" / "report.html").read_text()
+
+
 def test_view(result, run, tmp_path):
     result("play random light-rush --save game.zip")
     assert result("view game.zip --model worker-rush") == {"file": "game.zip.html"}

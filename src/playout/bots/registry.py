@@ -19,6 +19,7 @@ from playout.bots.protocol import Bot, start_game
 from playout.bots.remote import SocketBot
 from playout.bots.searching import Lsi, NaiveMcts, SearchBot
 from playout.formats.models import load_model
+from playout.models.neural import value_of
 from playout.policies import chance, mind
 from playout.runtime.errors import InputError, blame, choose_name
 from playout.runtime.imports import import_factory, import_name
@@ -46,10 +47,7 @@ def _by_chance(source: Any, sampler: str = "java", value: Any = None) -> Program
         model = load_model(source)
     chosen = java_sampler if sampler == "java" else chance.SHUFFLED_AMONG_FITTING
     valuer = None if str(value).lower() == "none" else load_model(value)
-    network = getattr(valuer, "value", None)
-    if valuer and network is None:
-        raise InputError("that model has no value network; those from `playout train rts` have")
-    policy = chance.compile_policy(model or weights, chosen, network)
+    policy = chance.compile_policy(model or weights, chosen, valuer and value_of(valuer))
     return Program(mind.BY_CHANCE, policy, tuple(filter(None, (model, valuer))))
 
 

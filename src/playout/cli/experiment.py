@@ -7,12 +7,16 @@ from playout.cli import options
 from playout.cli.output import print_json, print_tables, progress_bars
 from playout.runtime.errors import InputError, choose_name
 
-NAMES = ("action-models", "moba", "chain")
+NAMES = ("action-models", "sharpness", "moba", "chain")
 
 
 def command(
     name: Annotated[
-        str, Argument(help="action-models, moba (FBTS and its baselines) or chain (FBTS's depth).")
+        str,
+        Argument(
+            help="action-models, sharpness (models and bandits), "
+            "moba (FBTS and its baselines) or chain (FBTS's depth)."
+        ),
     ],
     out: Annotated[Path, Option(help="A folder for it. A second run goes on from there.")],
     scale: Annotated[str, Option(help="smoke, standard or paper.")] = "standard",
@@ -29,8 +33,10 @@ def command(
 
     name = choose_name("experiment", name, NAMES)
     extra = {key: value for key, value in (("only", table), ("scheduler", scheduler)) if value}
-    if extra and name != NAMES[0]:
-        raise InputError(f"--table and --scheduler are for {NAMES[0]}")
+    if table and name != NAMES[0]:
+        raise InputError(f"--table is for {NAMES[0]}")
+    if scheduler and name not in NAMES[:2]:
+        raise InputError(f"--scheduler is for {' and '.join(NAMES[:2])}, whose work is games")
     experiment = import_module(f"playout.experiments.{name.replace('-', '_')}")
     with progress_bars() as show:
         summary = experiment.run(out, scale, seed=seed, workers=workers, progress=show, **extra)

@@ -1,6 +1,5 @@
 """The five experiments of Ontañón (2016), each cell beside the paper's."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from pathlib import Path
@@ -9,14 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from playout.experiments import action_models_paper as paper
-from playout.experiments.action_models_lab import CONFIDENCE, Design, Lab, label
+from playout.experiments.action_models_lab import CONFIDENCE, Design, Lab, label, open_lab
 from playout.experiments.output import SCALES, save
-from playout.formats.files import PathLike, locked_folder, read_json, write_bytes
+from playout.formats.files import PathLike
 from playout.formats.plots import plot
 from playout.formats.replays import find_games, load_replay
 from playout.report.tables import Table
-from playout.runtime.errors import InputError, blame, choose_name, whole_number
-from playout.runtime.rng import check_seed
+from playout.runtime.errors import choose_name, whole_number
 from playout.search.inspection import probabilities
 
 Cell: TypeAlias = tuple[str, str, float, dict[str, Any]]  # its row, its column, the paper's, ours
@@ -140,11 +138,8 @@ def run(
     """Run all five experiments, or those numbered in `only`. A second run reuses their work."""
     scale, titles = choose_name("scale", scale, SCALES), list(EXPERIMENTS)
     wanted = [titles[whole_number("a table's number", each, 1, len(titles)) - 1] for each in only]
-    with locked_folder(out) as folder:
-        _claim(folder, {"scale": scale, "seed": check_seed(seed)})
-        lab = Lab(
-            folder, DESIGNS[scale], seed, {"workers": workers, "scheduler": scheduler}, progress
-        )
+    pool = {"workers": workers, "scheduler": scheduler}
+    with open_lab(out, DESIGNS, scale, seed, pool, progress) as lab:
         found: dict[str, list[dict[str, Any]]] = {}
         for title in wanted or titles:
             progress("Tables", len(found), len(wanted or titles))
@@ -154,18 +149,9 @@ def run(
             ]
         progress("Tables", len(found), len(found))
         summary = {"scale": scale, "seed": seed, "tables": found}
-        _draw(folder / "agreement.png", [cell for cells in found.values() for cell in cells])
-        save(folder, "Action probability models", summary, tables(summary), ["agreement.png"])
+        _draw(lab.folder / "agreement.png", [cell for cells in found.values() for cell in cells])
+        save(lab.folder, "Action probability models", summary, tables(summary), ["agreement.png"])
     return summary
-
-
-def _claim(folder: Path, design: dict[str, Any]) -> None:
-    """Models are kept by name alone, so a folder serves one scale and seed."""
-    path = folder / "design.json"
-    with blame(path):
-        if path.exists() and read_json(path) != design:
-            raise InputError(f"the folder holds another design than {design}; use another")
-    write_bytes(path, json.dumps(design).encode())
 
 
 def is_miss(cell: dict[str, Any]) -> bool:

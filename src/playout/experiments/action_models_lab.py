@@ -1,7 +1,8 @@
 """The games and models that the paper's experiments share. Each is made once, and kept."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,11 +15,13 @@ from playout.arena.tournament import tournament
 from playout.bots.registry import PAPER_OPPONENTS, make_bot
 from playout.experiments.action_models_paper import BUDGETS, Teacher
 from playout.formats.datasets import load_dataset
-from playout.formats.files import read_json, write_bytes
+from playout.formats.files import PathLike, locked_folder, read_json, write_bytes
 from playout.formats.models import MODEL_SUFFIX, load_model, save_model
+from playout.models.dataset import NEURAL
 from playout.models.neural import Model
 from playout.models.training import learn
-from playout.runtime.errors import blame
+from playout.runtime.errors import InputError, blame, choose_name
+from playout.runtime.rng import check_seed
 
 CONFIDENCE = 0.99
 _SEARCHES = ("lsi", "naive-mcts")
@@ -79,7 +82,9 @@ class Lab:
             games = np.random.default_rng(self.seed).permutation(np.unique(data.instances["game"]))
             chosen = games[: max(round(share * len(games)), _FEWEST_GAMES)]
             subset = data.subset(np.isin(data.instances["game"], chosen))
-            training = learn(subset, select=self.design.select, seed=self.seed)
+            training = learn(
+                subset, select=self.design.select and features != NEURAL, seed=self.seed
+            )
             margin = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * (training.standard_error or 0)
             value = training.log_likelihood or 0
             found = {
@@ -93,9 +98,15 @@ class Lab:
         with blame(figures):
             return load_model(path), read_json(figures)
 
-    def score(self, name: str, spec: str, budget: int = 0, **models: Model) -> dict[str, Any]:
-        """A bot's score against the paper's eight opponents."""
-        opponents = {each: self.spec(each) for each in PAPER_OPPONENTS}
+    def score(
+        self,
+        name: str,
+        spec: str,
+        budget: int = 0,
+        against: Sequence[str] = PAPER_OPPONENTS,
+        **models: Model,
+    ) -> dict[str, Any]:
+        opponents = {each: self.spec(each) for each in against}
         bot = {_SUBJECT: make_bot(spec, **models)}  # type: ignore[arg-type]
         tally = self._play(
             f"scores/{name}", bot, opponents, self.design.games[budget]
@@ -106,6 +117,21 @@ class Lab:
     def policy_score(self, teacher: Teacher, features: str, share: float = 1) -> dict[str, Any]:
         model, _ = self.model(teacher, features, share)
         return self.score(f"policy-{_model_name(teacher, features, share)}", "policy", model=model)
+
+
+@contextmanager
+def open_lab(
+    out: PathLike, designs: dict[str, Design], scale: str, seed: int, *running: Any
+) -> Iterator[Lab]:
+    """Models are kept by name alone, so a folder serves one scale and seed."""
+    scale = choose_name("scale", scale, designs)
+    claim = {"scale": scale, "seed": check_seed(seed)}
+    with locked_folder(out) as folder:
+        with blame(path := folder / "design.json"):
+            if path.exists() and read_json(path) != claim:
+                raise InputError(f"the folder holds another design than {claim}; use another")
+        write_bytes(path, json.dumps(claim).encode())
+        yield Lab(folder, designs[scale], seed, *running)
 
 
 def label(teacher: Teacher | None) -> str:

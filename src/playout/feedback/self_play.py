@@ -29,7 +29,7 @@ from playout.formats.models import load_model
 from playout.formats.policies import Checkpoint, as_model
 from playout.formats.replays import decode_replay, load_replay
 from playout.models.dataset import NEURAL, Dataset, DatasetBuilder
-from playout.models.neural import NeuralModel, UnitNetwork
+from playout.models.neural import NeuralModel, UnitNetwork, value_of
 from playout.models.neural_fitting import fit_policy, fit_value, new_network
 from playout.models.outcomes import sample_outcomes
 from playout.rts.replay import Replay
@@ -130,8 +130,7 @@ class _SelfPlay:
         games, rng = self._record(0, _SCRIPTS[0], _FIRST_OPPONENTS, _FIRST_GAMES), self._rng(0)
         start = self.initial or NeuralModel(fit_policy(self.blank.policy, _lessons(games), rng)[0])
         assert isinstance(start, NeuralModel)
-        assert self.blank.value is not None
-        value = start.value or self._regress(start.policy, self.blank.value, games, rng)[0]
+        value = start.value or self._regress(start.policy, value_of(self.blank), games, rng)[0]
         return NeuralModel(start.policy, value)
 
     def first_figures(self) -> dict[str, float]:
@@ -153,8 +152,7 @@ class _SelfPlay:
         older = range(max(number - options.window + 1, 1), number)
         lessons = _lessons([*games, *(game for each in older for game in self._replays(each))])
         policy, policy_loss = fit_policy(last.policy, lessons, rng, options.learning_rate)
-        assert last.value is not None
-        value, value_loss = self._regress(policy, last.value, games, rng)
+        value, value_loss = self._regress(policy, value_of(last), games, rng)
         report(0.8)
         scores, figures = self._measure(number, NeuralModel(policy, value))
         figures |= {"value_loss": value_loss, "policy_loss": policy_loss}

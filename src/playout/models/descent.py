@@ -32,10 +32,11 @@ _OPTIMISER = optax.chain(
 
 
 @partial(jax.jit, static_argnums=0)
-def _take_steps(loss: Any, carried: Any, rates: Any, batches: Any) -> Any:
+def _take_steps(loss: Any, penalty: Any, carried: Any, rates: Any, batches: Any) -> Any:
     def step(carried: Any, given: Any) -> Any:
         (parameters, moments), (rate, batch) = carried, given
         value, slopes = jax.value_and_grad(lambda at: loss(at, *batch).mean())(parameters)
+        slopes = jax.tree.map(lambda slope, at: slope + penalty * at, slopes, parameters)
         updates, moments = _OPTIMISER.update(slopes, moments, parameters)
         moved = jax.tree.map(lambda old, change: old - rate * change, parameters, updates)
         return (moved, moments), value
@@ -51,9 +52,11 @@ def minimise(
     rate: float,
     rng: np.random.Generator,
     batch: int = BATCH,
+    penalty: float = 0.0,
 ) -> tuple[Any, float]:
     """AdamW with a falling rate, on `loss(parameters, *rows of data)`, which compiles once.
 
+    `penalty` times half the parameters' squares is minimised with it.
     Returns the new parameters and their mean loss over the last batches.
     """
     carried, calls = (parameters, _OPTIMISER.init(parameters)), -(-steps // _STEPS_PER_CALL)
@@ -62,7 +65,7 @@ def minimise(
     for part in rates.astype(np.float32).reshape(calls, -1):
         rows = rng.integers(len(data[0]), size=(_STEPS_PER_CALL, batch))
         carried, losses = _take_steps(
-            loss, carried, part, [each.take(rows, axis=0) for each in data]
+            loss, penalty, carried, part, [each.take(rows, axis=0) for each in data]
         )
         losses.block_until_ready()  # or else all batches would queue up in memory
     parameters = jax.tree.map(np.array, carried[0])

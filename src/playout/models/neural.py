@@ -94,3 +94,9 @@ class NeuralModel:
 
 
 Model: TypeAlias = ActionModel | NeuralModel
+
+
+def value_of(model: Model) -> UnitNetwork:
+    if not isinstance(model, NeuralModel) or model.value is None:
+        raise InputError("that model has no value network; those from `playout train rts` have")
+    return model.value

@@ -17,6 +17,7 @@ from playout.runtime.memory import Array
 
 EPOCHS, LEARNING_RATE = 4, 2e-2
 _FEWEST_STEPS = 1500
+_PRECISION = 10.0  # of a normal prior on a policy's parameters, which matters when orders are few
 _FIRST_SPREAD = 0.05
 _ROWS_AT_ONCE = 2**12
 _UNITS_PER_BLOCK, _STATES_PER_BLOCK = 1024, 128
@@ -66,7 +67,16 @@ def fit_policy(
 ) -> tuple[UnitNetwork, float]:
     """Returns the new network and its last mean loss."""
     steps = max(EPOCHS * len(data) // BATCH, _FEWEST_STEPS)
-    return _fit(network, _policy_loss(network.actions), _rows(data), steps, rate, rng, BATCH)
+    return _fit(
+        network,
+        _policy_loss(network.actions),
+        _rows(data),
+        steps,
+        rate,
+        rng,
+        BATCH,
+        _PRECISION / len(data),
+    )
 
 
 def _fit(network: UnitNetwork, *arguments: Any) -> tuple[UnitNetwork, float]:

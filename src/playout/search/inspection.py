@@ -11,6 +11,9 @@ from playout.models.features import (
     feature_names,
     feature_value,
 )
+from playout.models.neural import value_of
+from playout.models.neural_inference import NETWORK, compile_network, network_value
+from playout.models.tokens import MAX_TOKENS
 from playout.policies.chance import SCRATCH, as_policy, as_scratch, compile_policy, weigh_legal
 from playout.rts.layout import as_state, find_unit
 from playout.rts.position import Order, Unit
@@ -18,7 +21,7 @@ from playout.rts.rules import as_rules
 from playout.rts.state import State, check_player
 from playout.runtime.errors import InputError
 from playout.runtime.jit import entry
-from playout.runtime.memory import Array, Bytes, allocate, view
+from playout.runtime.memory import Array, Bytes, allocate, record_at, view
 from playout.search.rollout import evaluate
 
 
@@ -27,6 +30,14 @@ def evaluation(state: State, player: int = 0, *, true_division: bool = False) ->
     load, unless `true_division` is set.
     """
     return _evaluate(state.setting.rules, state.buffer, check_player(player), bool(true_division))
+
+
+def network_evaluation(model: ModelLike, state: State, player: int = 0) -> float:
+    """What a model's value network expects for a player, from -1 to 1."""
+    network = value_of(load_model(model))
+    network.check_fits(state.table)
+    buffers = state.setting.rules, state.buffer, compile_network(network)
+    return _value(*buffers, check_player(player), np.empty(MAX_TOKENS, np.uint32))
 
 
 def feature_values(
@@ -60,6 +71,14 @@ def _serial(state: State, unit: Unit | int) -> int:
 @entry
 def _evaluate(rules_buffer: Bytes, state_buffer: Bytes, player: int, divides_truly: bool) -> float:
     return evaluate(as_rules(rules_buffer), as_state(state_buffer), player, divides_truly)
+
+
+@entry
+def _value(
+    rules_buffer: Bytes, state_buffer: Bytes, network: Bytes, player: int, tokens: Array
+) -> float:
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    return network_value(rules, state, player, record_at(network, 0, NETWORK), tokens)
 
 
 @entry
