@@ -1,9 +1,14 @@
 import shutil
 
+import msgspec
 import pytest
 
 import playout
 from playout import InputError
+from playout.feedback.options import SelfPlayOptions
+from playout.formats.models import BUNDLED_MODELS
+from playout.formats.policies import load_checkpoint
+from playout.models import neural_fitting
 from tests.support import run_cli
 
 TINY = {"maps": "basesWorkers8x8", "playouts": 4, "games": 1, "episodes": 2, "max_cycles": 150}
@@ -37,7 +42,7 @@ def test_a_resumed_run_on_other_workers_is_the_same(run, tmp_path):
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     for number in (2, 3):
         (tmp_path / "rounds" / f"000{number}.safetensors").unlink()
-    shutil.rmtree(tmp_path / "games" / "0003")
+    shutil.rmtree(tmp_path / "games" / "0003")  # so one round's games are there, and one's not
     again = playout.train("rts", tmp_path, rounds=3, workers=1, **TINY)
     assert (again.digest, figures(again)) == (model.digest, figures(model))
     with pytest.raises(InputError, match="playouts=4, not 5"):
@@ -56,3 +61,22 @@ def test_a_resumed_run_on_other_workers_is_the_same(run, tmp_path):
 def test_options_that_do_not_apply_are_refused(arguments, cause, tmp_path):
     result = run_cli("train", *arguments.split(), "--out", tmp_path)
     assert (result.returncode, cause in result.stderr) == (2, True)
+
+
+def test_a_broken_round_goes_on_even_if_fitting_does_not_repeat(run, tmp_path, monkeypatch):
+    """As on a GPU."""
+    shutil.copytree(run[0] / "games", tmp_path / "games")
+    monkeypatch.setattr(neural_fitting, "_PRECISION", 11.0)
+    assert playout.train("rts", tmp_path, rounds=1, **TINY).round == 1
+
+
+def test_the_bundled_model_was_trained_with_the_defaults():
+    stored = load_checkpoint(BUNDLED_MODELS["self-taught"]).about
+    defaults = msgspec.structs.asdict(SelfPlayOptions())
+    assert (stored["round"], [*stored["settings"]["maps"]][8:]) == (
+        defaults["rounds"],
+        defaults["maps"].split("+")[1:],
+    )
+    for key in defaults.keys() - {"rounds", "maps", "table"}:
+        assert stored["settings"][key] == defaults[key]
+    assert playout.play("worker-rush", "self-taught").winner == 1

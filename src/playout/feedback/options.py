@@ -52,7 +52,7 @@ class SelfPlayOptions(Struct, frozen=True, kw_only=True):
     """Those of `train("rts")`."""
 
     algorithm: Literal["fbts"] = "fbts"
-    rounds: Annotated[int, Meta(ge=1, le=9999)] = 8
+    rounds: Annotated[int, Meta(ge=1, le=9999)] = 5
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     maps: Any = (
         "paper+generated8x8-1001+generated10x10-1002+generated12x10-1003+generated16x16-1004"

@@ -25,8 +25,8 @@ from playout.feedback.loop import Metrics, run_rounds
 from playout.feedback.options import SelfPlayOptions
 from playout.formats.files import PathLike, as_path
 from playout.formats.maps import load_state, load_table
-from playout.formats.models import load_model
-from playout.formats.policies import Checkpoint, as_model
+from playout.formats.models import MODEL_SUFFIX, load_model, save_model
+from playout.formats.policies import Checkpoint, as_model, load_checkpoint
 from playout.formats.replays import decode_replay, load_replay
 from playout.models.dataset import NEURAL, Dataset, DatasetBuilder
 from playout.models.neural import NeuralModel, UnitNetwork, value_of
@@ -106,17 +106,13 @@ class _SelfPlay:
         spec = ",".join(filter(None, [f"playouts={self.options.playouts}", self.options.search]))
         return make_bot(f"self-taught:{spec}", model=model)
 
-    def _play(self, name: str, bot: Any, against: Any, games: int, **more: Any) -> Tournament:
-        where: dict[str, Any] = {
-            "out": self.folder / name,
-            "table": self.table,
-            "max_cycles": self.options.max_cycles,
-        }
-        return tournament({_TEACHER: bot}, against, self.maps, games, **where, **more, **self.pool)
+    def _play(self, bot: Any, against: Any, games: int, **more: Any) -> Tournament:
+        more |= {"table": self.table, "max_cycles": self.options.max_cycles, **self.pool}
+        return tournament({_TEACHER: bot}, against, self.maps, games, **more)
 
     def _record(self, number: int, *match: Any, **more: Any) -> list[Replay]:
         seed = int(self._rng(number).integers(MAX_SEED))
-        self._play(f"{number:04}", *match, seed=seed, replays=True, **more)
+        self._play(*match, out=self.folder / f"{number:04}", seed=seed, replays=True, **more)
         return self._replays(number)
 
     def _replays(self, number: int) -> list[Replay]:
@@ -126,6 +122,13 @@ class _SelfPlay:
 
     @cached_property
     def first_model(self) -> NeuralModel:
+        """It is kept beside its games, since a GPU would not fit the very same one again."""
+        path = self.folder / "0001" / f"teacher{MODEL_SUFFIX}"
+        if not path.exists():
+            save_model(self._make_first_model(), path)
+        return as_model(load_checkpoint(path))
+
+    def _make_first_model(self) -> NeuralModel:
         """Unless one is given, the first policy imitates WorkerRush."""
         games, rng = self._record(0, _SCRIPTS[0], _FIRST_OPPONENTS, _FIRST_GAMES), self._rng(0)
         start = self.initial or NeuralModel(fit_policy(self.blank.policy, _lessons(games), rng)[0])
@@ -134,7 +137,7 @@ class _SelfPlay:
         return NeuralModel(start.policy, value)
 
     def first_figures(self) -> dict[str, float]:
-        return self._measure(0, self.first_model)[1]
+        return self._measure(self.first_model)[1]
 
     def next_round(
         self, rounds: list[Checkpoint], report: Callable[[float], None]
@@ -154,7 +157,7 @@ class _SelfPlay:
         policy, policy_loss = fit_policy(last.policy, lessons, rng, options.learning_rate)
         value, value_loss = self._regress(policy, value_of(last), games, rng)
         report(0.8)
-        scores, figures = self._measure(number, NeuralModel(policy, value))
+        scores, figures = self._measure(NeuralModel(policy, value))
         figures |= {"value_loss": value_loss, "policy_loss": policy_loss}
         return Checkpoint(policy, value, scores, figures), sum(game.cycles for game in games)
 
@@ -188,10 +191,10 @@ class _SelfPlay:
                 f"{index:09}", load_state(start), (player, player), numbers, seeds, limits, True
             )
 
-    def _measure(self, number: int, model: NeuralModel) -> tuple[Any, dict[str, float]]:
+    def _measure(self, model: NeuralModel) -> tuple[Any, dict[str, float]]:
         """Each game's score against the yardstick, on the same seeds in every round."""
         games = -(-self.options.episodes // (2 * len(self.maps)))
-        result = self._play(f"{number:04}-measured", self._bot(model), YARDSTICK, games)
+        result = self._play(self._bot(model), YARDSTICK, games)
         scores = [
             0.5 if row["winner"] is None else float(row[f"player{row['winner']}"] == _TEACHER)
             for row in result.games.to_pylist()
