@@ -3,6 +3,7 @@ import runpy
 
 import pytest
 
+from benchmarks import paper_page
 from tests.support import ROOT
 
 
@@ -48,3 +49,7 @@ def test_the_python_in_a_page_runs(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})
+
+
+def test_the_papers_tables_are_those_of_the_committed_results():
+    assert paper_page.PAGE.read_text() == paper_page.page()

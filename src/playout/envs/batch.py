@@ -254,14 +254,12 @@ class Batch:
 def _make_bots(opponents: list[BotLike], encoding: Encoding) -> list[Any]:
     """A bot for each game, or None for self-play. Each spec is read once."""
     read = cache(bot_factory)
-    makers = (
-        read(each) if isinstance(each, str) else bot_factory(each)
-        for each in opponents
-        if each != SELF
-    )
-    bots = [None if each == SELF else check_bot(next(makers)()) for each in opponents]
-    for opponent, bot in zip(opponents, bots, strict=True):
-        for program in getattr(bot, "programs", ()):
-            with blame(bot_name(opponent)):
+
+    def make(opponent: BotLike) -> Any:
+        bot = check_bot((read if isinstance(opponent, str) else bot_factory)(opponent)())
+        with blame(bot_name(opponent)):
+            for program in getattr(bot, "programs", ()):
                 program.check_fits(encoding.table)
-    return bots
+        return bot
+
+    return [None if each == SELF else make(each) for each in opponents]

@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from playout.arena.entrants import enter, map_fingerprint, name_maps
+from playout.arena.entrants import enter, fingerprint, map_fingerprint, name_maps
 from playout.arena.jobs import Job, run_job
 from playout.arena.limits import Limits
 from playout.arena.tournament import Tournament, tournament
@@ -123,7 +123,7 @@ class _SelfPlay:
     @cached_property
     def first_model(self) -> NeuralModel:
         """It is kept beside its games, since a GPU would not fit the very same one again."""
-        path = self.folder / "0001" / f"teacher{MODEL_SUFFIX}"
+        path = self.folder / "0001" / f"{fingerprint(self.settings)}{MODEL_SUFFIX}"
         if not path.exists():
             save_model(self._make_first_model(), path)
         return as_model(load_checkpoint(path))
@@ -177,19 +177,12 @@ class _SelfPlay:
     ) -> Iterator[Job]:
         """The policy against itself, from random moments of some games."""
         player = enter(make_bot("policy", model=NeuralModel(policy)), _TEACHER)
-        limits, count = (
-            Limits(self.options.max_cycles),
-            -(-self.options.value_games // _GAMES_PER_MOMENT),
-        )
+        limits, numbers = Limits(self.options.max_cycles), np.arange(_GAMES_PER_MOMENT)
+        count = -(-self.options.value_games // _GAMES_PER_MOMENT)
         for index, game in enumerate(games[each] for each in rng.integers(len(games), size=count)):
-            (start,) = game.states([int(rng.integers(game.start.time, game.cycles))])
-            numbers, seeds = (
-                np.arange(_GAMES_PER_MOMENT),
-                rng.integers(MAX_SEED, size=_GAMES_PER_MOMENT),
-            )
-            yield Job(
-                f"{index:09}", load_state(start), (player, player), numbers, seeds, limits, True
-            )
+            (moment,) = game.states([int(rng.integers(game.start.time, game.cycles))])
+            start, seeds = load_state(moment), rng.integers(MAX_SEED, size=_GAMES_PER_MOMENT)
+            yield Job(f"{index:09}", start, (player, player), numbers, seeds, limits, True)
 
     def _measure(self, model: NeuralModel) -> tuple[Any, dict[str, float]]:
         """Each game's score against the yardstick, on the same seeds in every round."""
@@ -200,10 +193,8 @@ class _SelfPlay:
             for row in result.games.to_pylist()
         ]
         tally = result.standings.tally(_TEACHER)
-        figures = zip(
-            ("score", "score_low", "score_high"), (tally.score, *tally.interval()), strict=True
-        )
-        return np.array(scores), dict(figures)
+        low, high = tally.interval()
+        return np.array(scores), {"score": tally.score, "score_low": low, "score_high": high}
 
 
 def _lessons(games: list[Replay]) -> Dataset:
