@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import playout
@@ -87,6 +88,9 @@ def stopping():
                     time.sleep(delay)
                     run.send_signal(signal.SIGINT)
                     started = time.perf_counter()
+                    with suppress(subprocess.TimeoutExpired):
+                        run.wait(10)
+                    run.kill()
                 times.append(time.perf_counter() - started)
         print(f"Ctrl-C with {label}, slowest of {len(times)}: {max(times):.2f} s")
 

@@ -41,6 +41,15 @@ def searches():
         print(f"{'geometric mean':42}{statistics.geometric_mean(ratios):8.1f}")
 
 
+def networks():
+    """The microseconds of a playout, with networks in ever more places."""
+    guided = "informed-mcts:tree=self-taught"
+    print(f"\n{'':52}", *(each.stem for each in POSITIONS))
+    for spec in ("informed-mcts", guided, f"{guided},rollout=self-taught", "self-taught"):
+        costs = (1e6 / playouts_per_second(spec, each, 0.5) for each in POSITIONS)
+        print(f"{spec:52}", *(f"{each:.1f}" for each in costs))
+
+
 def timed(function):
     function()
     started = time.perf_counter()
@@ -89,9 +98,8 @@ def games():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["searches", "games"])
-    part = parser.parse_args().part
-    if part != "games":
-        searches()
-    if part != "searches":
-        games()
+    parts = {"searches": searches, "networks": networks, "games": games}
+    parser.add_argument("part", nargs="?", choices=parts)
+    chosen = parser.parse_args().part
+    for name in [chosen] if chosen else parts:
+        parts[name]()

@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -140,6 +141,23 @@ def test_killed_and_interrupted_runs_resume_to_the_unbroken_runs_games(tmp_path)
             assert (b"Traceback" in process.stderr.read(), process.wait()) == (False, status)
         assert 0 < len(load_results(tmp_path)) < len(whole)
     assert rows(tournament(bots, games=12, out=tmp_path).games) == whole
+
+
+@pytest.mark.usefixtures("interruptible")
+def test_ctrl_c_in_a_callback_such_as_the_compilers_still_stops_the_command():
+    program = """
+import ctypes, signal, time, playout.cli as cli
+
+@cli.app.command()
+def work():
+    ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
+    for _ in range(6000):
+        time.sleep(0.01)
+
+cli.main()
+"""
+    run = subprocess.run([sys.executable, "-c", program, "work"], capture_output=True)
+    assert (run.returncode, run.stderr) == (130, b"")
 
 
 def test_users_bots_play_in_other_processes_as_they_do_here():

@@ -1,7 +1,10 @@
 """The command line: parse, call, print. Commands import what they need only when they run."""
 
 import os
+import signal
 import sys
+import threading
+from typing import Any
 
 import typer
 
@@ -25,6 +28,7 @@ from playout.runtime import VERSION
 from playout.runtime.errors import InputError
 
 BAD_INPUT = 2
+_INTERRUPT_AGAIN_SECONDS = 0.05
 
 app = typer.Typer(
     help="Learned tree search for real-time games.",
@@ -63,7 +67,16 @@ def _common(
         announce_compiling()
 
 
+def _repeat_lost_interrupt(lost: Any) -> None:
+    """Python drops an exception in a callback, and LLVM makes many while it compiles."""
+    if isinstance(lost.exc_value, KeyboardInterrupt):
+        threading.Timer(_INTERRUPT_AGAIN_SECONDS, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main() -> None:
+    sys.unraisablehook = _repeat_lost_interrupt
     sys.path.append(os.curdir)  # for users' own bots and simulators
     try:
         app(prog_name="playout")

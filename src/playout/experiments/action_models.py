@@ -22,13 +22,20 @@ Cell: TypeAlias = tuple[str, str, float, dict[str, Any]]  # its row, its column,
 LIKELIHOOD = "log-likelihood"
 _TOLERANCES = {LIKELIHOOD: 0.1, "score": 0.05}
 _GAMES_FOR_BRANCHING = 32
+_INFORMED = -1  # in place of playouts in a design: the many informed searches of Table 5
 DESIGNS = dict(
     zip(
         SCALES,
         (
-            Design(dict.fromkeys((0, *paper.BUDGETS), 1), "OneBaseWorker8x8", 100, 500, False),
-            Design({0: 5, 500: 2, 1000: 2, 2000: 1, 5000: 1, 10000: 1}),
-            Design(dict.fromkeys((0, *paper.BUDGETS), 5)),
+            Design(
+                dict.fromkeys((0, _INFORMED, *paper.BUDGETS), 1),
+                "OneBaseWorker8x8",
+                100,
+                500,
+                False,
+            ),
+            Design({0: 5, _INFORMED: 1, 500: 2, 1000: 2, 2000: 1, 5000: 1, 10000: 1}),
+            Design(dict.fromkeys((0, _INFORMED, *paper.BUDGETS), 5)),
         ),
         strict=True,
     )
@@ -100,7 +107,7 @@ def _effect_on_search(lab: Lab) -> Iterator[Cell]:
                 row,
                 column,
                 paper.TABLE_5[teacher][index],
-                lab.score(name, spec, budget, rollout=rollout, tree=tree),
+                lab.score(name, spec, _INFORMED, rollout=rollout, tree=tree),
             )
         rollout = lab.model(paper.WORKER_RUSH, "fs2")[0]
         for share, theirs in paper.FILTERS.items():
@@ -112,7 +119,7 @@ def _effect_on_search(lab: Lab) -> Iterator[Cell]:
                 f"uniform tree, {share:.0%} filtered",
                 column,
                 theirs,
-                lab.score(name, filtered, budget, rollout=rollout),
+                lab.score(name, filtered, _INFORMED, rollout=rollout),
             )
 
 
