@@ -256,7 +256,7 @@ def _make_bots(opponents: list[BotLike], encoding: Encoding) -> list[Any]:
     read = cache(bot_factory)
 
     def make(opponent: BotLike) -> Any:
-        bot = check_bot((read if isinstance(opponent, str) else bot_factory)(opponent)())
+        bot = check_bot((read(opponent) if isinstance(opponent, str) else bot_factory(opponent))())
         with blame(bot_name(opponent)):
             for program in getattr(bot, "programs", ()):
                 program.check_fits(encoding.table)
