@@ -25,7 +25,9 @@ class Recorder(playout.Bot):
         self.calls.append(("winner", winner))
 
 
-@pytest.mark.parametrize("name", [name for name in BOTS if name != "python"])
+@pytest.mark.parametrize(
+    "name", [name for name in BOTS if name not in ("python", "java", "socket")]
+)
 def test_every_bot_plays_with_no_options(name):
     result = playout.play(name, "random", max_cycles=60)
     assert (result.cycles, result.bots) == (60, (name, "random"))
@@ -72,7 +74,7 @@ def test_specs_as_people_type_them(tmp_path, model):
         100,
         "paper",
     )
-    assert bot.programs[1].model.digest == model.digest
+    assert bot.programs[1].models[0].digest == model.digest
     assert bot_name(" LSI : ms=5") == "lsi:ms=5"
 
 

@@ -79,4 +79,5 @@ def test_the_bundled_model_was_trained_with_the_defaults():
     )
     for key in defaults.keys() - {"rounds", "maps", "table"}:
         assert stored["settings"][key] == defaults[key]
-    assert playout.play("worker-rush", "self-taught").winner == 1
+    standings = playout.tournament("self-taught:playouts=100", "worker-rush").standings
+    assert standings.tally("worker-rush").score < 0.25

@@ -41,8 +41,9 @@ def test_puct_follows_its_formula():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_puct_finds_the_kill_and_never_tries_what_does_not_fit(seed):
-    state = board(("Worker", 0, 2, 2), ("Worker", 1, 3, 2), ("Worker", 1, 1, 1))
-    state.issue(1, [playout.Order.move(2, 1), playout.Order.wait(1, 6)])
+    state = board(("Worker", 0, 2, 2), ("Worker", 1, 3, 2), ("Worker", 0, 1, 1))
+    state.issue(0, [playout.Order.move(2, 1)])
+    state.issue(1, [playout.Order.wait(1, 6)])  # so an attack wins the game
     result = playout.make_bot("naive-mcts:bandit=puct,exploration=2,playouts=300", seed).search(
         state, 0
     )
