@@ -174,9 +174,11 @@ def test_search_beats_its_own_playout_policy():
 
 
 @pytest.mark.bounds
-def test_the_filter_drops_its_share_of_actions_but_never_the_wait():
+def test_the_filter_zeroes_its_share_of_the_priors_but_never_the_wait():
     state = board(("Light", 0, 2, 2), ("Base", 1, 5, 5))
     bot = playout.make_bot("naive-mcts:playouts=20,filter=0.25")
-    counts = Counter(arm.order for _ in range(800) for arm in bot.search(state, 0).arms)
+    counts = Counter(
+        arm.order for _ in range(800) for arm in bot.search(state, 0).arms if arm.prior
+    )
     assert counts.pop(Order.wait(0)) == 800
     assert [*counts.values()] == pytest.approx([800 * (1 - 1.25 / 4)] * 4, rel=0.1)

@@ -67,7 +67,7 @@ NODE = layout(
 )
 # How a policy's weights become priors.
 SHAPING = layout(
-    filter=np.float64,  # the share of legal actions that get no arm
+    filter=np.float64,  # the share of legal actions that get a prior of 0
     power=np.float64,  # to which the weights are raised
     uniform=np.float64,  # the share of the prior that is spread evenly
 )
@@ -191,7 +191,7 @@ def expand(
         count = weigh_legal(rules, state, unit, prior, scratch)
         shaping = tree.shaping
         if (shaping.filter != 0) | (shaping.power != 1) | (shaping.uniform != 0):
-            count = _shape(scratch, count, shaping)
+            _shape(scratch, count, shaping)
         group.count = group.untried = count
         node.arm_count += group.count
         total = 0.0
@@ -209,9 +209,9 @@ def expand(
 
 
 @kernel
-def _shape(scratch: ScratchRecord, count: int, shaping: Record) -> int:
-    """Change the listed actions and their weights. Returns how many are left."""
-    count = _filter(scratch, count, shaping.filter) if shaping.filter else count
+def _shape(scratch: ScratchRecord, count: int, shaping: Record) -> None:
+    if shaping.filter:
+        _filter(scratch, count, shaping.filter)
     weights, heaviest, total = scratch.weights, 0.0, 0.0
     for each in range(count):
         heaviest = max(heaviest, weights[each])
@@ -220,18 +220,16 @@ def _shape(scratch: ScratchRecord, count: int, shaping: Record) -> int:
         total += weights[each]
     for each in range(count):
         weights[each] += shaping.uniform * (total / count - weights[each])
-    return count
 
 
 @inline
-def _filter(scratch: ScratchRecord, count: int, share: float) -> int:
-    """Drop a random share of the listed actions, but never the wait. Returns how many are left."""
-    for _ in range(min(int(share * count + uniform(scratch.rng)), count - 1)):
-        count -= 1
-        for index in range(below(scratch.rng, count), count):
-            scratch.legal[index] = scratch.legal[index + 1]
-            scratch.weights[index] = scratch.weights[index + 1]
-    return count
+def _filter(scratch: ScratchRecord, count: int, share: float) -> None:
+    """Give a random share of the listed actions no weight, but never the wait, which is last."""
+    left = min(int(share * count + uniform(scratch.rng)), count - 1)
+    for each in range(count - 1):
+        if below(scratch.rng, count - 1 - each) < left:
+            scratch.weights[each] = 0
+            left -= 1
 
 
 @kernel
