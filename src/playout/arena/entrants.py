@@ -24,6 +24,7 @@ from playout.bots.registry import (
     is_built_in,
 )
 from playout.bots.remote import SocketBot
+from playout.bots.searching import NaiveMcts
 from playout.formats.files import read_bytes
 from playout.formats.maps import PAPER_MAPS, MapLike, TableLike, load_state, map_name
 from playout.rts.state import State
@@ -55,8 +56,8 @@ def enter(bot: BotLike, name: str) -> Entrant:
         return _enter_outsider(name, make, _identity(bot, make))
     made: Any = make()
     models = [model.digest for program in made.programs for model in program.models]
-    if own := getattr(getattr(made, "options", None), "bandit", None):
-        models += [_source(own.py_func)] if hasattr(own, "py_func") else []
+    if isinstance(made, NaiveMcts) and not isinstance(made.options.bandit, str):
+        models.append(_source(made.options.bandit.py_func))
     return Entrant(
         name, fingerprint(made.name, models), make, None, made.programs, type(made) is CompiledBot
     )

@@ -13,8 +13,8 @@ from playout.arena.loop import DRAW, FINISHED, GAME, NEEDS_ORDERS, OUTCOME, run_
 from playout.arena.seats import Seat
 from playout.bots.compiled import CompiledBot, Program
 from playout.policies.mind import MIND, OUTSIDE, OUTSIDE_EVERY_CYCLE
+from playout.rts.fog import sight_bytes
 from playout.rts.issue import ORDER
-from playout.rts.lookout import sight_bytes
 from playout.rts.replay import Replay, join_records
 from playout.rts.state import State
 from playout.runtime.display import Viewable
@@ -86,7 +86,7 @@ class Match:
     ) -> None:
         limits.check_fits(start)
         self._start, self._state, self._names = start, start.clone(), names
-        self._sights = tuple(allocate(limits.fog * sight_bytes(start)) for _ in bots)
+        self._sights = tuple(allocate(limits.fog * sight_bytes(len(start.buffer))) for _ in bots)
         self._seats = [
             Seat(bot, names[player], player, limits, is_refereed)
             for player, bot in enumerate(bots)

@@ -28,6 +28,7 @@ class Seat:
         self.bot, self.name, self.player, self._is_refereed = bot, name, player, is_refereed
         self._limit = limits.time_limit_ms / 1000 if limits.time_limit_ms else None
         self._allowed = self._limit * DEADLINE_SHARE if self._limit else None
+        self._patience = self._limit + _KILL_GRACE_SECONDS if self._limit else limits.hang_seconds
         self._limits = limits
         self._lookout: Lookout | None = None
         self.traits, self.seconds = Traits(), 0.0
@@ -68,8 +69,7 @@ class Seat:
             if self._is_first_turn and self.traits.has_pregame:
                 self._turn("pregame", shown, self._limits.hang_seconds)
             self._is_first_turn = False
-            patience = self._limit and self._limit + _KILL_GRACE_SECONDS
-            orders, seconds = self._turn(method, shown, patience or self._limits.hang_seconds)
+            orders, seconds = self._turn(method, shown, self._patience)
             self.seconds += seconds * (method == "decide")
             if self._limit and seconds > self._limit:
                 raise BotFailedError(f"took {seconds * 1000:.0f} ms, over {self._limit * 1000:g}")

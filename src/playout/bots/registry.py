@@ -46,7 +46,8 @@ def _by_chance(source: Any, sampler: str = "java", value: Any = None) -> Program
     elif name != "random-biased":
         model = load_model(source)
     chosen = java_sampler if sampler == "java" else chance.SHUFFLED_AMONG_FITTING
-    valuer = None if str(value).lower() == "none" else load_model(value)
+    has_none = value is None or (isinstance(value, str) and value.lower() == "none")
+    valuer = None if has_none else load_model(value)
     policy = chance.compile_policy(model or weights, chosen, valuer and value_of(valuer))
     return Program(mind.BY_CHANCE, policy, tuple(filter(None, (model, valuer))))
 

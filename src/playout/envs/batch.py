@@ -17,7 +17,7 @@ from playout.envs.encoding import Encoding
 from playout.envs.layout import BATCH, GAME, NO_ROW, ROW
 from playout.envs.rows import SELF, rows_by_game
 from playout.policies.mind import MIND, OUTSIDE, memory_of, restore_memory
-from playout.rts.fog import VIEW_OFFSET
+from playout.rts.fog import sight_bytes
 from playout.rts.issue import ORDER
 from playout.rts.layout import MAX_TIME
 from playout.rts.lookout import names_of, restore_names
@@ -26,7 +26,7 @@ from playout.rts.replay import join_records
 from playout.rts.setting import Setting
 from playout.rts.state import State
 from playout.runtime.errors import InputError, blame, whole_number
-from playout.runtime.memory import CACHE_LINE, Array, Bytes, reserve, view
+from playout.runtime.memory import Array, Bytes, reserve, view, whole_lines
 
 
 class Outcome(NamedTuple):
@@ -54,7 +54,7 @@ class _Planner:
         self.size, self.contents = size, dict[int, tuple[int, Bytes]]()
 
     def room(self, size: int) -> int:
-        offset = -(-self.size // CACHE_LINE) * CACHE_LINE
+        offset = whole_lines(self.size)
         self.size = offset + size
         return offset
 
@@ -104,8 +104,8 @@ class Batch:
         self._policies = [plan.place(program.policy) for program in programs]
         states = [plan.room(state_bytes) for _ in programs]
         self._minds = [plan.room(MIND.itemsize) for _ in programs]
-        sight_bytes = encoding.has_fog * (VIEW_OFFSET + state_bytes)
-        sights = [[plan.room(sight_bytes), plan.room(sight_bytes)] for _ in programs]
+        room = encoding.has_fog * sight_bytes(state_bytes)
+        sights = [[plan.room(room), plan.room(room)] for _ in programs]
 
         self._memory = plan.build()
         header = view(self._memory, BATCH)[0]

@@ -22,7 +22,16 @@ from playout.rts.rules import RulesRecord, action_of
 from playout.rts.running import duration_of, list_free, mark_all_busy, start
 from playout.runtime.bits import lowest_bit, select
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import CACHE_LINE, Bytes, Record, allocate, layout, record_at, view
+from playout.runtime.memory import (
+    CACHE_LINE,
+    Bytes,
+    Record,
+    allocate,
+    layout,
+    record_at,
+    view,
+    whole_lines,
+)
 from playout.runtime.rng import RNG, below, draw_weighted, shuffle, uniform
 
 UNIFORM, BIASED, BY_MODEL, BY_NETWORK = range(4)  # weights
@@ -65,7 +74,7 @@ def compile_policy(
     else:
         kind, tables = weights, allocate(0)
     valuer = allocate(0) if value is None else compile_network(value)
-    offset = _MODEL_OFFSET + -(-len(tables) // CACHE_LINE) * CACHE_LINE
+    offset = _MODEL_OFFSET + whole_lines(len(tables))
     buffer = allocate(offset + len(valuer))
     view(buffer, POLICY)[0] = kind, sampler, offset * (value is not None)
     buffer[_MODEL_OFFSET:][: len(tables)], buffer[offset:] = tables, valuer

@@ -55,6 +55,11 @@ VIEW_OFFSET = SIGHT.itemsize
 _FARTHEST_SIGHT = 2 * MAX_SIDE
 
 
+def sight_bytes(state_bytes: int) -> int:
+    """The size of a SIGHT record with room for views of that size."""
+    return VIEW_OFFSET + state_bytes
+
+
 @inline
 def as_sight(buffer: Bytes) -> SightRecord:
     return record_at(buffer, 0, SIGHT)

@@ -10,11 +10,6 @@ from playout.rts.state import State
 from playout.runtime.memory import Array, Bytes, view
 
 
-def sight_bytes(state: State) -> int:
-    """The size of a SIGHT record with room for views of this state's game."""
-    return fog.VIEW_OFFSET + len(state.buffer)
-
-
 class Lookout:
     """One player's eyes in games on a state's map. The game loop resets `sight` for each game."""
 

@@ -149,7 +149,7 @@ class State(Viewable):
 
     def seen_by(self, player: int) -> Self:
         """A player's view under fog. Its units have their IDs, so orders for it fit this state."""
-        sight = allocate(fog.VIEW_OFFSET + len(self.buffer))
+        sight = allocate(fog.sight_bytes(len(self.buffer)))
         view(sight, fog.SIGHT)["keeps_serials"] = True
         fog.look(self.setting.rules, self.buffer, check_player(player), sight, True)
         return self.over(self.setting, sight[fog.VIEW_OFFSET :].copy(), new_rng(self.time))

@@ -26,6 +26,11 @@ def layout(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
+def whole_lines(size: int) -> int:
+    """A size in bytes, rounded up to whole cache lines."""
+    return -(-size // CACHE_LINE) * CACHE_LINE
+
+
 def allocate(size: int, zeroed: bool = True) -> Bytes:
     """Bytes that start a cache line, and share none with memory that another thread may write."""
     room = (np.zeros if zeroed else np.empty)(size + 2 * CACHE_LINE, np.uint8)
