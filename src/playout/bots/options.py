@@ -24,9 +24,23 @@ class PolicyOptions(NoOptions, frozen=True):
     sampler: _Variant = "java"
 
 
-class SearchOptions(NoOptions, frozen=True):
+class BudgetOptions(NoOptions, frozen=True):
     playouts: Annotated[int, Meta(ge=1, le=MAX_PLAYOUTS)] | None = None
     ms: Annotated[float, Meta(gt=0, le=10**9)] | None = None
+
+    def budget(self, now: float, deadline: float | None) -> tuple[int, float]:
+        """The most playouts, and the time by which to stop."""
+        playouts = self.playouts or (DEFAULT_PLAYOUTS if self.ms is None else MAX_PLAYOUTS)
+        own = math.inf if self.ms is None else now + self.ms / 1000
+        return playouts, own if deadline is None else min(own, deadline)
+
+
+class ChampionOptions(BudgetOptions, frozen=True):
+    plans: Any = "champion"
+    tactics: bool = True
+
+
+class SearchOptions(BudgetOptions, frozen=True):
     rollout: Any = "random-biased"
     sampler: _Variant = "java"
     horizon: _Cycles = 100
@@ -34,12 +48,6 @@ class SearchOptions(NoOptions, frozen=True):
     evaluation: Literal["java", "true"] = "java"
     value: Any = None
     value_share: _Chance = 0.5
-
-    def budget(self, now: float, deadline: float | None) -> tuple[int, float]:
-        """The most playouts, and the time by which to stop."""
-        playouts = self.playouts or (DEFAULT_PLAYOUTS if self.ms is None else MAX_PLAYOUTS)
-        own = math.inf if self.ms is None else now + self.ms / 1000
-        return playouts, own if deadline is None else min(own, deadline)
 
 
 class NaiveOptions(SearchOptions, frozen=True):

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from numba.extending import is_jitted
 
 from playout.bots import options
+from playout.bots.champion import Champion
 from playout.bots.compiled import CompiledBot, Program
 from playout.bots.java import JavaBot
 from playout.bots.protocol import Bot, start_game
@@ -26,6 +27,7 @@ from playout.runtime.imports import import_factory, import_name
 from playout.runtime.options import read_options
 from playout.runtime.rng import check_seed
 from playout.search.bandits import BANDITS
+from playout.strategy.portfolio import load_portfolio
 
 BotLike: TypeAlias = str | Bot
 Factory: TypeAlias = Callable[[], Bot]
@@ -106,6 +108,11 @@ def _lsi(given: dict[str, Any], name: str) -> Factory:
     return partial(_searcher, Lsi, chosen, name, rollout, _by_chance("uniform"))
 
 
+def _champion(given: dict[str, Any], name: str) -> Factory:
+    chosen = read_options(options.ChampionOptions, given)
+    return partial(Champion, chosen, name, load_portfolio(chosen.plans))
+
+
 def _python(given: dict[str, Any], name: str) -> Factory:
     """A user's class. Its other options go to its constructor, as JSON values where they are."""
     arguments = {key: _as_json(value) for key, value in given.items() if key != "bot"}
@@ -170,6 +177,11 @@ BOTS = {
         partial(_mcts, options.SelfTaughtOptions),
         options.SelfTaughtOptions,
     ),
+    "champion": Kind(
+        "Races scripts in long playouts, and corrects their fights in short ones",
+        _champion,
+        options.ChampionOptions,
+    ),
     "java": Kind("A bot written for Java's microRTS", _java, options.JavaOptions),
     "socket": Kind("A bot that speaks microRTS's socket protocol", _socket, options.SocketOptions),
     "python": Kind("Your own class: python:bot=package.module.Class", _python),
@@ -209,7 +221,7 @@ def is_built_in(bot: BotLike) -> bool:
     """Whether it is all our code, which cannot hang. A subclass may, so it is not."""
     if isinstance(bot, str):
         return parse_spec(bot)[0] not in ("python", "java", "socket")
-    return type(bot) in (CompiledBot, NaiveMcts, Lsi)
+    return type(bot) in (CompiledBot, NaiveMcts, Lsi, Champion)
 
 
 def check_bot(bot: Any) -> Bot:

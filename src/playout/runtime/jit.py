@@ -30,6 +30,7 @@ COMPILED_ROOMS = (
     "arena",
     "envs",
     "feedback",
+    "strategy",
 )  # lowest first
 _OPTIONS = {
     "error_model": "numpy",

@@ -1,0 +1,181 @@
+"""Which buildings a side wants, who builds them, and where."""
+
+import math
+
+from playout.policies.roster import PILES, WORKERS
+from playout.rts.joint import spare_stock
+from playout.rts.layout import (
+    EMPTY,
+    NO_CELL,
+    NO_SLOT,
+    WALL,
+    StateRecord,
+    UnitRecord,
+    cell_at,
+    unit_at,
+)
+from playout.rts.rules import RulesRecord
+from playout.runtime.bits import signed
+from playout.runtime.jit import inline, kernel
+from playout.strategy.camp import (
+    BUILD_BARRACKS,
+    BUILD_BASE,
+    GATHER,
+    CampRecord,
+    is_moving,
+    is_on_lane,
+    nearest_depot,
+    next_cell,
+)
+from playout.strategy.chart import NO_WAY, ChartRecord, are_joined, borders_on, distance, holds_pile
+from playout.strategy.roles import NO_TYPE
+
+_HOME_STEPS = 9  # a pile this near to a depot is at home
+_SITE_RADIUS = 3  # no more than the border of the grid
+_RICHNESS = 2  # piles are worth a base if they hold this many times its cost
+# What a site or a builder is worth, in steps.
+_LANE, _BESIDE_WALL, _BESIDE_OBSTACLE, _PILE_AT_HAND = -6.0, -0.5, -4.0, 3.0
+_HAS_BARRACKS, _LOADED = 12, 4
+
+
+@kernel
+def plan_buildings(
+    rules: RulesRecord, state: StateRecord, chart: ChartRecord, camp: CampRecord
+) -> None:
+    """Set the side's savings and, for what it can afford, a builder's job and its site."""
+    camp.savings, roles, spare = 0, camp.roles, spare_stock(state, camp.player)
+    if camp.is_pressed or camp.roster.counts[WORKERS] == 0:
+        return
+    if roles.base != NO_TYPE:
+        cost = rules.types[roles.base].cost
+        pile = _pile_to_settle(rules, state, chart, camp, cost)
+        if pile != NO_CELL and (camp.depot_count or spare >= cost):
+            camp.savings = cost
+            if spare >= cost:
+                _appoint(rules, state, chart, camp, BUILD_BASE, pile)
+    if roles.barracks != NO_TYPE and camp.barracks + 1 <= camp.plan.barracks and camp.depot_count:
+        cost, spare = rules.types[roles.barracks].cost, spare - camp.savings
+        if camp.workers >= int(camp.plan.workers_first) and _has_use_for_barracks(camp, spare, cost):
+            camp.savings += cost
+            if spare >= cost:
+                _appoint(rules, state, chart, camp, BUILD_BARRACKS, NO_CELL)
+
+
+@inline
+def _has_use_for_barracks(camp: CampRecord, spare: int, cost: int) -> bool:
+    supply = spare
+    for index in range(camp.depot_count):
+        supply += camp.depots[index].supply
+    if supply < 2 * cost * (camp.barracks + 1):
+        return False
+    return camp.barracks == 0 or spare >= cost + camp.plan.surplus
+
+
+@inline
+def _pile_to_settle(
+    rules: RulesRecord, state: StateRecord, chart: ChartRecord, camp: CampRecord, cost: int
+) -> int:
+    """The cell of the nearest pile away from home, if the plan wants a base there."""
+    first_worker = unit_at(state, camp.roster.slots[WORKERS, 0]).cell
+    at_home, best, least = 0, NO_SLOT, NO_WAY
+    for index in range(camp.roster.counts[PILES]):
+        slot = camp.roster.slots[PILES, index]
+        pile, trip = unit_at(state, slot), signed(camp.trips[slot])
+        if camp.depot_count == 0 and borders_on(rules, chart, pile.cell, first_worker):
+            trip = _HOME_STEPS + distance(rules, chart, pile.cell, first_worker)
+        if trip <= _HOME_STEPS:
+            at_home += pile.load
+        elif trip < least:
+            best, least = slot, trip
+    if best == NO_SLOT or (camp.depot_count and at_home >= camp.plan.expand_below):
+        return NO_CELL
+    chosen, nearby = unit_at(state, best), 0
+    for index in range(camp.roster.counts[PILES]):
+        pile = unit_at(state, camp.roster.slots[PILES, index])
+        nearby += pile.load * (abs(pile.x - chosen.x) + abs(pile.y - chosen.y) <= _HOME_STEPS)
+    return chosen.cell if nearby >= _RICHNESS * cost else NO_CELL
+
+
+@kernel
+def _appoint(
+    rules: RulesRecord, state: StateRecord, chart: ChartRecord, camp: CampRecord, job: int, pile: int
+) -> None:
+    """Choose the worker that is nearest to the pile or, for a barracks, to a depot without one."""
+    builder, anchor, least = NO_SLOT, NO_CELL, NO_WAY
+    for index in range(camp.roster.counts[WORKERS]):
+        slot = camp.roster.slots[WORKERS, index]
+        worker = unit_at(state, slot)
+        if camp.jobs[slot] > GATHER or worker.type != camp.roles.worker:
+            continue
+        cell, near, steps = next_cell(rules, worker), pile, _LOADED * (worker.load > 0)
+        if job == BUILD_BARRACKS:
+            depot = camp.depots[nearest_depot(rules, chart, camp, cell)]
+            near = depot.cell
+            steps += _HAS_BARRACKS * depot.barracks
+        steps += max(distance(rules, chart, near, cell), _SITE_RADIUS)
+        if steps < least:
+            builder, anchor, least = slot, near, steps
+    if builder != NO_SLOT:
+        camp.sites[job] = _choose_site(rules, state, chart, camp, unit_at(state, builder), job, anchor)
+        if camp.sites[job] != NO_CELL:
+            camp.jobs[builder] = job
+
+
+@inline
+def _choose_site(
+    rules: RulesRecord,
+    state: StateRecord,
+    chart: ChartRecord,
+    camp: CampRecord,
+    builder: UnitRecord,
+    job: int,
+    anchor: int,
+) -> int:
+    start, best, most = next_cell(rules, builder), NO_CELL, -math.inf
+    depot = camp.depots[nearest_depot(rules, chart, camp, anchor)]
+    chart.work += 2 * _SITE_RADIUS
+    for dy in range(-_SITE_RADIUS, _SITE_RADIUS + 1):
+        for dx in range(-_SITE_RADIUS, _SITE_RADIUS + 1):
+            cell = anchor + dy * rules.stride + dx
+            if cell == start or not are_joined(chart, cell, start) or _is_taken(rules, state, cell):
+                continue
+            merit = _elbow_room(rules, state, cell) - distance(rules, chart, start, cell)
+            if job == BUILD_BASE:
+                merit += _PILE_AT_HAND * _piles_at_hand(rules, state, cell)
+                merit -= 2 * distance(rules, chart, anchor, cell)
+            else:
+                merit += _LANE * is_on_lane(rules, chart, depot, cell)
+                merit -= camp.plan.forward * distance(rules, chart, camp.enemy_home, cell)
+            if merit > most:
+                best, most = cell, merit
+    return best
+
+
+@inline
+def _is_taken(rules: RulesRecord, state: StateRecord, cell: int) -> bool:
+    content = cell_at(state, cell)
+    return content.code != EMPTY and not is_moving(rules, unit_at(state, content.slot))
+
+
+@inline
+def _elbow_room(rules: RulesRecord, state: StateRecord, cell: int) -> float:
+    merit = 0.0
+    for direction in range(4):
+        content = cell_at(state, cell + rules.steps[direction])
+        if content.code == WALL:
+            merit += _BESIDE_WALL
+        elif content.code > WALL and not rules.types[unit_at(state, content.slot).type].can_move:
+            merit += _BESIDE_OBSTACLE
+    return merit
+
+
+@inline
+def _piles_at_hand(rules: RulesRecord, state: StateRecord, cell: int) -> int:
+    """From how many of a cell's neighbours a worker could harvest without a step."""
+    count = 0
+    for outward in range(4):
+        beside, has_pile = cell + rules.steps[outward], False
+        for onward in range(4):
+            has_pile |= holds_pile(state, beside + rules.steps[onward])
+        count += has_pile and cell_at(state, beside).code != WALL and not holds_pile(state, beside)
+    return count

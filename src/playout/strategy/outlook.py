@@ -1,0 +1,134 @@
+"""What one unit sees of the enemies around it."""
+
+from playout.policies.roster import ENEMIES, FAR
+from playout.rts.actions import MOVE, WAIT
+from playout.rts.layout import FIRST_UNIT_CODE, NO_SLOT, StateRecord, UnitRecord, cell_at, unit_at
+from playout.rts.rules import RulesRecord, action_of, directed_action
+from playout.runtime.bits import select, signed
+from playout.runtime.jit import inline, kernel
+from playout.strategy.camp import MAX_NEIGHBOURS, CampRecord, is_moving, next_cell
+
+CONTACT_STEPS = 8  # from this near, a unit weighs the forces around an enemy
+_NEAR_STEPS = 3  # beyond the longer of two ranges
+_BUILDING_FORCE = 0.2  # as a victim, for each resource of its cost
+_FIRST_WAVE_STEPS, _SECOND_WAVE_STEPS = 3, 2
+
+
+@inline
+def force_of(rules: RulesRecord, camp: CampRecord, unit: UnitRecord) -> float:
+    return camp.roles.force[unit.type] * (0.5 + 0.5 * unit.hp / rules.types[unit.type].hp)
+
+
+@inline
+def move_time(rules: RulesRecord, unit: UnitRecord) -> int:
+    return rules.types[unit.type].durations[directed_action(rules, MOVE, 0, 0)]
+
+
+@inline
+def attack_time(rules: RulesRecord, unit: UnitRecord) -> int:
+    return rules.types[unit.type].durations[rules.attacks_by_distance[0]]
+
+
+@inline
+def range_of(rules: RulesRecord, unit: UnitRecord) -> int:
+    return rules.types[unit.type].attack_range * rules.types[unit.type].can_attack
+
+
+@inline
+def steps_between(first: UnitRecord, second: UnitRecord) -> int:
+    return abs(first.x - second.x) + abs(first.y - second.y)
+
+
+@inline
+def expect_blow(
+    rules: RulesRecord, state: StateRecord, camp: CampRecord, unit: UnitRecord, slot: int, due: int
+) -> None:
+    """Count a unit's blow at the enemy in a slot, so that no more are spent on it than it needs."""
+    if camp.landing[slot] <= state.time:
+        camp.incoming[slot], camp.landing[slot] = 0, due
+    camp.incoming[slot] += rules.types[unit.type].min_damage
+    camp.landing[slot] = min(camp.landing[slot], due)
+
+
+@inline
+def _share_taken(rules: RulesRecord, attacker: UnitRecord, hp: int) -> float:
+    spec = rules.types[attacker.type]
+    return min(0.5 * (spec.min_damage + spec.max_damage) / hp, 1.0) * spec.can_attack
+
+
+@kernel
+def look_around(rules: RulesRecord, state: StateRecord, camp: CampRecord, unit: UnitRecord) -> None:
+    """Fill the camp's outlook, all but its `lead`."""
+    outlook, own_range = camp.outlook, range_of(rules, unit)
+    outlook.count, outlook.victim = 0, NO_SLOT
+    contact, gap, best_gain = NO_SLOT, FAR, 0.0
+    for index in range(camp.roster.counts[ENEMIES]):
+        slot = signed(camp.roster.slots[ENEMIES, index])
+        enemy = unit_at(state, slot)
+        steps, its_range = steps_between(unit, enemy), range_of(rules, enemy)
+        is_nearer = (steps < gap) & (its_range > 0)
+        contact, gap = select(is_nearer, slot, contact), select(is_nearer, steps, gap)
+        longer = max(own_range, its_range)
+        if steps <= longer + longer // 3 + _NEAR_STEPS:
+            gain = _meet(rules, state, camp, unit, slot)
+            if gain > best_gain:
+                outlook.victim, best_gain = slot, gain
+    outlook.contact, outlook.gap = contact, gap
+
+
+@kernel
+def _meet(
+    rules: RulesRecord, state: StateRecord, camp: CampRecord, unit: UnitRecord, slot: int
+) -> float:
+    """List an enemy as a neighbour, unless it is doomed. Returns the gain of a blow at it now."""
+    enemy, outlook = unit_at(state, slot), camp.outlook
+    hp = enemy.hp - select(camp.landing[slot] > state.time, camp.incoming[slot], 0)
+    if hp <= 0:
+        return 0.0
+    action, force = action_of(rules, enemy.action), camp.roles.force[enemy.type]
+    worth = force if force else _BUILDING_FORCE * max(rules.types[enemy.type].cost, 1)
+    gain = _share_taken(rules, unit, hp) * worth / max(camp.roles.force[unit.type], 1)
+    dx, dy, moves = enemy.x - unit.x, enemy.y - unit.y, is_moving(rules, enemy)
+    free_in = select(action.kind == WAIT, 0, enemy.due - state.time)
+    if moves:
+        camp.patience = min(camp.patience, free_in)
+    if outlook.count < MAX_NEIGHBOURS:
+        near = outlook.neighbours[outlook.count]
+        outlook.count += 1
+        near.from_x, near.from_y, near.free_in = dx, dy, free_in
+        near.x, near.y = dx + moves * action.dx, dy + moves * action.dy
+        near.range, near.attack_time = range_of(rules, enemy), attack_time(rules, enemy)
+        near.move_time = move_time(rules, enemy)
+        near.harm, near.gain = _share_taken(rules, enemy, max(unit.hp, 1)), gain
+        near.besiegers = _friends_beside(rules, state, unit, next_cell(rules, enemy))
+    is_in_range = dx * dx + dy * dy <= range_of(rules, unit) ** 2
+    return gain * (is_in_range and not (moves and free_in <= attack_time(rules, unit)))
+
+
+@inline
+def _friends_beside(rules: RulesRecord, state: StateRecord, unit: UnitRecord, cell: int) -> int:
+    count, own = 0, FIRST_UNIT_CODE << unit.owner
+    for direction in range(4):
+        beside = cell + rules.steps[direction]
+        code = cell_at(state, beside).code
+        is_armed = rules.types[code & (FIRST_UNIT_CODE - 1)].can_attack
+        count += (code & own != 0) & is_armed & (beside != unit.cell)
+    return count
+
+
+@kernel
+def forces_around(
+    rules: RulesRecord, state: StateRecord, camp: CampRecord
+) -> tuple[float, float]:
+    """The own force that is about as near to the contact as the unit, and the enemy's beside it."""
+    contact, friends, foes = unit_at(state, camp.outlook.contact), 0.0, 0.0
+    radius = max(camp.outlook.gap, _FIRST_WAVE_STEPS) + _SECOND_WAVE_STEPS
+    for index in range(camp.own_count):
+        friend = unit_at(state, camp.own[index])
+        if steps_between(friend, contact) <= radius:
+            friends += force_of(rules, camp, friend)
+    for index in range(camp.roster.counts[ENEMIES]):
+        foe = unit_at(state, camp.roster.slots[ENEMIES, index])
+        if steps_between(foe, contact) <= _FIRST_WAVE_STEPS + 1:
+            foes += force_of(rules, camp, foe)
+    return friends, foes

@@ -1,0 +1,118 @@
+"""A unit's choice among enemies: it scores staying, each step, a blow and its errand."""
+
+from playout.rts.actions import DIRECTIONS, MOVE, NO_DIRECTION, WAIT_ACTION
+from playout.rts.layout import NO_SLOT, StateRecord, UnitRecord, unit_at
+from playout.rts.rules import RulesRecord, action_of, directed_action
+from playout.rts.running import duration_of
+from playout.rts.table import MAX_RANGE
+from playout.runtime.jit import inline, kernel
+from playout.runtime.memory import Record
+from playout.runtime.rng import uniform
+from playout.strategy.camp import CampRecord
+from playout.strategy.outlook import attack_time, expect_blow, move_time, range_of
+from playout.strategy.travel import is_open
+
+NO_ERRAND = -1
+_NOISE = 0.1  # in a choice's score, so that playouts differ
+
+
+@kernel
+def skirmish(
+    rules: RulesRecord,
+    state: StateRecord,
+    camp: CampRecord,
+    unit: UnitRecord,
+    style: Record,
+    onward: int,
+    errand: int,
+) -> int:
+    """The action of a unit that has looked around. `onward` is the direction of its goal."""
+    outlook, pace = camp.outlook, move_time(rules, unit)
+    here, caught = _judge_cell(rules, camp, unit, style, 0, 0, 0), _harm_within(outlook, pace)
+    best, most = WAIT_ACTION, here + style.stay + style.onward * (onward == NO_DIRECTION)
+    for direction in range(4 * rules.types[unit.type].can_move):
+        if is_open(state, camp, unit.cell + rules.steps[direction]):
+            dx, dy = DIRECTIONS[direction]
+            score = _judge_cell(rules, camp, unit, style, dx, dy, pace) + style.caught * caught
+            score += style.onward * (direction == onward) + _NOISE * (uniform(camp.rng) - 0.5)
+            score += style.press * outlook.lead * _closing(state, outlook, unit, dx, dy)
+            if score > most:
+                best, most = directed_action(rules, MOVE, direction, 0), score
+    if errand != NO_ERRAND:
+        score = _judge_errand(rules, camp, unit, style, errand)
+        if score > most:
+            best, most = errand, score
+    if outlook.victim != NO_SLOT:
+        victim, delay = unit_at(state, outlook.victim), attack_time(rules, unit)
+        trapped = _harm_within(outlook, delay + pace) - caught
+        if max(here, 0) + style.strike + style.trapped * trapped > most:
+            expect_blow(rules, state, camp, unit, outlook.victim, state.time + delay)
+            return rules.attack_at[victim.x - unit.x + MAX_RANGE, victim.y - unit.y + MAX_RANGE]
+    return best
+
+
+@inline
+def _judge_errand(
+    rules: RulesRecord, camp: CampRecord, unit: UnitRecord, style: Record, errand: int
+) -> float:
+    action, cycles = action_of(rules, errand), duration_of(rules, unit, errand)
+    moves = action.kind == MOVE
+    there = _judge_cell(rules, camp, unit, style, moves * action.dx, moves * action.dy, cycles)
+    return there + style.work + style.caught * _harm_within(camp.outlook, cycles)
+
+
+@inline
+def _closing(state: StateRecord, outlook: Record, unit: UnitRecord, dx: int, dy: int) -> int:
+    """1 for a step toward the contact, -1 for any other."""
+    contact = unit_at(state, outlook.contact)
+    return 1 if dx * (contact.x - unit.x) + dy * (contact.y - unit.y) > 0 else -1
+
+
+@inline
+def steps_into_range(dx: int, dy: int, reach: int) -> int:
+    """About how many steps bring a cell into range. A long range reaches farther on a slant."""
+    if dx * dx + dy * dy <= reach * reach:
+        return 0
+    return max(abs(dx) + abs(dy) - reach - min(abs(dx), abs(dy), reach) * (reach - 1) // 4, 1)
+
+
+@kernel
+def _harm_within(outlook: Record, cycles: int) -> float:
+    """The harm of the neighbours that could land a blow on the unit's cell in fewer cycles."""
+    harm = 0.0
+    for index in range(outlook.count):
+        near = outlook.neighbours[index]
+        walk = steps_into_range(near.x, near.y, near.range) * near.move_time
+        harm += near.harm * (near.free_in + walk + near.attack_time < cycles)
+    return harm
+
+
+@kernel
+def _judge_cell(
+    rules: RulesRecord,
+    camp: CampRecord,
+    unit: UnitRecord,
+    style: Record,
+    dx: int,
+    dy: int,
+    arrival: int,
+) -> float:
+    """The merit of being free at (dx, dy) from here, in `arrival` cycles."""
+    reach, lands = range_of(rules, unit), arrival + attack_time(rules, unit)
+    danger = in_reach = free_blow = feint = support = 0.0
+    for index in range(camp.outlook.count):
+        near = camp.outlook.neighbours[index]
+        x, y = near.x - dx, near.y - dy
+        can_hit, steps = x * x + y * y <= reach * reach, steps_into_range(x, y, near.range)
+        if steps == 0:
+            danger += near.harm * (style.contact if can_hit else style.exposed)
+        elif steps == 1:
+            danger += near.harm * (style.outranged if near.range > reach else style.verge)
+        if can_hit:
+            in_reach, support = max(in_reach, near.gain), max(support, near.besiegers)
+            if near.free_in < arrival and lands < near.free_in + near.move_time:
+                feint = max(feint, near.gain)
+        if near.free_in > lands and (near.from_x - dx) ** 2 + (near.from_y - dy) ** 2 <= reach**2:
+            free_blow = max(free_blow, near.gain)
+    chances = style.reach * in_reach + style.free_blow * free_blow + style.feint * feint
+    return danger + chances + style.support * support
