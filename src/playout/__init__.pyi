@@ -12,6 +12,7 @@ from .bots.registry import make_bot as make_bot
 from .bots.searching import SearchResult as SearchResult
 from .feedback.evaluation import evaluate as evaluate
 from .feedback.training import train as train
+from .feedback.tuning import tune as tune
 from .formats.archive import fetch as fetch
 from .formats.convert import convert as convert
 from .formats.datasets import load_dataset as load_dataset

@@ -1,6 +1,7 @@
 // Plays one game in Java's microRTS for each four arguments: a map's file, two players, and "fog" or
 // "clear". A player is a class, or json:PORT or xml:PORT for Java's own socket client. For each it
-// prints the winner, the last cycle, and the units.
+// prints the winner, the last cycle, and the units. With "timed", which has no fog, the milliseconds of
+// each player's first and slowest answers take the place of the units.
 import ai.core.AI;
 import ai.socket.SocketAI;
 import java.io.PrintStream;
@@ -20,10 +21,16 @@ public class Referee {
       Unit.next_ID = 0; // as in a new process; some bots go through hash tables of IDs
       GameState game = new GameState(PhysicalGameState.load(words[at], table), table);
       AI[] players = {player(words[at + 1], table), player(words[at + 2], table)};
-      play(game, players, words[at + 3].equals("fog"));
+      double[][] answers = play(game, players, words[at + 3].equals("fog"));
       results.print(game.winner() + " " + game.getTime());
-      for (Unit unit : game.getUnits()) {
-        results.print(" " + unit.getType().name + "," + unit.getX() + "," + unit.getY());
+      if (words[at + 3].equals("timed")) {
+        for (double[] ms : answers) {
+          results.print(" " + ms[0] + " " + ms[1]);
+        }
+      } else {
+        for (Unit unit : game.getUnits()) {
+          results.print(" " + unit.getType().name + "," + unit.getX() + "," + unit.getY());
+        }
       }
       results.println();
     }
@@ -39,7 +46,8 @@ public class Referee {
     return new SocketAI(100, 0, "127.0.0.1", Integer.parseInt(parts[1]), language, table);
   }
 
-  static void play(GameState game, AI[] players, boolean fog) throws Exception {
+  static double[][] play(GameState game, AI[] players, boolean fog) throws Exception {
+    double[][] answers = new double[2][2];
     for (AI player : players) {
       player.reset();
     }
@@ -50,7 +58,11 @@ public class Referee {
         if (game.getTime() == 0 && players[seat] instanceof SocketAI) {
           players[seat].preGameAnalysis(shown, 100);
         }
+        long asked = System.nanoTime();
         orders[seat] = players[seat].getAction(seat, shown);
+        double ms = (System.nanoTime() - asked) / 1e6;
+        answers[seat][0] = game.getTime() == 0 ? ms : answers[seat][0];
+        answers[seat][1] = Math.max(answers[seat][1], ms);
       }
       game.issueSafe(orders[0]);
       game.issueSafe(orders[1]);
@@ -58,5 +70,6 @@ public class Referee {
     for (AI player : players) {
       player.gameOver(game.winner());
     }
+    return answers;
   }
 }

@@ -13,6 +13,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from playout.bots.champion import Champion
 from playout.bots.compiled import CompiledBot, Program
 from playout.bots.java import JavaBot
 from playout.bots.registry import (
@@ -58,6 +59,8 @@ def enter(bot: BotLike, name: str) -> Entrant:
     models = [model.digest for program in made.programs for model in program.models]
     if isinstance(made, NaiveMcts) and not isinstance(made.options.bandit, str):
         models.append(_source(made.options.bandit.py_func))
+    if isinstance(made, Champion):
+        models.append(made.digest)
     return Entrant(
         name, fingerprint(made.name, models), make, None, made.programs, type(made) is CompiledBot
     )

@@ -2,24 +2,25 @@
 
 import hashlib
 import time
-from typing import Self
+from functools import cache
 
 import numpy as np
 
 from playout.bots.options import ChampionOptions
 from playout.bots.protocol import Bot
 from playout.bots.recollection import Recollection
-from playout.formats.maps import PAPER_MAPS, load_state
-from playout.rts.position import Order
+from playout.rts.position import Order, Position, Unit
 from playout.rts.state import State, check_player
 from playout.runtime.memory import Array
-from playout.runtime.rng import MAX_SEED, check_seed
-from playout.strategy import tactics
+from playout.runtime.rng import check_seed
+from playout.strategy.plans import PLAIN
 from playout.strategy.race import IN_FORCE, Race
-from playout.strategy.sandbox import PLAYOUT_CYCLES, Sandbox
+from playout.strategy.sandbox import PLAYOUT_CYCLES, Sandbox, draw_seed
+from playout.strategy.tactics import Tactics
 
-_TACTICS_SHARE = 0.7  # of a decision's budget, at most
-_WON_SHARE = 0.1  # of what is left, for a race that it wins against every opponent
+_FIRST_SHARE = 0.8  # of a game's first decision, for finding a plan
+_TACTICS_SHARE = 0.7  # of any decision, at most
+_WON_SHARE = 0.1  # of what is left, for the race, while its plan wins against every opponent
 
 
 class Champion(Bot):
@@ -34,43 +35,54 @@ class Champion(Bot):
         self.playouts = 0
         self.reset(0)
 
+    def load_kernels(self) -> None:
+        """Compile or load them now, so that this takes nothing from a decision's time."""
+        _rehearse()
+
     def reset(self, seed: int) -> None:
-        self._rng = np.random.default_rng(check_seed(seed))
-        self._sandbox: Sandbox | None = None
-        self._recollection = Recollection()
-        self._player = self._time = 0
+        self._rng, self._recollection = np.random.default_rng(check_seed(seed)), Recollection()
+        self._player: int | None = None
+        self._time = 0
 
     def pregame(self, state: State, player: int) -> None:
-        if state.viewer == player:
-            Recollection().complete(state, player)  # to load its kernels
+        """It does not think here."""
+        Recollection().complete(state, player)  # to load its kernels
 
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
-        started, player = time.monotonic(), check_player(player)
-        if state.viewer == player:
-            state = self._recollection.complete(state, player)
+        """The orders for a player's free units, if it has any. `state` is left as it was."""
+        budget, player = self.options.budget(time.monotonic(), deadline), check_player(player)
+        state, self.playouts = self._recollection.complete(state, player), 0
         if state.game_over:
             return []
-        sandbox, is_new = self._follow(state, player)
-        race, before = self._race, sandbox.cycles
-        limit = sandbox.limit(*self.options.budget(started, deadline))
+        is_new = self._follow(state, player)
+        sandbox, race, cycles = self._sandbox, self._race, self._sandbox.cycles
+        limit = sandbox.limit(*budget)
         if is_new:
-            race.run(state, player, limit)
-        seed = int(self._rng.integers(MAX_SEED))
-        commands = sandbox.commands(state, player, race.plans, IN_FORCE, seed)
+            race.run(state, player, sandbox.part_of(limit, _FIRST_SHARE))
+        commands = sandbox.commands(state, player, race.plans, IN_FORCE, draw_seed(self._rng))
         if self.options.tactics:
-            part = sandbox.part_of(limit, _TACTICS_SHARE)
-            tactics.correct(sandbox, race, self._rng, state, commands, part)
+            tactics = Tactics(sandbox, race, self._rng, state, commands)
+            tactics.correct(sandbox.part_of(limit, _TACTICS_SHARE))
         orders = sandbox.orders(state, commands)
         race.run(state, player, sandbox.part_of(limit, _WON_SHARE) if race.is_won else limit)
-        self.playouts = (sandbox.cycles - before) // PLAYOUT_CYCLES
+        self.playouts = (sandbox.cycles - cycles) // PLAYOUT_CYCLES
         return orders
 
-    def _follow(self, state: State, player: int) -> tuple[Sandbox, bool]:
-        sandbox = self._sandbox
-        is_new = not (sandbox and sandbox.serves(state) and player == self._player and state.time >= self._time)
-        if sandbox is None or is_new:
-            sandbox = self._sandbox = Sandbox(state)
-            self._race = Race(self._portfolio, sandbox, self._rng)
-        sandbox.follow(state)
+    def _follow(self, state: State, player: int) -> bool:
+        """Start afresh on another map, seat or an earlier cycle, and return whether it did."""
+        goes_on = (
+            player == self._player and state.time >= self._time and self._sandbox.serves(state)
+        )
+        if not goes_on:
+            self._sandbox: Sandbox = Sandbox(state)
+            self._race = Race(self._portfolio, self.options.variants, self._sandbox, self._rng)
+        self._sandbox.follow(state)
         self._player, self._time = player, state.time
-        return sandbox, is_new
+        return not goes_on
+
+
+@cache
+def _rehearse() -> None:
+    duel = tuple(Unit(player, "Worker", player, 2 * player, 0, 1, 0) for player in range(2))
+    bot = Champion(ChampionOptions(playouts=50), "", PLAIN[None])
+    bot.decide(State(Position(3, 1, "000", (0, 0), duel)), 0)

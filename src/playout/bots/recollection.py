@@ -1,12 +1,13 @@
 """What a search plans on under fog: what it sees, and what it remembers."""
 
 from dataclasses import replace
+from functools import cached_property
 
 from playout.policies.scouting import SCOUT, keep_watch
 from playout.rts.actions import DIRECTIONS
 from playout.rts.position import Kind, Position, Unit
 from playout.rts.state import State
-from playout.runtime.memory import allocate, view
+from playout.runtime.memory import Bytes, allocate, view
 
 
 class Recollection:
@@ -17,12 +18,20 @@ class Recollection:
 
     def __init__(self) -> None:
         self._units: dict[int, Unit] = {}
-        self._scout = allocate(SCOUT.itemsize)
         self._game: object = None
         self._time = 0
 
+    @cached_property
+    def _scout(self) -> Bytes:
+        return allocate(SCOUT.itemsize)
+
     def complete(self, shown: State, player: int) -> State:
-        """A view with the remembered units added. The others keep their IDs."""
+        """A view with the remembered units added. The others keep their IDs.
+
+        Any other state is returned as it is.
+        """
+        if shown.viewer != player:
+            return shown
         scout, game = view(self._scout, SCOUT)[0], (shown.setting.terrain, shown.width, player)
         if game != self._game or shown.time < self._time:
             self._units, scout["is_started"] = {}, False

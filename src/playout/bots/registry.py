@@ -73,7 +73,7 @@ def _policy(given: dict[str, Any], name: str) -> Factory:
     return partial(CompiledBot, _by_chance(chosen.model, chosen.sampler), name)
 
 
-def _searcher(kind: type[SearchBot[Any]], *arguments: Any) -> Bot:
+def _searcher(kind: type[SearchBot[Any] | Champion], *arguments: Any) -> Bot:
     bot = kind(*arguments)
     bot.load_kernels()
     return bot
@@ -110,7 +110,7 @@ def _lsi(given: dict[str, Any], name: str) -> Factory:
 
 def _champion(given: dict[str, Any], name: str) -> Factory:
     chosen = read_options(options.ChampionOptions, given)
-    return partial(Champion, chosen, name, load_portfolio(chosen.plans))
+    return partial(_searcher, Champion, chosen, name, load_portfolio(chosen.plans))
 
 
 def _python(given: dict[str, Any], name: str) -> Factory:

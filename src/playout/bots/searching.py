@@ -79,11 +79,10 @@ class SearchBot(Bot, Generic[Options]):
 
     def reset(self, seed: int) -> None:
         self._space.seed(seed)
-        self._recollection: Recollection | None = None
+        self._recollection = Recollection()
 
     def pregame(self, state: State, player: int) -> None:
-        if state.viewer == player:
-            Recollection().complete(state, player)  # to load its kernels
+        Recollection().complete(state, player)  # to load its kernels
 
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
         """The orders for a player's free units. `state` is left as it was."""
@@ -91,9 +90,7 @@ class SearchBot(Bot, Generic[Options]):
         for program in self.programs:
             program.check_fits(state.table)
         started = time.monotonic()
-        if state.viewer == player:
-            self._recollection = self._recollection or Recollection()
-            state = self._recollection.complete(state, player)
+        state = self._recollection.complete(state, player)
         if not self._space.plant(state, player, self._prior.policy):
             return []
         picks = self._choose(*self.options.budget(started, deadline))

@@ -20,6 +20,7 @@ from playout.cli import (
     serve,
     tournament,
     train,
+    tune,
     verify,
     view,
 )
@@ -43,6 +44,7 @@ app.command("play")(play.command)
 app.command("tournament")(tournament.command)
 app.command("learn")(learn.command)
 app.command("train")(train.command)
+app.command("tune")(tune.command)
 app.command("evaluate")(evaluate.command)
 app.command("experiment")(experiment.command)
 app.command("view")(view.command)

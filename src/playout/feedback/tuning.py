@@ -3,55 +3,72 @@
 Each map has a league of lineages, which start from different rushes. A lineage climbs, by an
 evolution strategy, against its league's present and past plans. The styles are common to all.
 At the end, the plans that together do best on all maps are kept.
+
+Numbers here are in spans: 0 is the lowest that a plan may have, and 1 the highest.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from playout.arena.entrants import name_maps
-from playout.formats.files import PathLike
+from playout.formats.files import PathLike, check_writable
+from playout.formats.maps import COMPETITION_MAPS, TableLike
 from playout.rts.state import State
 from playout.runtime.errors import whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import MAX_SEED, check_seed
-from playout.runtime.workers import open_pool
-from playout.strategy.plans import HIGH, LOW, PLAIN, STRATEGY, as_records, plain_plan
+from playout.runtime.workers import Pool, open_pool
+from playout.strategy.plans import HIGH, LOW, STYLES_START, as_records, plain_plan, roughen
 from playout.strategy.portfolio import MAX_PLANS, save_portfolio
 from playout.strategy.sandbox import Sandbox
 
-COMPETITION_MAPS = (
-    *("basesWorkers8x8A", "FourBasesWorkers8x8", "NoWhereToRun9x8", "basesWorkers16x16A"),
-    *("TwoBasesBarracks16x16", "DoubleGame24x24", "BWDistantResources32x32", "(4)BloodBath.scmB"),
-)
 MAPS = (*COMPETITION_MAPS, "generated12x12-101", "generated24x24-102")
-GENERATIONS, KEPT = 150, 16
+MAX_GENERATIONS = 10**5
 
 _SENSIBLE = {
-    **{"gatherers": 2.5, "gatherers_per_step": 0.3, "workers_first": 3, "barracks": 2.5},
-    **{"surplus": 1, "levy": 1, "alarm": 2, "tidiness": 2, "caution": 0.7, "expand_below": 5},
-    **{"light": -0.3, "heavy": -0.3, "ranged": -0.3, "forward": -0.5},
+    "gatherers": 2.5,
+    "gatherers_per_step": 0.3,
+    "workers_first": 3,
+    "barracks": 2.5,
+    "surplus": 1,
+    "levy": 1,
+    "alarm": 2,
+    "tidiness": 2,
+    "caution": 0.7,
+    "expand_below": 5,
+    "light": -0.3,
+    "heavy": -0.3,
+    "ranged": -0.3,
+    "forward": -0.5,
 }
 _FOUNDERS = {
     "worker": plain_plan(**_SENSIBLE | {"gatherers": 1.5, "militia": 5, "barracks": 0.5}),
     **{kind: plain_plan(**_SENSIBLE | {kind: 0.7}) for kind in ("light", "heavy", "ranged")},
 }
-_SPLIT = len(STRATEGY)  # a plan's styles start here
-_SPAN = HIGH - LOW
 _PAIRS = 16  # of opposite trials, for each lineage and generation; each plays both seats
-_SPREAD = 0.1  # of a trial around its lineage, in spans
-_RATE = 0.025  # of climbing at first, in spans
-_MOMENTUM, _SIZE_MEMORY = 0.7, 0.95
-_PLAIN_SHARE = 0.25  # of opponents, that have plain styles
-_MENACE = 2.0  # how much more often an opponent is drawn for being strong
-_FINAL_GAMES = 96  # for each plan and map
+_SPREAD = 0.1  # of a trial around its lineage
+_FIRST_RATE, _RATE_FALL = 0.035, 0.7  # of climbing, and the share of that lost by the end
+_MOMENTUM, _SIZE_MEMORY, _LEAST_SIZE = 0.7, 0.95, 1e-9
+_MENACE, _MENACE_RATE = 2.0, 0.1  # how much more often an opponent is drawn for being strong
+_FINAL_OPPONENTS = 32  # for each plan and map
+_COVER_SHARPNESS = 5.0
+
+
+def _in_spans(numbers: Array) -> Array:
+    return (numbers - LOW) / (HIGH - LOW)
+
+
+def _in_numbers(spans: Array) -> Array:
+    return LOW + np.clip(spans, 0, 1) * (HIGH - LOW)
 
 
 @dataclass
 class _Climber:
-    """Adam, on numbers measured in spans."""
+    """Adam, with one step size for each row."""
 
     place: Array
     drift: Array | float = 0.0
@@ -63,114 +80,100 @@ class _Climber:
         self.drift += (1 - _MOMENTUM) * (slope - self.drift)
         self.size += (1 - _SIZE_MEMORY) * (slope**2 - self.size)
         scale = np.sqrt(np.mean(self.size, -1, keepdims=True) / (1 - _SIZE_MEMORY**self.steps))
-        self.place = np.clip(self.place + rate * self.drift / (scale + 1e-9), 0, 1)
+        self.place = np.clip(self.place + rate * self.drift / (scale + _LEAST_SIZE), 0, 1)
 
 
-@dataclass
 class _League:
-    start: State
-    rng: np.random.Generator
-    lineages: _Climber  # [lineage, number of the strategy]
-    sandbox: Sandbox
-    history: list[Array] = field(default_factory=list)
-    strengths: Array = field(default_factory=lambda: np.zeros(len(_FOUNDERS)))
+    def __init__(self, start: State, rng: np.random.Generator, founders: Array) -> None:
+        self._start, self._rng, self._sandbox = start, rng, Sandbox(start)
+        self.lineages = _Climber(founders[:, :STYLES_START])
+        self._history: list[Array] = []  # [generation, lineage, number]
+        self._strengths = np.zeros(len(founders))
 
     def plans(self, styles: Array) -> Array:
-        return np.hstack([self.lineages.place, np.tile(styles, (len(_FOUNDERS), 1))])
-
-    def opponents(self, count: int) -> Array:
-        """Mostly strong and recent ones, each a little changed."""
-        weights, rng = np.exp(_MENACE * self.strengths), self.rng
-        lineages = rng.choice(len(weights), count, p=weights / weights.sum())
-        ages = (np.sqrt(rng.random(count)) * len(self.history)).astype(int)
-        drawn = np.array([self.history[age][each] for age, each in zip(ages, lineages, strict=True)])
-        drawn += rng.normal(0, _SPREAD / 2, drawn.shape)
-        drawn[rng.random(count) < _PLAIN_SHARE, _SPLIT:] = _in_spans(PLAIN)[_SPLIT:]
-        return drawn
-
-    def scores(self, trials: Array, opponents: Array) -> Array:
-        """[trial, opponent] for [trial, opponent, number] plans: a mean over both seats."""
-        shape, rivals = trials.shape[:2], np.arange(len(opponents))
-        plans = np.vstack([opponents, trials.reshape(-1, trials.shape[2])])
-        pairs = np.stack([np.arange(len(rivals), len(plans)), np.tile(rivals, shape[0])], 1)
-        seeds = np.tile(self.rng.integers(MAX_SEED, size=len(rivals)), shape[0])
-        records = as_records(_in_numbers(plans))
-        first = self.sandbox.duels(self.start, records, pairs, seeds)
-        second = self.sandbox.duels(self.start, records, pairs[:, ::-1].copy(), seeds)
-        return (first - second).reshape(shape) / 2
+        return np.hstack([self.lineages.place, np.tile(styles, (len(self._strengths), 1))])
 
     def slopes(self, styles: Array) -> Array:
         """[lineage, number]: which way each does better."""
-        plans = self.plans(styles)
-        self.history.append(plans)
-        count = len(plans) * _PAIRS
-        nudges, centres = self.rng.normal(size=(count, plans.shape[1])), plans.repeat(_PAIRS, 0)
-        trials = np.stack([centres + _SPREAD * nudges, centres - _SPREAD * nudges])
-        up, down = self.scores(trials, self.opponents(count))
-        self.strengths += 0.1 * ((up + down).reshape(-1, _PAIRS).mean(1) / 2 - self.strengths)
+        self._history.append(plans := self.plans(styles))
+        centres = plans.repeat(_PAIRS, 0)
+        nudges = self._rng.normal(size=centres.shape)
+        up, down = self._values(np.stack([centres + _SPREAD * nudges, centres - _SPREAD * nudges]))
+        strengths = (up + down).reshape(-1, _PAIRS).mean(1) / 2
+        self._strengths += _MENACE_RATE * (strengths - self._strengths)
         return ((up - down)[:, None] * nudges).reshape(len(plans), _PAIRS, -1).mean(1)
 
+    def judge(self, plans: Array) -> Array:
+        """[plan]: each one's mean value against this league."""
+        return self._values(plans[:, None].repeat(_FINAL_OPPONENTS, 1)).mean(1)
 
-def _in_spans(numbers: Array) -> Array:
-    return (numbers - LOW) / _SPAN
+    def _values(self, trials: Array) -> Array:
+        """[row, column] for [row, column, number] plans. A column has one opponent and seed."""
+        rows, columns, _ = trials.shape
+        own = _in_numbers(trials.reshape(rows * columns, -1))
+        plans = as_records(np.vstack([self._opponents(columns), own]))
+        pairs = np.stack([columns + np.arange(len(own)), np.tile(np.arange(columns), rows)], 1)
+        seeds = np.tile(self._rng.integers(MAX_SEED, size=columns), rows)
+        return self._sandbox.duels(self._start, plans, pairs, seeds).reshape(rows, columns)
 
-
-def _in_numbers(spans: Array) -> Array:
-    return LOW + np.clip(spans, 0, 1) * _SPAN
+    def _opponents(self, count: int) -> Array:
+        """Mostly strong and recent ones, each a little changed; not in spans."""
+        weights, rng = np.exp(_MENACE * self._strengths), self._rng
+        lineages = rng.choice(len(weights), count, p=weights / weights.sum())
+        ages = (np.sqrt(rng.random(count)) * len(self._history)).astype(int)
+        drawn = np.array([self._history[age][one] for age, one in zip(ages, lineages, strict=True)])
+        return roughen(_in_numbers(drawn + rng.normal(0, _SPREAD / 2, drawn.shape)), rng)
 
 
 def tune(
     out: PathLike,
-    maps: Any = MAPS,
+    maps: Any = None,
     *,
-    generations: int = GENERATIONS,
-    kept: int = KEPT,
+    generations: int = 100,
+    plans: int = 16,
+    table: TableLike | None = None,
     seed: int = 0,
-    table: Any = None,
     workers: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, dict[str, float]]:
     """Write a file of plans. Returns, by plan and map, the mean value against that map's league."""
-    generations = whole_number("the number of generations", generations, 1, 10**6)
-    kept = whole_number("the number of plans", kept, 1, MAX_PLANS)
-    states, founders = name_maps(maps, table, None), _in_spans(np.array([*_FOUNDERS.values()]))
+    generations = whole_number("the number of generations", generations, 1, MAX_GENERATIONS)
+    count = whole_number("the number of plans", plans, 1, MAX_PLANS)
+    states = name_maps(MAPS if maps is None else maps, table, None)
     rngs = np.random.default_rng(check_seed(seed)).spawn(len(states))
-    leagues = [
-        _League(state, rng, _Climber(founders[:, :_SPLIT]), Sandbox(state))
-        for state, rng in zip(states.values(), rngs, strict=True)
-    ]
-    styles = _Climber(founders[0, _SPLIT:])
+    check_writable(out)
+    founders = _in_spans(np.array([*_FOUNDERS.values()]))
+    leagues = [_League(*each, founders) for each in zip(states.values(), rngs, strict=True)]
+    styles = _Climber(founders[0, STYLES_START:])
     with open_pool(workers) as pool:
-
-        def in_all(work: Callable[[_League], Array]) -> Array:
-            return np.array([each.result() for each in [pool.submit(work, each) for each in leagues]])
-
         for generation in range(generations):
             progress(generation, generations)
-            slopes, rate = in_all(lambda league: league.slopes(styles.place)), _RATE * (1 - 0.7 * generation / generations)
-            styles.climb(slopes[:, :, _SPLIT:].mean((0, 1)), rate)
+            slopes = _in_each(pool, leagues, partial(_League.slopes, styles=styles.place))
+            rate = _FIRST_RATE * (1 - _RATE_FALL * generation / generations)
+            styles.climb(slopes[:, :, STYLES_START:].mean((0, 1)), rate)
             for league, slope in zip(leagues, slopes, strict=True):
-                league.lineages.climb(slope[:, :_SPLIT], rate)
-        plans = np.vstack([league.plans(styles.place) for league in leagues])
-        trials = plans[:, None].repeat(_FINAL_GAMES // 2, 1)
-        values = in_all(lambda league: league.scores(trials, league.opponents(_FINAL_GAMES // 2)).mean(1))
+                league.lineages.climb(slope[:, :STYLES_START], rate)
+        found = np.vstack([league.plans(styles.place) for league in leagues])
+        values = _in_each(pool, leagues, partial(_League.judge, plans=found))
     names = [f"{founder} on {name}" for name in states for founder in _FOUNDERS]
-    chosen = _cover(values, kept)
-    save_portfolio(out, {names[index]: _in_numbers(plans[index]) for index in chosen})
-    return {names[index]: dict(zip(states, values[:, index].tolist(), strict=True)) for index in chosen}
+    chosen = {names[index]: index for index in _cover(values, count)}
+    save_portfolio(out, {name: _in_numbers(found[index]) for name, index in chosen.items()})
+    return {
+        name: dict(zip(states, values[:, index].tolist(), strict=True))
+        for name, index in chosen.items()
+    }
+
+
+def _in_each(pool: Pool, leagues: list[_League], work: Callable[[_League], Array]) -> Array:
+    futures = [pool.submit(work, league) for league in leagues]
+    return np.array([future.result() for future in futures])
 
 
 def _cover(values: Array, count: int) -> list[int]:
     """Given [map, plan] values, choose plans one by one so that each map has good ones."""
-    chosen: list[int] = []
-    merits = np.exp(_COVER_SHARPNESS * values)
-    covered = np.zeros((len(values), 1))
+    merits, chosen = np.exp(_COVER_SHARPNESS * values), list[int]()
     for _ in range(min(count, values.shape[1])):
-        totals = np.log(covered + merits).sum(0)
+        totals = np.log(merits[:, chosen].sum(1, keepdims=True) + merits).sum(0)
         totals[chosen] = -np.inf
         chosen.append(int(totals.argmax()))
-        covered += merits[:, chosen[-1:]]
     return chosen
-
-
-_COVER_SHARPNESS = 5.0

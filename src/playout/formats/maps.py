@@ -33,6 +33,17 @@ PAPER_MAPS = tuple(
     for size in ("8x8", "12x12")
     for bases in ("OneBaseWorker", "TwoBasesWorkers", "ThreeBasesWorkers", "FourBasesWorkers")
 )
+# The competition's open maps, and the cycle at which it draws a game on each.
+COMPETITION_MAPS = {
+    "basesWorkers8x8A": 3000,
+    "FourBasesWorkers8x8": 3000,
+    "NoWhereToRun9x8": 4000,
+    "basesWorkers16x16A": 4000,
+    "TwoBasesBarracks16x16": 4000,
+    "DoubleGame24x24": 5000,
+    "BWDistantResources32x32": 6000,
+    "(4)BloodBath.scmB": 8000,
+}
 TABLE_NAMES = {"original": 1, "finetuned": 2, "random-damage": 3}
 
 

@@ -1,6 +1,7 @@
 """Tables of text, which the terminal, Markdown and HTML all show."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from playout.models.training import Training
@@ -26,6 +27,17 @@ def score_text(cell: dict[str, Any] | None) -> str:
 
 def record_text(cell: dict[str, Any]) -> str:
     return f"{cell['wins']}-{cell['draws']}-{cell['losses']}"
+
+
+def plans_table(values: dict[str, dict[str, float]]) -> Table:
+    """Of what `tune` gives."""
+    best = {plan: max(by_map.items(), key=lambda item: item[1]) for plan, by_map in values.items()}
+    rows = [
+        [plan, f"{fmean(values[plan].values()):.2f}", name, f"{value:.2f}"]
+        for plan, (name, value) in best.items()
+    ]
+    note = "A value is from -1 to 1, against the plans that were tuned on a map."
+    return Table("Plans", ["Plan", "Mean value", "Its best map", "Value there"], rows, note)
 
 
 def tournament_tables(summary: dict[str, Any]) -> list[Table]:

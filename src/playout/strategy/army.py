@@ -1,13 +1,13 @@
 """Where a fighter heads: for an enemy, back from one, or to wait near home."""
 
 from playout.policies.roster import ENEMIES
-from playout.rts.actions import NO_DIRECTION
+from playout.rts.actions import NO_DIRECTION, WAIT_ACTION
 from playout.rts.layout import NO_CELL, NO_SLOT, WALL, StateRecord, UnitRecord, cell_at, unit_at
 from playout.rts.rules import RulesRecord
 from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Record
 from playout.runtime.rng import below
-from playout.strategy.camp import CampRecord, is_on_lane, nearest_depot, next_cell
+from playout.strategy.camp import FIGHT, CampRecord, is_naive, is_on_lane, nearest_depot, next_cell
 from playout.strategy.chart import NO_WAY, ChartRecord, are_joined, distance, row_of, steps_to
 from playout.strategy.outlook import CONTACT_STEPS, forces_around, range_of, steps_between
 from playout.strategy.travel import step_toward
@@ -29,7 +29,8 @@ def heading(
     is_outnumbered = weigh_lead(rules, state, camp)
     if target == NO_SLOT:
         return _make_way(rules, state, chart, camp, unit, home)
-    goal, contact = next_cell(rules, unit_at(state, target)), unit_at(state, outlook.contact)
+    enemy, contact = unit_at(state, target), unit_at(state, outlook.contact)
+    goal = enemy.cell if is_naive(camp) else next_cell(rules, enemy)
     is_threatened = outlook.gap <= range_of(rules, contact) + _SAFE_STEPS
     if not has_home:
         return step_toward(rules, state, chart, camp, unit, goal, 0)
@@ -88,10 +89,12 @@ def _make_way(
     unit: UnitRecord,
     home: Record,
 ) -> int:
-    """Stay, or wander off if it stands on a lane or beside a building or a pile."""
+    """Stay, or wander off if it stands on a lane or beside a building, a pile or an idle worker."""
     is_in_way = is_on_lane(rules, chart, home, unit.cell)
     for direction in range(4):
         content = cell_at(state, unit.cell + rules.steps[direction])
         if content.code > WALL:
-            is_in_way |= not rules.types[unit_at(state, content.slot).type].can_move
+            other = unit_at(state, content.slot)
+            is_in_way |= not rules.types[other.type].can_move
+            is_in_way |= camp.jobs[content.slot] != FIGHT and other.action == WAIT_ACTION
     return below(camp.rng, 4) if is_in_way else NO_DIRECTION

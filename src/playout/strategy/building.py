@@ -55,7 +55,9 @@ def plan_buildings(
                 _appoint(rules, state, chart, camp, BUILD_BASE, pile)
     if roles.barracks != NO_TYPE and camp.barracks + 1 <= camp.plan.barracks and camp.depot_count:
         cost, spare = rules.types[roles.barracks].cost, spare - camp.savings
-        if camp.workers >= int(camp.plan.workers_first) and _has_use_for_barracks(camp, spare, cost):
+        if camp.workers >= int(camp.plan.workers_first) and _has_use_for_barracks(
+            camp, spare, cost
+        ):
             camp.savings += cost
             if spare >= cost:
                 _appoint(rules, state, chart, camp, BUILD_BARRACKS, NO_CELL)
@@ -98,7 +100,12 @@ def _pile_to_settle(
 
 @kernel
 def _appoint(
-    rules: RulesRecord, state: StateRecord, chart: ChartRecord, camp: CampRecord, job: int, pile: int
+    rules: RulesRecord,
+    state: StateRecord,
+    chart: ChartRecord,
+    camp: CampRecord,
+    job: int,
+    pile: int,
 ) -> None:
     """Choose the worker that is nearest to the pile or, for a barracks, to a depot without one."""
     builder, anchor, least = NO_SLOT, NO_CELL, NO_WAY
@@ -116,7 +123,9 @@ def _appoint(
         if steps < least:
             builder, anchor, least = slot, near, steps
     if builder != NO_SLOT:
-        camp.sites[job] = _choose_site(rules, state, chart, camp, unit_at(state, builder), job, anchor)
+        camp.sites[job] = _choose_site(
+            rules, state, chart, camp, unit_at(state, builder), job, anchor
+        )
         if camp.sites[job] != NO_CELL:
             camp.jobs[builder] = job
 

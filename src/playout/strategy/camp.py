@@ -26,8 +26,10 @@ FIGHT, GATHER, PRODUCING, BUILD_BASE, BUILD_BARRACKS = range(5)  # jobs
 DEPOT = layout(
     cell=np.int64,
     ready=np.int64,  # the cycle from which it stands
-    pile=np.int64,  # the cell of the nearest pile that it serves, or NO_CELL
+    pile=np.int64,  # the cell of the best pile that it serves, or NO_CELL
     trip=np.int64,  # the distance to that
+    effort=np.float64,  # the same, with the plan's liking for the pile
+    is_walled_off=np.bool_,  # whether piles part it from all enemies
     supply=np.int64,  # in all that it serves
     vacancies=np.int64,  # the gatherers that it lacks, less the workers that it is training
     barracks=np.int64,  # that have it as their nearest depot
@@ -74,7 +76,6 @@ CAMP = layout(
     intruder=np.int64,  # the slot of the enemy that is nearest to a building, within the guard
     is_pressed=np.bool_,  # whether the intruders call for a levy
     is_attacking=np.bool_,
-    is_walled_off=np.bool_,  # whether piles part the gatherer that is deciding from all enemies
     patience=np.int64,  # how long the unit that is deciding waits, if it does
     outlook=OUTLOOK,
     depot_count=np.int64,
@@ -87,8 +88,9 @@ CAMP = layout(
     joint=JOINT,
     free=(np.uint16, MAX_SIDE**2),
     commands=(COMMAND, MAX_SIDE**2),
-    jobs=(np.uint8, MAX_SLOTS),  # by slot, as are the next three
+    jobs=(np.uint8, MAX_SLOTS),  # by slot, as are the next four
     trips=(np.uint16, MAX_SLOTS),  # a pile's distance from its depot; NO_WAY if it is not worked
+    efforts=(np.float32, MAX_SLOTS),  # of a pile that is
     incoming=(np.int64, MAX_SLOTS),  # the damage of the blows that are on their way to an enemy
     landing=(np.int64, MAX_SLOTS),  # when the first of them lands
     seen=(np.int64, MAX_CELLS),  # the last search for a way round that came to each cell
@@ -105,6 +107,11 @@ def is_moving(rules: RulesRecord, unit: UnitRecord) -> bool:
 def next_cell(rules: RulesRecord, unit: UnitRecord) -> int:
     """Where a unit will stand when it is free."""
     return select(is_moving(rules, unit), unit.claim, unit.cell)
+
+
+@inline
+def is_naive(camp: CampRecord) -> bool:
+    return camp.plan.naivety > 0.5
 
 
 @inline

@@ -21,7 +21,7 @@ from playout.rts.layout import (
 )
 from playout.rts.rules import RulesRecord
 from playout.runtime.bits import signed
-from playout.runtime.jit import inline, kernel
+from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Bytes, Record, array_at, layout, record_at, reserve, view
 
 NO_WAY = 2**16 - 1
@@ -59,6 +59,11 @@ def new_chart(cell_count: int) -> Bytes:
 @inline
 def as_chart(buffer: Bytes) -> ChartRecord:
     return record_at(buffer, 0, CHART)
+
+
+@entry
+def work_done(chart_buffer: Bytes) -> int:
+    return as_chart(chart_buffer).work
 
 
 @inline

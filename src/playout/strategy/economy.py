@@ -2,7 +2,7 @@
 
 import math
 
-from playout.policies.roster import ENEMIES, PILES
+from playout.policies.roster import PILES
 from playout.rts.actions import HARVEST, NO_DIRECTION, PRODUCE, RETURN, WAIT_ACTION
 from playout.rts.layout import NO_CELL, StateRecord, UnitRecord, unit_at
 from playout.rts.rules import HARVEST_SHIFT, RETURN_SHIFT, RulesRecord, directed_action
@@ -16,7 +16,7 @@ from playout.strategy.skirmish import NO_ERRAND
 from playout.strategy.travel import is_open, move_action, offering, step_toward
 
 _SHUFFLE_ODDS = 4  # a blocked worker steps aside once in so many times, which clears jams
-_STEPS_PER_TYPICAL_PILE = 20  # `spread` counts no more of a pile than this
+_CHOOSY_STEPS = 3  # from farther, one that digs takes no other pile in the place of its own
 
 
 @kernel
@@ -25,19 +25,30 @@ def gather(
 ) -> int:
     """The next action of a gatherer, or NO_ERRAND if it has nowhere to go."""
     if unit.load:
-        kind, offer, goal = RETURN, 1 << RETURN_SHIFT, _choose_depot(rules, state, chart, camp, unit)
+        kind, offer, goal = (
+            RETURN,
+            1 << RETURN_SHIFT,
+            _choose_depot(rules, state, chart, camp, unit),
+        )
     else:
-        kind, offer, goal = HARVEST, 1 << HARVEST_SHIFT, _choose_pile(rules, state, chart, camp, unit)
+        kind, offer, goal = (
+            HARVEST,
+            1 << HARVEST_SHIFT,
+            _choose_pile(rules, state, chart, camp, unit),
+        )
     if goal == NO_CELL:
         return NO_ERRAND
     direction = _direction_of(rules, unit, goal)
     if direction != NO_DIRECTION and kind == HARVEST:
         return directed_action(rules, kind, direction, 0)
     at_hand = offering(rules, state, unit, unit.cell, offer)
-    is_choosy = kind == HARVEST and camp.is_walled_off
+    is_choosy = (
+        kind == HARVEST and camp.depots[nearest_depot(rules, chart, camp, goal)].is_walled_off
+    )
     if at_hand != NO_DIRECTION and not is_choosy:
         return directed_action(rules, kind, at_hand, 0)
-    onward = step_toward(rules, state, chart, camp, unit, goal, offer)
+    is_far = is_choosy and distance(rules, chart, goal, unit.cell) > _CHOOSY_STEPS
+    onward = step_toward(rules, state, chart, camp, unit, goal, 0 if is_far else offer)
     if onward == NO_DIRECTION and at_hand != NO_DIRECTION:
         return directed_action(rules, kind, at_hand, 0)
     if onward == NO_DIRECTION and direction == NO_DIRECTION:
@@ -76,24 +87,15 @@ def _choose_depot(
 def _choose_pile(
     rules: RulesRecord, state: StateRecord, chart: ChartRecord, camp: CampRecord, unit: UnitRecord
 ) -> int:
-    """The pile with the shortest round trip. It also sets `camp.is_walled_off`."""
-    camp.is_walled_off = True
-    for index in range(camp.roster.counts[ENEMIES]):
-        if are_joined(chart, unit.cell, unit_at(state, camp.roster.slots[ENEMIES, index]).cell):
-            camp.is_walled_off = False
-            break
     best, least = NO_CELL, math.inf
     for index in range(camp.roster.counts[PILES]):
         slot = camp.roster.slots[PILES, index]
-        if camp.trips[slot] == NO_WAY:
+        if camp.trips[slot] == NO_WAY or camp.efforts[slot] >= least:
             continue
-        pile = unit_at(state, slot)
-        steps = float(camp.trips[slot] + distance(rules, chart, pile.cell, unit.cell))
-        if camp.is_walled_off:
-            steps -= camp.plan.spread * min(pile.load, _STEPS_PER_TYPICAL_PILE)
-            steps += max(camp.plan.dig, 0) * distance(rules, chart, pile.cell, camp.enemy_home)
-        if steps < least and borders_on(rules, chart, pile.cell, unit.cell):
-            best, least = pile.cell, steps
+        cell = unit_at(state, slot).cell
+        effort = camp.efforts[slot] + distance(rules, chart, cell, unit.cell)
+        if effort < least and borders_on(rules, chart, cell, unit.cell):
+            best, least = cell, effort
     return best
 
 
@@ -135,7 +137,7 @@ def train(
 
 @inline
 def _next_soldier(camp: CampRecord) -> int:
-    """The kind that is furthest below its share. With no shares, the one that the plan likes best."""
+    """The kind that is furthest below its share. With no shares, the least disliked."""
     best, most = 0, -math.inf
     for kind, share in enumerate((camp.plan.light, camp.plan.heavy, camp.plan.ranged)):
         need = share / (camp.soldiers[kind] + 0.5) if share > 0 else share
@@ -172,7 +174,9 @@ def _train_worker(
         kept = 0
     elif vacancies <= 0:
         is_short = plan.militia > 0 and camp.militia - vacancies + 1 <= plan.militia**2
-        is_early = camp.barracks == 0 and plan.barracks >= 1 and camp.workers + 1 <= plan.workers_first
+        is_early = (
+            camp.barracks == 0 and plan.barracks >= 1 and camp.workers + 1 <= plan.workers_first
+        )
         if not (is_short or is_early):
             return WAIT_ACTION
         soldier = camp.roles.soldiers[_next_soldier(camp)]

@@ -6,7 +6,7 @@ from playout.rts.layout import FIRST_UNIT_CODE, NO_SLOT, StateRecord, UnitRecord
 from playout.rts.rules import RulesRecord, action_of, directed_action
 from playout.runtime.bits import select, signed
 from playout.runtime.jit import inline, kernel
-from playout.strategy.camp import MAX_NEIGHBOURS, CampRecord, is_moving, next_cell
+from playout.strategy.camp import MAX_NEIGHBOURS, CampRecord, is_moving, is_naive, next_cell
 
 CONTACT_STEPS = 8  # from this near, a unit weighs the forces around an enemy
 _NEAR_STEPS = 3  # beyond the longer of two ranges
@@ -88,7 +88,8 @@ def _meet(
     action, force = action_of(rules, enemy.action), camp.roles.force[enemy.type]
     worth = force if force else _BUILDING_FORCE * max(rules.types[enemy.type].cost, 1)
     gain = _share_taken(rules, unit, hp) * worth / max(camp.roles.force[unit.type], 1)
-    dx, dy, moves = enemy.x - unit.x, enemy.y - unit.y, is_moving(rules, enemy)
+    dx, dy = enemy.x - unit.x, enemy.y - unit.y
+    moves = is_moving(rules, enemy) and not is_naive(camp)
     free_in = select(action.kind == WAIT, 0, enemy.due - state.time)
     if moves:
         camp.patience = min(camp.patience, free_in)
@@ -117,9 +118,7 @@ def _friends_beside(rules: RulesRecord, state: StateRecord, unit: UnitRecord, ce
 
 
 @kernel
-def forces_around(
-    rules: RulesRecord, state: StateRecord, camp: CampRecord
-) -> tuple[float, float]:
+def forces_around(rules: RulesRecord, state: StateRecord, camp: CampRecord) -> tuple[float, float]:
     """The own force that is about as near to the contact as the unit, and the enemy's beside it."""
     contact, friends, foes = unit_at(state, camp.outlook.contact), 0.0, 0.0
     radius = max(camp.outlook.gap, _FIRST_WAVE_STEPS) + _SECOND_WAVE_STEPS

@@ -32,6 +32,7 @@ STRATEGY = {
     "muster": Span(-10, 40, 0),  # the force that an attack waits for
     "odds": Span(-0.5, 1.5, 0),  # and its least ratio to the enemy's
     "caution": Span(-0.5, 2, 0),  # the least ratio at which a unit closes with those near it
+    "boldness": Span(-0.5, 2.5, 0),  # added to each style's `onward`
     "guard": Span(2, 16, 8),  # an enemy this close to a building is an intruder
     "rally": Span(2, 12, 3),  # how far from home the army waits
     "alarm": Span(0, 4, 0),  # a gatherer heeds an enemy with this many steps to go
@@ -41,8 +42,8 @@ STRATEGY = {
 # How a unit near enemies scores its choices. Harm is the share of its hit points that a blow takes;
 # gain is the same share of the enemy's, times their ratio of force.
 STYLE_SPANS = {
-    "onward": Span(-1, 3, 1),  # the step toward its goal
-    "stay": Span(-2, 2, 0),
+    "onward": Span(0.6, 3, 1),  # the step toward its goal
+    "stay": Span(-1.5, 0.4, 0),
     "work": Span(-2, 4, 1),  # a gatherer's errand
     "strike": Span(0, 6, 5),
     "trapped": Span(-6, 1, 0),  # × the harm of those that it could escape now, but not after a blow
@@ -60,18 +61,47 @@ STYLE_SPANS = {
 STYLES = ("gatherer", "militia", "melee", "ranged")
 GATHERER, MILITIA, MELEE, RANGED = range(len(STYLES))
 
-SPANS = STRATEGY | {
-    f"{style}.{name}": span for style in STYLES for name, span in STYLE_SPANS.items()
-}
+# Above a half, units fight as the rushes do: they ignore where an enemy is going, and wait long.
+_NAIVETY = {"naivety": Span(0, 1, 0)}
+SPANS = (
+    STRATEGY
+    | _NAIVETY
+    | {f"{style}.{name}": span for style in STYLES for name, span in STYLE_SPANS.items()}
+)
 LOW, HIGH, PLAIN = np.array(list(SPANS.values()), np.float32).T
+STYLES_START = len(STRATEGY)  # at the naivety
+_MIX = np.array([list(SPANS).index(name) for name in ("light", "heavy", "ranged")])
+_FURTHER_CHANGES = 1  # in a variant, on average
+_PLAIN_SHARE, _NAIVE_SHARE, _REMIXED_SHARE = 0.5, 0.3, 0.4  # of opponents
 
 STYLE = layout(**dict.fromkeys(STYLE_SPANS, np.float32))
-PLAN = layout(**dict.fromkeys(STRATEGY, np.float32), styles=(STYLE, len(STYLES)))
+PLAN = layout(**dict.fromkeys(STRATEGY | _NAIVETY, np.float32), styles=(STYLE, len(STYLES)))
 
 
 def plain_plan(**changes: float) -> Array:
     """[number]: a plan, in the order of SPANS."""
     return np.array([changes.get(name, span.plain) for name, span in SPANS.items()], np.float32)
+
+
+def roughen(plans: Array, rng: np.random.Generator) -> Array:
+    """[plan, number]: opponents like these, of whom some fight plainly or train another army."""
+    rough = plans.copy()
+    draws = rng.random(len(plans))
+    rough[draws < _PLAIN_SHARE, STYLES_START:] = PLAIN[STYLES_START:]
+    rough[draws < _NAIVE_SHARE, STYLES_START] = 1
+    remixed = np.flatnonzero(rng.random(len(plans)) < _REMIXED_SHARE)
+    rough[np.ix_(remixed, _MIX)] = rng.uniform(LOW[_MIX], HIGH[_MIX], (len(remixed), len(_MIX)))
+    return rough
+
+
+def vary(plan: Array, count: int, rng: np.random.Generator) -> Array:
+    """[variant, number]: a plan, with one or more numbers of its strategy drawn afresh."""
+    variants, shape = np.tile(plan, (count, 1)), (count, STYLES_START)
+    is_changed = rng.random(shape) < _FURTHER_CHANGES / STYLES_START
+    is_changed[np.arange(count), rng.integers(STYLES_START, size=count)] = True
+    drawn = rng.uniform(LOW[:STYLES_START], HIGH[:STYLES_START], shape)
+    np.copyto(variants[:, :STYLES_START], drawn, where=is_changed)
+    return variants
 
 
 def as_records(plans: Array) -> Array:

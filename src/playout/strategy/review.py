@@ -2,7 +2,15 @@
 
 from playout.policies.roster import ENEMIES, PILES, WORKERS, is_out_of_date, list_roster
 from playout.rts.actions import ATTACK, PRODUCE
-from playout.rts.layout import FIRST_UNIT_CODE, NO_CELL, NO_SLOT, StateRecord, UnitRecord, is_alive, unit_at
+from playout.rts.layout import (
+    FIRST_UNIT_CODE,
+    NO_CELL,
+    NO_SLOT,
+    StateRecord,
+    UnitRecord,
+    is_alive,
+    unit_at,
+)
 from playout.rts.legal import target_of
 from playout.rts.rules import RulesRecord, action_of
 from playout.runtime.bits import signed
@@ -28,13 +36,15 @@ from playout.strategy.chart import (
     row_of,
     steps_to,
 )
-from playout.strategy.outlook import expect_blow, force_of
+from playout.strategy.outlook import expect_blow, force_of, range_of, steps_between
 from playout.strategy.roles import SOLDIER_KINDS
 
 _REVIEW_CYCLES = 20
 _MOST_GATHERERS = 12  # of one depot
 _SUPPLY_PER_GATHERER = 3
 _LOADED_STEPS = 4  # a loaded worker counts as this much nearer to its work
+_FULL_PILE = 20  # `spread` counts no more of a pile than this
+_UNDER_FIRE_STEPS = 10  # added for each enemy that can shoot over a pile
 _OVERWHELMING = 2  # a ratio of force at which every plan attacks
 
 
@@ -108,6 +118,8 @@ def _share_piles(
 ) -> None:
     """Give each pile to the nearest depot that can reach it, unless it lies in the enemy's home."""
     enemy_base = _find_enemy_home(rules, state, camp)
+    for each in range(camp.depot_count):
+        camp.depots[each].is_walled_off = _is_walled_off(state, chart, camp, camp.depots[each].cell)
     for index in range(camp.roster.counts[PILES]):
         slot = camp.roster.slots[PILES, index]
         pile, server, trip = unit_at(state, slot), 0, NO_WAY
@@ -122,9 +134,40 @@ def _share_piles(
             trip = NO_WAY
         camp.trips[slot] = trip
         if trip < NO_WAY:
-            depot.supply += pile.load
-            if trip < depot.trip:
-                depot.pile, depot.trip = pile.cell, trip
+            camp.efforts[slot] = _serve(rules, state, chart, camp, depot, pile, trip)
+
+
+@inline
+def _is_walled_off(state: StateRecord, chart: ChartRecord, camp: CampRecord, cell: int) -> bool:
+    for index in range(camp.roster.counts[ENEMIES]):
+        if are_joined(chart, cell, unit_at(state, camp.roster.slots[ENEMIES, index]).cell):
+            return False
+    return True
+
+
+@inline
+def _serve(
+    rules: RulesRecord,
+    state: StateRecord,
+    chart: ChartRecord,
+    camp: CampRecord,
+    depot: Record,
+    pile: UnitRecord,
+    trip: int,
+) -> float:
+    """Add a pile to a depot's. Returns its effort, of which gatherers seek the least."""
+    effort = float(trip)
+    if depot.is_walled_off:
+        effort -= camp.plan.spread * min(pile.load, _FULL_PILE)
+        effort += max(camp.plan.dig, 0) * distance(rules, chart, pile.cell, camp.enemy_home)
+        for index in range(camp.roster.counts[ENEMIES]):
+            enemy = unit_at(state, camp.roster.slots[ENEMIES, index])
+            reach = range_of(rules, enemy)
+            effort += _UNDER_FIRE_STEPS * (reach > 1 and steps_between(enemy, pile) <= reach)
+    depot.supply += pile.load
+    if depot.pile == NO_CELL or effort < depot.effort:
+        depot.pile, depot.trip, depot.effort = pile.cell, trip, effort
+    return effort
 
 
 @inline

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from playout.rts.actions import WAIT_ACTION
 from playout.rts.copying import copy_state
 from playout.rts.issue import ORDER, write_order
 from playout.rts.layout import NEUTRAL, StateRecord, as_state, is_over, unit_at
@@ -14,19 +15,28 @@ from playout.rts.rules import RulesRecord, as_rules
 from playout.rts.state import State
 from playout.runtime.jit import entry, kernel
 from playout.runtime.memory import Array, Bytes, reserve, view
+from playout.runtime.rng import MAX_SEED
 from playout.runtime.workers import check_not_stopped
 from playout.search.rollout import evaluate
 from playout.strategy.camp import COMMAND
-from playout.strategy.chart import CHART, as_chart, draw_chart, new_chart
+from playout.strategy.chart import as_chart, draw_chart, new_chart, work_done
 from playout.strategy.roles import roles_of
 from playout.strategy.script import THEATRE, as_theatre, brief, command, play_until
 
 PLAYOUT_CYCLES = 100  # a longer playout counts as several
+_LEAST_HORIZON, _HORIZON_PER_STEP = 1000, 25  # the cycles of a game, for each step across the map
 NO_LIMIT = 2**62
-_UNFINISHED_SHARE = 0.7  # of the evaluation, for a game that has not ended
+_UNFINISHED_SHARE = 0.6  # of the evaluation, for a game that has not ended
+_CONTEMPT = 0.2  # is taken from that, so that an even fight beats a stalemate
 _DISCOUNT_PER_CYCLE = 0.9999
-_FIRST_PACE = 5e5  # work in a second, until it has been measured; a slow machine's
-_PACE_MEMORY = 0.9
+_LEAST_WORK, _MOST_WORK = 50, 10**6  # of a kernel's call, which Ctrl-C must wait for
+_FIRST_PACE = 2e6  # work in a second, until it has been measured
+_PACE_SECONDS = 0.02  # about how far back the measurement looks
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """One that leaves room to count on from it."""
+    return int(rng.integers(MAX_SEED // 2))
 
 
 class Limit(NamedTuple):
@@ -40,17 +50,17 @@ class Sandbox:
     """It serves the states of one map and unit table."""
 
     def __init__(self, state: State) -> None:
-        self.rules, self._terrain = state.setting.rules, state.setting.terrain
-        self.chart, self.theatre = new_chart(state.setting.grid.cell_count), reserve(THEATRE.itemsize)
+        self.rules, self._map = state.setting.rules, _map_of(state)
+        self.chart = new_chart(state.setting.grid.cell_count)
+        self.theatre = reserve(THEATRE.itemsize)
         view(self.theatre, THEATRE)["camps"]["roles"] = roles_of(state.table)
-        self._work = view(self.chart, CHART)["work"]
         self.board = state.buffer.copy()  # for playouts
-        self.horizon = 1000 + 25 * (state.width + state.height)
+        self.horizon = _LEAST_HORIZON + _HORIZON_PER_STEP * (state.width + state.height)
         self.cycles, self._pace, self._piles = 0, _FIRST_PACE, -1
         self.follow(state)
 
     def serves(self, state: State) -> bool:
-        return state.setting.rules is self.rules and state.setting.terrain == self._terrain
+        return _map_of(state) == self._map
 
     def follow(self, state: State) -> None:
         """Draw the chart again if a pile has come or gone."""
@@ -68,19 +78,17 @@ class Sandbox:
         )
 
     def allowance(self, limit: Limit) -> int:
-        """The work that is sure to be done within a limit; 0 once that is reached."""
+        """Work for the next call of a kernel, which will end well within a limit; or else 0."""
         check_not_stopped()
-        self._started, self._work_before = time.monotonic(), int(self._work[0])
-        if self.cycles >= limit.cycles:
-            return 0
-        return int(max(min((limit.deadline - self._started) * self._pace / 2, NO_LIMIT), 0))
+        self._started, self._work = time.monotonic(), work_done(self.chart)
+        work = min((limit.deadline - self._started) * self._pace / 2, _MOST_WORK)
+        return int(work) if work >= _LEAST_WORK and self.cycles < limit.cycles else 0
 
     def account(self, cycles: int) -> None:
-        """Count what a kernel did with the last allowance."""
+        """Count what the kernel did with it."""
         self.cycles += cycles
-        seconds, work = time.monotonic() - self._started, int(self._work[0]) - self._work_before
-        if seconds > 0 and work > 0:
-            self._pace += (1 - _PACE_MEMORY) * (work / seconds - self._pace)
+        seconds, work = time.monotonic() - self._started, work_done(self.chart) - self._work
+        self._pace = (self._pace * _PACE_SECONDS + work) / (_PACE_SECONDS + seconds)
 
     def commands(self, state: State, player: int, plans: Array, plan: int, seed: int) -> Array:
         """What the script does under a plan, as COMMAND records."""
@@ -95,11 +103,15 @@ class Sandbox:
         return state.setting.decode(records)
 
     def duels(self, start: State, plans: Array, pairs: Array, seeds: Array) -> Array:
-        """[game]: the value for player 0 of a game between each of [game, player] plans."""
+        """[game]: for each pair of plans, the first one's mean value over both seats."""
         check_not_stopped()
         values, fixed = np.empty(len(pairs)), (self.board, self.chart, self.theatre, plans)
         _duel(self.rules, start.buffer, *fixed, pairs, seeds, start.time + self.horizon, values)
         return values
+
+
+def _map_of(state: State) -> tuple[object, ...]:
+    return state.table, state.width, state.setting.terrain
 
 
 @kernel
@@ -108,7 +120,7 @@ def outcome(rules: RulesRecord, state: StateRecord, player: int, since: int) -> 
     discount = math.pow(_DISCOUNT_PER_CYCLE, state.time - since)
     if is_over(state):
         return discount * ((state.sides[player].units > 0) - (state.sides[1 - player].units > 0))
-    return discount * _UNFINISHED_SHARE * evaluate(rules, state, player, True)
+    return discount * (_UNFINISHED_SHARE * evaluate(rules, state, player, True) - _CONTEMPT)
 
 
 @entry
@@ -129,7 +141,7 @@ def _command(
     found: Array,
 ) -> int:
     theatre = as_theatre(theatre_buffer)
-    brief(theatre, plans, plan, plan, seed)
+    brief(theatre, plans, player, plan, plan, seed)
     camp = theatre.camps[player]
     count = command(as_rules(rules_buffer), as_state(state_buffer), as_chart(chart_buffer), camp)
     for index in range(count):
@@ -143,7 +155,7 @@ def _write_orders(rules_buffer: Bytes, state_buffer: Bytes, commands: Array, ord
     for index in range(len(commands)):
         given = commands[index]
         write_order(rules, state, unit_at(state, given.slot), given.action, orders[index])
-        if given.action == 0:
+        if given.action == WAIT_ACTION:
             orders[index].first = 1
 
 
@@ -163,7 +175,9 @@ def _duel(
     rules, start, board = as_rules(rules_buffer), as_state(start_buffer), as_state(board_buffer)
     theatre = as_theatre(theatre_buffer)
     for game in range(len(pairs)):
-        copy_state(board, start)
-        brief(theatre, plans, pairs[game, 0], pairs[game, 1], seeds[game])
-        play_until(rules, board, as_chart(chart_buffer), theatre, end, NO_LIMIT)
-        values[game] = outcome(rules, board, 0, start.time)
+        values[game] = 0
+        for player in range(2):
+            copy_state(board, start)
+            brief(theatre, plans, player, pairs[game, 0], pairs[game, 1], seeds[game])
+            play_until(rules, board, as_chart(chart_buffer), theatre, end, NO_LIMIT)
+            values[game] += outcome(rules, board, player, start.time) / 2

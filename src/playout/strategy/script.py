@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from playout.policies.roster import ENEMIES
-from playout.rts.actions import WAIT_ACTION
+from playout.rts.actions import WAIT_ACTION, WAIT_CYCLES
 from playout.rts.clock import advance_once
 from playout.rts.issue import ORDER, issue_to, write_order
 from playout.rts.joint import begin_joint, spare_stock, try_to_take
@@ -17,7 +17,7 @@ from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Array, Bytes, Record, layout, record_at
 from playout.runtime.rng import RNG, derive_seed, seed_rng
 from playout.strategy.army import heading, weigh_lead
-from playout.strategy.camp import BUILD_BASE, CAMP, FIGHT, GATHER, CampRecord, next_cell
+from playout.strategy.camp import BUILD_BASE, CAMP, FIGHT, GATHER, CampRecord, is_naive, next_cell
 from playout.strategy.chart import ChartRecord, are_joined
 from playout.strategy.economy import build, gather, train
 from playout.strategy.outlook import CONTACT_STEPS, look_around, range_of
@@ -40,14 +40,16 @@ def as_theatre(buffer: Bytes) -> TheatreRecord:
 
 
 @kernel
-def brief(theatre: TheatreRecord, plans: Array, first: int, second: int, seed: int) -> None:
-    """Give players 0 and 1 these plans, for a state that they have not seen."""
+def brief(
+    theatre: TheatreRecord, plans: Array, player: int, own: int, other: int, seed: int
+) -> None:
+    """Give a player and its opponent these plans, for a state that they have not seen."""
     seed_rng(theatre.rng, seed)
-    for player in range(2):
-        camp = theatre.camps[player]
-        camp.player, camp.review_due = player, 0
-        camp.plan = plans[second if player else first]
-        seed_rng(camp.rng, derive_seed(seed, player))
+    for side in range(2):
+        camp = theatre.camps[side]
+        camp.player, camp.review_due = side, 0
+        camp.plan = plans[own if side == player else other]
+        seed_rng(camp.rng, derive_seed(seed, side))
 
 
 @kernel
@@ -62,7 +64,7 @@ def command(rules: RulesRecord, state: StateRecord, chart: ChartRecord, camp: Ca
     for index in range(count):
         slot, given = camp.free[index], camp.commands[index]
         unit = unit_at(state, slot)
-        camp.patience = _ALERT_WAIT
+        camp.patience = WAIT_CYCLES if is_naive(camp) else _ALERT_WAIT
         action = _decide(rules, state, chart, camp, unit, camp.jobs[slot])
         if not try_to_take(rules, state, camp.joint, unit, action):
             action = WAIT_ACTION

@@ -9,7 +9,7 @@ from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Record
 from playout.runtime.rng import uniform
 from playout.strategy.camp import CampRecord
-from playout.strategy.outlook import attack_time, expect_blow, move_time, range_of
+from playout.strategy.outlook import CONTACT_STEPS, attack_time, expect_blow, move_time, range_of
 from playout.strategy.travel import is_open
 
 NO_ERRAND = -1
@@ -27,14 +27,15 @@ def skirmish(
     errand: int,
 ) -> int:
     """The action of a unit that has looked around. `onward` is the direction of its goal."""
-    outlook, pace = camp.outlook, move_time(rules, unit)
+    outlook, pace, urge = camp.outlook, move_time(rules, unit), style.onward + camp.plan.boldness
     here, caught = _judge_cell(rules, camp, unit, style, 0, 0, 0), _harm_within(outlook, pace)
-    best, most = WAIT_ACTION, here + style.stay + style.onward * (onward == NO_DIRECTION)
+    best, most = WAIT_ACTION, here + urge * (onward == NO_DIRECTION)
+    most += style.stay * (outlook.gap <= CONTACT_STEPS)
     for direction in range(4 * rules.types[unit.type].can_move):
         if is_open(state, camp, unit.cell + rules.steps[direction]):
             dx, dy = DIRECTIONS[direction]
             score = _judge_cell(rules, camp, unit, style, dx, dy, pace) + style.caught * caught
-            score += style.onward * (direction == onward) + _NOISE * (uniform(camp.rng) - 0.5)
+            score += urge * (direction == onward) + _NOISE * (uniform(camp.rng) - 0.5)
             score += style.press * outlook.lead * _closing(state, outlook, unit, dx, dy)
             if score > most:
                 best, most = directed_action(rules, MOVE, direction, 0), score
@@ -45,7 +46,7 @@ def skirmish(
     if outlook.victim != NO_SLOT:
         victim, delay = unit_at(state, outlook.victim), attack_time(rules, unit)
         trapped = _harm_within(outlook, delay + pace) - caught
-        if max(here, 0) + style.strike + style.trapped * trapped > most:
+        if max(here, 0) + style.strike + camp.plan.boldness + style.trapped * trapped > most:
             expect_blow(rules, state, camp, unit, outlook.victim, state.time + delay)
             return rules.attack_at[victim.x - unit.x + MAX_RANGE, victim.y - unit.y + MAX_RANGE]
     return best
@@ -58,7 +59,9 @@ def _judge_errand(
     action, cycles = action_of(rules, errand), duration_of(rules, unit, errand)
     moves = action.kind == MOVE
     there = _judge_cell(rules, camp, unit, style, moves * action.dx, moves * action.dy, cycles)
-    return there + style.work + style.caught * _harm_within(camp.outlook, cycles)
+    return (
+        there + style.work + camp.plan.boldness + style.caught * _harm_within(camp.outlook, cycles)
+    )
 
 
 @inline

@@ -4,6 +4,9 @@ This is the multiagent rollout of Bertsekas (2021). All of a unit's actions meet
 with the same luck, and one replaces the script's only if it is clearly better.
 """
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 
 from playout.rts.actions import PRODUCE, WAIT_ACTION
@@ -15,94 +18,82 @@ from playout.rts.running import duration_of
 from playout.rts.state import State
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array, Bytes
-from playout.runtime.rng import MAX_SEED
 from playout.search.rollout import evaluate
 from playout.strategy.camp import COMMAND
 from playout.strategy.chart import as_chart
 from playout.strategy.outlook import range_of, steps_between
 from playout.strategy.race import IN_FORCE, Race
-from playout.strategy.sandbox import Limit, Sandbox
+from playout.strategy.sandbox import Limit, Sandbox, draw_seed
 from playout.strategy.script import as_theatre, brief, command, issue_commands, play_until
 
-import os
-_NEAR_STEPS = int(os.environ.get("NEAR", 4))  # beyond the longer range, within which a unit is in a fight
-_HORIZONS = int(os.environ.get("H0", 60)), int(os.environ.get("H1", 140))  # cycles
-_HOLDS = (2, 6)  # the waits that are tried
-_FIRST_ROUNDS, _MOST_ROUNDS = 6, int(os.environ.get("ROUNDS", 384))
-_CERTAINTY = float(os.environ.get("Z", 1.5))  # standard errors
-_MARGIN = float(os.environ.get("MARGIN", 0.002))  # of the evaluation
-_SLICE_WORK = 10**6
+_NEAR_STEPS = 4  # beyond the longer of two ranges, within which a unit is in a fight
+_HORIZONS = 60, 140  # cycles; each round draws one, so that putting a loss off does not hide it
+_HOLDS = 2, 6  # the waits that are tried
+_FIRST_ROUNDS, _SURE_ROUNDS, _MOST_ROUNDS = 6, 24, 384
+_CERTAINTY = 1.5  # standard errors
+_MARGIN = 0.002  # of the evaluation
 
 
-def correct(
-    sandbox: Sandbox,
-    race: Race,
-    rng: np.random.Generator,
-    state: State,
-    commands: Array,
-    limit: Limit,
-) -> None:
-    """Improve COMMAND records in place, those of the units nearest to an enemy first."""
-    gaps = np.empty(len(commands), np.int64)
-    _find_gaps(sandbox.rules, state.buffer, commands, gaps)
-    engaged = np.argsort(gaps, kind="stable")[: np.count_nonzero(gaps <= _NEAR_STEPS)]
-    for done, index in enumerate(engaged):
-        if not sandbox.allowance(limit):
-            break
-        options = np.empty(LEGAL_ROOM, COMMAND)
-        count = _list_options(sandbox.rules, state.buffer, sandbox.theatre, commands, index, options)
-        share = sandbox.part_of(limit, 1 / (len(engaged) - done))
-        trial = sandbox, race, rng, state, commands, index
-        commands[index] = _choose(*trial, options[:count], share, limit)
+@dataclass(frozen=True)
+class Tactics:
+    """`commands` are the script's COMMAND records for a state, and are improved in place."""
 
+    sandbox: Sandbox
+    race: Race
+    rng: np.random.Generator
+    state: State
+    commands: Array
 
-def _choose(
-    sandbox: Sandbox,
-    race: Race,
-    rng: np.random.Generator,
-    state: State,
-    commands: Array,
-    index: int,
-    options: Array,
-    share: Limit,
-    limit: Limit,
-) -> Array:
-    """The best of a unit's options, whose first is the script's. Its first rounds may overrun."""
-    gains = np.empty((0, len(options)))  # [round, option], over the first option
-    while len(options) > 1 and len(gains) < _MOST_ROUNDS:
-        bound = share if len(gains) else limit
-        allowance = min(sandbox.allowance(bound), _SLICE_WORK)
-        affordable = (bound.cycles - sandbox.cycles) / (len(options) * np.mean(_HORIZONS))
-        rounds = int(min(max(len(gains), _FIRST_ROUNDS), affordable))
-        if not allowance or not rounds:
-            break
-        values, horizons = np.empty((rounds, len(options))), rng.integers(*_HORIZONS, rounds)
-        done = _try_options(
-            *(sandbox.rules, state.buffer, sandbox.board, sandbox.chart, sandbox.theatre),
-            *(race.plans, race.opponents(rounds), horizons, int(rng.integers(MAX_SEED // 2))),
-            *(commands, index, options, allowance, values),
-        )
-        sandbox.account(int(horizons[:done].sum()) * len(options))
-        if not done:
-            break
-        gains = np.vstack([gains, values[:done] - values[:done, :1]])
-        if len(gains) >= _FIRST_ROUNDS:
-            low, high = _bounds(gains)
-            is_kept = high > max(low.max(), _MARGIN)
-            is_kept[[0, low.argmax()]] = True
-            options, gains = options[is_kept], gains[:, is_kept]
-            if len(options) == 2 and low[low.argmax()] > _MARGIN and len(gains) >= 4 * _FIRST_ROUNDS:
+    def correct(self, limit: Limit) -> None:
+        """Those nearest to an enemy come first, and each has an equal share of what is left."""
+        sandbox, gaps = self.sandbox, np.empty(len(self.commands), np.int64)
+        _find_gaps(sandbox.rules, self.state.buffer, self.commands, gaps)
+        engaged = np.argsort(gaps, kind="stable")[: np.count_nonzero(gaps <= _NEAR_STEPS)]
+        for done, index in enumerate(engaged.tolist()):
+            if not sandbox.allowance(limit):
                 break
-    if len(gains) < _FIRST_ROUNDS:
-        return options[0]
-    low, _ = _bounds(gains)
-    return options[low.argmax() if low.max() > _MARGIN else 0]
+            share = sandbox.part_of(limit, 1 / (len(engaged) - done))
+            self.commands[index] = self._choose(index, share, limit)
 
+    def _choose(self, index: int, share: Limit, limit: Limit) -> Array:
+        """Race a unit's options. Its first rounds may overrun its share, as fewer say nothing."""
+        options = np.empty(LEGAL_ROOM, COMMAND)
+        fixed = self.sandbox.rules, self.state.buffer, self.sandbox.theatre
+        options = options[: _list_options(*fixed, self.commands, index, options)]
+        best, gains = options[0], self._gains(index, options, _FIRST_ROUNDS, limit)
+        while len(gains) >= _FIRST_ROUNDS:
+            means, errors = gains.mean(0), _CERTAINTY * gains.std(0) / math.sqrt(len(gains) - 1)
+            leader = (means - errors).argmax()
+            least = means[leader] - errors[leader]
+            best = options[leader if least > _MARGIN else 0]
+            is_kept = means + errors > max(least, _MARGIN)
+            is_kept[[0, leader]] = True
+            options, gains = options[is_kept], gains[:, is_kept]
+            is_sure = len(options) == 2 and least > _MARGIN and len(gains) >= _SURE_ROUNDS
+            if len(options) == 1 or is_sure or len(gains) >= _MOST_ROUNDS:
+                break
+            if not len(more := self._gains(index, options, len(gains), share)):
+                break
+            gains = np.vstack([gains, more])
+        return best
 
-def _bounds(gains: Array) -> tuple[Array, Array]:
-    means = gains.mean(0)
-    errors = _CERTAINTY * np.sqrt(((gains - means) ** 2).mean(0) / (len(gains) - 1))
-    return means - errors, means + errors
+    def _gains(self, index: int, options: Array, rounds: int, limit: Limit) -> Array:
+        """[round, option]: each one's value over the first's, in the rounds that fit."""
+        sandbox, horizons = self.sandbox, self.rng.integers(*_HORIZONS, rounds)
+        costs = horizons.cumsum() * len(options)
+        rounds = int(costs.searchsorted(limit.cycles - sandbox.cycles, "right"))
+        values, opponents = np.empty((rounds, len(options))), self.race.opponents(rounds)
+        done = _try_options(
+            *(sandbox.rules, self.state.buffer, sandbox.board, sandbox.chart, sandbox.theatre),
+            *(self.race.plans, opponents, horizons, draw_seed(self.rng)),
+            self.commands,
+            index,
+            options,
+            sandbox.allowance(limit),
+            values,
+        )
+        sandbox.account(int(costs[done - 1]) if done else 0)
+        return values[:done] - values[:done, :1]
 
 
 @entry
@@ -135,7 +126,9 @@ def _list_options(
     options[0] = given
     for each in range(legal_actions(rules, state, unit, legal)[0] - 1):
         action, spec = legal[each], action_of(rules, legal[each])
-        is_new = action != given.action and spec.kind != PRODUCE and fits(rules, state, unit, action)
+        is_new = (
+            action != given.action and spec.kind != PRODUCE and fits(rules, state, unit, action)
+        )
         for other in commands:
             wanted = unit_at(state, other.slot).cell + action_of(rules, other.action).claim_offset
             is_new &= spec.claim_offset == 0 or wanted != unit.cell + spec.claim_offset
@@ -174,10 +167,9 @@ def _try_options(
     player, work_limit = unit_at(root, commands[index].slot).owner, chart.work + work
     rival = theatre.camps[1 - player]
     for turn in range(len(values)):
-        first, second = (opponents[turn], IN_FORCE) if player else (IN_FORCE, opponents[turn])
         for option in range(len(options)):
             copy_state(board, root)
-            brief(theatre, plans, first, second, seed + turn)
+            brief(theatre, plans, player, IN_FORCE, opponents[turn], seed + turn)
             commands[index] = options[option]
             count = command(rules, board, chart, rival)
             issue_commands(rules, board, theatre, commands, len(commands))

@@ -31,7 +31,9 @@ def _will_be_open(rules: RulesRecord, state: StateRecord, cell: int, steps: int)
 
 
 @inline
-def offering(rules: RulesRecord, state: StateRecord, unit: UnitRecord, cell: int, offer: int) -> int:
+def offering(
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, cell: int, offer: int
+) -> int:
     """A direction from a cell in which a unit has this offer, or NO_DIRECTION."""
     offers = rules.types[unit.type].offers
     for direction in range(4):
@@ -65,7 +67,9 @@ def step_toward(
             direction = (turn + tried) & 3
             beside = cell + rules.steps[direction]
             if steps_to(chart, row, beside) < left and (
-                _will_be_open(rules, state, beside, taken) if taken else is_open(state, camp, beside)
+                _will_be_open(rules, state, beside, taken)
+                if taken
+                else is_open(state, camp, beside)
             ):
                 chosen = direction
                 break
