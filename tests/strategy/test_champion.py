@@ -1,6 +1,9 @@
 import copy
+import itertools
 import json
+import pickle
 import time
+from functools import partial
 
 import pytest
 
@@ -62,6 +65,7 @@ def test_a_seed_repeats_its_game_and_a_copy_goes_on_as_it_would():
         return bot, go_on(bot, playout.load_state("basesWorkers8x8"), 100)
 
     bot, state = opening(1)
+    assert len(pickle.dumps(bot)) < 2**21
     games = [copy.deepcopy((bot, state)), (bot, state), opening(1), opening(2)]
     first, *others = (go_on(*game, 120).position() for game in games)
     assert [other == first for other in others] == [True, True, False]
@@ -75,6 +79,15 @@ def test_it_thinks_on_while_no_unit_is_free_and_keeps_to_its_budget():
         state.step()
     assert len(bot.decide(state, 1, deadline=time.monotonic())) == 2
     assert bot.playouts == 0
+
+
+def test_it_thinks_again_after_the_machine_has_stalled(monkeypatch):
+    state, bot = playout.load_state("basesWorkers8x8"), playout.make_bot("champion:ms=5")
+    ticks = itertools.chain([1e-4] * 4, [1000], itertools.repeat(1e-4))
+    monkeypatch.setattr(time, "monotonic", partial(next, itertools.accumulate(ticks)))
+    for _ in range(2):
+        bot.decide(state, 0)
+    assert bot.playouts > 0
 
 
 def test_the_race_finds_the_plan_that_wins(with_plans):

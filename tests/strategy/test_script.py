@@ -2,6 +2,7 @@
 
 import heapq
 import random
+from dataclasses import replace
 
 import numba
 import numpy as np
@@ -79,7 +80,7 @@ def test_any_plan_gives_each_free_unit_an_order_that_fits_under_any_table(seed):
         random_state(seed, False),
         np.random.default_rng(seed).uniform(LOW, HIGH, (2, len(LOW))),
     )
-    Sandbox(state).duels(state, as_records(plans), np.array([[0, 1]]), np.array([seed]))
+    Sandbox(state).duel(state, as_records(plans), 0, 1, seed)
     scripts = [Script(plan) for plan in plans]
     while state.time < 120 and not state.game_over:
         player = random.Random(state.time).randrange(2)
@@ -153,3 +154,23 @@ def test_a_style_can_keep_range():
     bots = Script(), Script(**{"ranged.trapped": -6, "ranged.strike": 3, "ranged.contact": -3})
     cycles = [playout.play(bot, "heavy-rush", start).cycles for bot in bots]
     assert cycles[1] > 3 * cycles[0]
+
+
+def test_an_armed_base_still_trains():
+    types = [
+        replace(each, can_attack=each.name == "Base" or each.can_attack)
+        for each in playout.load_table().types
+    ]
+    start = playout.load_state("basesWorkers16x16", playout.UnitTable(tuple(types)))
+    assert count(after(start, 300, gatherers=4, barracks=0), "Worker") == 4
+
+
+def test_a_crowd_too_great_for_one_cycle_is_served_in_turn():
+    crowd = [("Light", 0, x, y) for x in range(0, 128, 2) for y in range(0, 20, 2)]
+    state, script = board(*crowd, ("Base", 1, 127, 127), size=(128, 128)), Script()
+    movers = []
+    for _ in range(4):
+        movers.append({order.unit for order in script.decide(state, 0) if order.kind == Kind.MOVE})
+        state.step()
+    assert 0 < len(movers[0]) < len(crowd) / 2
+    assert len(set().union(*movers)) > 2 * len(movers[0])

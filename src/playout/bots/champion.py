@@ -52,6 +52,8 @@ class Champion(Bot):
         """The orders for a player's free units, if it has any. `state` is left as it was."""
         budget, player = self.options.budget(time.monotonic(), deadline), check_player(player)
         state, self.playouts = self._recollection.complete(state, player), 0
+        if state.viewer == player:  # so that to beat all that it knows of counts as a win
+            state.record["sides"]["is_fogged"] = False
         if state.game_over:
             return []
         is_new = self._follow(state, player)

@@ -20,11 +20,11 @@ from playout.formats.maps import COMPETITION_MAPS, TableLike
 from playout.rts.state import State
 from playout.runtime.errors import whole_number
 from playout.runtime.memory import Array
-from playout.runtime.rng import MAX_SEED, check_seed
+from playout.runtime.rng import check_seed
 from playout.runtime.workers import Pool, open_pool
 from playout.strategy.plans import HIGH, LOW, STYLES_START, as_records, plain_plan, roughen
 from playout.strategy.portfolio import MAX_PLANS, save_portfolio
-from playout.strategy.sandbox import Sandbox
+from playout.strategy.sandbox import Sandbox, draw_seed
 
 MAPS = (*COMPETITION_MAPS, "generated12x12-101", "generated24x24-102")
 MAX_GENERATIONS = 10**5
@@ -112,9 +112,12 @@ class _League:
         rows, columns, _ = trials.shape
         own = _in_numbers(trials.reshape(rows * columns, -1))
         plans = as_records(np.vstack([self._opponents(columns), own]))
-        pairs = np.stack([columns + np.arange(len(own)), np.tile(np.arange(columns), rows)], 1)
-        seeds = np.tile(self._rng.integers(MAX_SEED, size=columns), rows)
-        return self._sandbox.duels(self._start, plans, pairs, seeds).reshape(rows, columns)
+        seeds = [draw_seed(self._rng) for _ in range(columns)]
+        values = [
+            self._sandbox.duel(self._start, plans, columns + at, at % columns, seeds[at % columns])
+            for at in range(len(own))
+        ]
+        return np.reshape(values, (rows, columns))
 
     def _opponents(self, count: int) -> Array:
         """Mostly strong and recent ones, each a little changed; not in spans."""

@@ -55,9 +55,7 @@ def plan_buildings(
                 _appoint(rules, state, chart, camp, BUILD_BASE, pile)
     if roles.barracks != NO_TYPE and camp.barracks + 1 <= camp.plan.barracks and camp.depot_count:
         cost, spare = rules.types[roles.barracks].cost, spare - camp.savings
-        if camp.workers >= int(camp.plan.workers_first) and _has_use_for_barracks(
-            camp, spare, cost
-        ):
+        if _has_use_for_barracks(camp, spare, cost):
             camp.savings += cost
             if spare >= cost:
                 _appoint(rules, state, chart, camp, BUILD_BARRACKS, NO_CELL)
@@ -70,7 +68,9 @@ def _has_use_for_barracks(camp: CampRecord, spare: int, cost: int) -> bool:
         supply += camp.depots[index].supply
     if supply < 2 * cost * (camp.barracks + 1):
         return False
-    return camp.barracks == 0 or spare >= cost + camp.plan.surplus
+    if camp.barracks == 0:
+        return camp.workers >= int(camp.plan.workers_first)
+    return spare >= cost + camp.plan.surplus
 
 
 @inline

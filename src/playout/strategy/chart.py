@@ -56,6 +56,10 @@ def new_chart(cell_count: int) -> Bytes:
     return buffer
 
 
+def part_in_use(buffer: Bytes) -> Bytes:
+    return buffer[: _ROWS_OFFSET + view(buffer, CHART)[0]["used"] * _STEPS_BYTES]
+
+
 @inline
 def as_chart(buffer: Bytes) -> ChartRecord:
     return record_at(buffer, 0, CHART)

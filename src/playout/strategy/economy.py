@@ -93,7 +93,7 @@ def _choose_pile(
         if camp.trips[slot] == NO_WAY or camp.efforts[slot] >= least:
             continue
         cell = unit_at(state, slot).cell
-        effort = camp.efforts[slot] + distance(rules, chart, cell, unit.cell)
+        effort = camp.efforts[slot] + distance(rules, chart, unit.cell, cell)
         if effort < least and borders_on(rules, chart, cell, unit.cell):
             best, least = cell, effort
     return best

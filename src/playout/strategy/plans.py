@@ -27,13 +27,14 @@ STRATEGY = {
     "expand_below": Span(-30, 60, 0),  # with less in the piles at home, a base is built at others
     "forward": Span(-2, 1, 0),  # a site's merit for each step toward the enemy
     "tidiness": Span(0, 4, 0),  # the steps that it is worth to keep new units off the lanes
+    # These two choose among piles while those wall the enemy off.
     "spread": Span(-0.5, 1, 0),  # the steps that each resource in a pile is worth
-    "dig": Span(-1, 4, 1),  # with the enemy walled off by piles, the pull of those toward it
+    "dig": Span(-1, 4, 1),  # and each step nearer to the enemy
     "muster": Span(-10, 40, 0),  # the force that an attack waits for
-    "odds": Span(-0.5, 1.5, 0),  # and its least ratio to the enemy's
+    "odds": Span(-0.5, 1.5, 0),  # and its least ratio to that of the enemy's soldiers
     "caution": Span(-0.5, 2, 0),  # the least ratio at which a unit closes with those near it
-    "boldness": Span(-0.5, 2.5, 0),  # added to each style's `onward`
-    "guard": Span(2, 16, 8),  # an enemy this close to a building is an intruder
+    "boldness": Span(-0.5, 2.5, 0),  # added to each style's `onward`, `work` and `strike`
+    "guard": Span(2, 16, 8),  # an enemy this close to a base is an intruder
     "rally": Span(2, 12, 3),  # how far from home the army waits
     "alarm": Span(0, 4, 0),  # a gatherer heeds an enemy with this many steps to go
     "spare_buildings": Span(-4, 12, 0),  # steps added to such a target's distance

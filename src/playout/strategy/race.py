@@ -1,23 +1,17 @@
 """Choosing a plan: races by successive halving, in long playouts that go on from cycle to cycle.
 
 The runners are the plan in force, the portfolio, and variants of the first. In a heat, each plays
-one game from the same state, against the same opponent and with the same luck.
+one game from the same state, against the same opponent and from the same seed.
 """
 
-import math
 
 import numpy as np
 
 from playout.rts.copying import copy_buffer
-from playout.rts.layout import MAX_TIME, as_state, is_over
-from playout.rts.rules import as_rules
 from playout.rts.state import State
-from playout.runtime.jit import entry
-from playout.runtime.memory import Array, Bytes
-from playout.strategy.chart import as_chart
+from playout.runtime.memory import Array
 from playout.strategy.plans import as_records, roughen, vary
-from playout.strategy.sandbox import Limit, Sandbox, draw_seed, outcome
-from playout.strategy.script import as_theatre, brief, play_until
+from playout.strategy.sandbox import Game, Limit, Sandbox, draw_seed
 
 IN_FORCE = 0  # its place among the plans
 _GUISES = 16  # in which each plan of the portfolio is met
@@ -31,8 +25,6 @@ _WON = 0.7  # a mean value that only wins in nearly all games give
 class Race:
     """`is_won` says whether the plan in force won nearly every game of the last race."""
 
-    _is_under_way: bool  # a game, on `_board`
-
     def __init__(
         self, portfolio: Array, variants: int, sandbox: Sandbox, rng: np.random.Generator
     ) -> None:
@@ -42,6 +34,7 @@ class Race:
         self._numbers = np.vstack([runners, roughen(np.tile(portfolio, (_GUISES, 1)), rng)])
         self._menace = np.zeros(self._size)
         self._root, self._board = sandbox.board.copy(), sandbox.board.copy()
+        self._game: Game | None = None  # under way, on `_board`
         self._is_first, self.is_won = True, False
         self._begin(np.arange(1, 1 + self._size))
 
@@ -59,36 +52,31 @@ class Race:
 
     def run(self, state: State, player: int, limit: Limit) -> None:
         sandbox, plans = self._sandbox, self.plans
-        while allowance := sandbox.allowance(limit):
-            if not self._is_under_way:
-                self._start_game(state)
-            cycles, value = _play_on(
-                *(sandbox.rules, self._board, sandbox.chart, sandbox.theatre, plans),
-                *(player, self._runners[len(self._values)], self._opponent, self._seed),
-                *(self._since, self._since + sandbox.horizon, allowance),
-                math.ceil(min(limit.cycles - sandbox.cycles, sandbox.horizon)),
-            )
-            sandbox.account(cycles)
-            self._is_under_way = math.isnan(value)
-            if not self._is_under_way:
-                self._values.append(value)
+        while sandbox.allowance(limit):
+            self._game = self._game or self._start_game(state, player)
+            if (value := sandbox.play_on(self._board, plans, self._game, limit)) is None:
+                break
+            self._game = None
+            self._values.append(value)
             if len(self._values) == len(self._runners):
                 self._end_heat()
 
     def _begin(self, runners: Array) -> None:
         self._runners, self._totals = runners, np.zeros(len(runners))
         self._values: list[float] = []  # of this heat
-        self._heats, self._stage_end, self._is_under_way = 0, _FIRST_HEATS, False
+        self._heats, self._stage_end = 0, _FIRST_HEATS
 
-    def _start_game(self, state: State) -> None:
+    def _start_game(self, state: State, player: int) -> Game:
         if not self._values:
             copy_buffer(self._root, state.buffer)
-            self._since, self._seed = state.time, draw_seed(self._rng)
-            self._opponent = self.opponents(1)[0]
+            self._heat = Game(
+                player, 0, int(self.opponents(1)[0]), draw_seed(self._rng), state.time
+            )
         copy_buffer(self._board, self._root)
+        return self._heat._replace(own=int(self._runners[len(self._values)]))
 
     def _end_heat(self) -> None:
-        rival, values = (self._opponent - self._runner_count) % self._size, self._values
+        rival, values = (self._heat.other - self._runner_count) % self._size, self._values
         self._menace[rival] += _MENACE_RATE * (-sum(values) / len(values) - self._menace[rival])
         self._totals += values
         self._values, self._heats = [], self._heats + 1
@@ -116,28 +104,3 @@ class Race:
         variants = self._numbers[1 + self._size : self._runner_count]
         variants[:] = vary(self._numbers[IN_FORCE], len(variants), self._rng)
         self._begin(np.arange(self._runner_count))
-
-
-@entry
-def _play_on(
-    rules_buffer: Bytes,
-    board_buffer: Bytes,
-    chart_buffer: Bytes,
-    theatre_buffer: Bytes,
-    plans: Array,
-    player: int,
-    own: int,
-    other: int,
-    seed: int,
-    since: int,
-    end: int,
-    work: int,
-    most_cycles: int,
-) -> tuple[int, float]:
-    """Returns the cycles played, and the game's value; NaN if it has yet to end."""
-    rules, board, chart = as_rules(rules_buffer), as_state(board_buffer), as_chart(chart_buffer)
-    theatre, started = as_theatre(theatre_buffer), board.time
-    brief(theatre, plans, player, own, other, seed + (started - since))
-    play_until(rules, board, chart, theatre, min(end, started + most_cycles), chart.work + work)
-    is_done = board.time >= min(end, MAX_TIME) or is_over(board)
-    return max(board.time - started, 1), outcome(rules, board, player, since) if is_done else np.nan

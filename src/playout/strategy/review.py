@@ -44,7 +44,7 @@ _MOST_GATHERERS = 12  # of one depot
 _SUPPLY_PER_GATHERER = 3
 _LOADED_STEPS = 4  # a loaded worker counts as this much nearer to its work
 _FULL_PILE = 20  # `spread` counts no more of a pile than this
-_UNDER_FIRE_STEPS = 10  # added for each enemy that can shoot over a pile
+_UNDER_FIRE_STEPS = 10  # added for each enemy that can shoot over a pile that near
 _OVERWHELMING = 2  # a ratio of force at which every plan attacks
 
 
@@ -159,8 +159,8 @@ def _serve(
     effort = float(trip)
     if depot.is_walled_off:
         effort -= camp.plan.spread * min(pile.load, _FULL_PILE)
-        effort += max(camp.plan.dig, 0) * distance(rules, chart, pile.cell, camp.enemy_home)
-        for index in range(camp.roster.counts[ENEMIES]):
+        effort += max(camp.plan.dig, 0) * distance(rules, chart, camp.enemy_home, pile.cell)
+        for index in range(camp.roster.counts[ENEMIES] * (trip <= _UNDER_FIRE_STEPS)):
             enemy = unit_at(state, camp.roster.slots[ENEMIES, index])
             reach = range_of(rules, enemy)
             effort += _UNDER_FIRE_STEPS * (reach > 1 and steps_between(enemy, pile) <= reach)

@@ -2,14 +2,14 @@
 
 import math
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from playout.rts.actions import WAIT_ACTION
-from playout.rts.copying import copy_state
+from playout.rts.copying import copy_buffer
 from playout.rts.issue import ORDER, write_order
-from playout.rts.layout import NEUTRAL, StateRecord, as_state, is_over, unit_at
+from playout.rts.layout import MAX_TIME, NEUTRAL, StateRecord, as_state, is_over, unit_at
 from playout.rts.position import Order
 from playout.rts.rules import RulesRecord, as_rules
 from playout.rts.state import State
@@ -19,18 +19,17 @@ from playout.runtime.rng import MAX_SEED
 from playout.runtime.workers import check_not_stopped
 from playout.search.rollout import evaluate
 from playout.strategy.camp import COMMAND
-from playout.strategy.chart import as_chart, draw_chart, new_chart, work_done
+from playout.strategy.chart import as_chart, draw_chart, new_chart, part_in_use, work_done
 from playout.strategy.roles import roles_of
 from playout.strategy.script import THEATRE, as_theatre, brief, command, play_until
 
 PLAYOUT_CYCLES = 100  # a longer playout counts as several
 _LEAST_HORIZON, _HORIZON_PER_STEP = 1000, 25  # the cycles of a game, for each step across the map
-NO_LIMIT = 2**62
 _UNFINISHED_SHARE = 0.6  # of the evaluation, for a game that has not ended
 _CONTEMPT = 0.2  # is taken from that, so that an even fight beats a stalemate
 _DISCOUNT_PER_CYCLE = 0.9999
 _LEAST_WORK, _MOST_WORK = 50, 10**6  # of a kernel's call, which Ctrl-C must wait for
-_FIRST_PACE = 2e6  # work in a second, until it has been measured
+_FIRST_PACE, _LEAST_PACE = 2e6, 5e5  # work in a second, until it has been measured
 _PACE_SECONDS = 0.02  # about how far back the measurement looks
 
 
@@ -42,8 +41,18 @@ def draw_seed(rng: np.random.Generator) -> int:
 class Limit(NamedTuple):
     """Until when to think: a count of the sandbox's simulated cycles, and a `time.monotonic()`."""
 
-    cycles: float
-    deadline: float
+    cycles: float = math.inf
+    deadline: float = math.inf
+
+
+class Game(NamedTuple):
+    """A game between two plans, given by their places, as one of its players values it."""
+
+    player: int
+    own: int
+    other: int
+    seed: int
+    since: int  # its first cycle
 
 
 class Sandbox:
@@ -51,19 +60,25 @@ class Sandbox:
 
     def __init__(self, state: State) -> None:
         self.rules, self._map = state.setting.rules, _map_of(state)
-        self.chart = new_chart(state.setting.grid.cell_count)
-        self.theatre = reserve(THEATRE.itemsize)
-        view(self.theatre, THEATRE)["camps"]["roles"] = roles_of(state.table)
+        self._cell_count, self._roles = state.setting.grid.cell_count, roles_of(state.table)
+        self._reserve()
         self.board = state.buffer.copy()  # for playouts
         self.horizon = _LEAST_HORIZON + _HORIZON_PER_STEP * (state.width + state.height)
         self.cycles, self._pace, self._piles = 0, _FIRST_PACE, -1
         self.follow(state)
 
+    def _reserve(self) -> None:
+        self.chart, self.theatre = new_chart(self._cell_count), reserve(THEATRE.itemsize)
+        view(self.theatre, THEATRE)["camps"]["roles"] = self._roles
+
     def serves(self, state: State) -> bool:
         return _map_of(state) == self._map
 
     def follow(self, state: State) -> None:
-        """Draw the chart again if a pile has come or gone."""
+        """Get ready for a decision: draw the chart again if a pile has come or gone."""
+        self._pace = max(
+            self._pace, _LEAST_PACE
+        )  # or after a stall it would never be measured again
         if (piles := state.record["sides"][NEUTRAL]["units"]) != self._piles:
             self._piles = piles
             _draw(state.buffer, self.chart)
@@ -102,12 +117,34 @@ class Sandbox:
         _write_orders(self.rules, state.buffer, commands, records)
         return state.setting.decode(records)
 
-    def duels(self, start: State, plans: Array, pairs: Array, seeds: Array) -> Array:
-        """[game]: for each pair of plans, the first one's mean value over both seats."""
-        check_not_stopped()
-        values, fixed = np.empty(len(pairs)), (self.board, self.chart, self.theatre, plans)
-        _duel(self.rules, start.buffer, *fixed, pairs, seeds, start.time + self.horizon, values)
-        return values
+    def play_on(self, board: Bytes, plans: Array, game: Game, limit: Limit) -> float | None:
+        """The value of the game on a board, or None if the limit comes before its end."""
+        while allowance := self.allowance(limit):
+            most_cycles = math.ceil(min(limit.cycles - self.cycles, self.horizon))
+            fixed = self.rules, board, self.chart, self.theatre, plans
+            cycles, value = _play_on(*fixed, *game, self.horizon, allowance, most_cycles)
+            self.account(cycles)
+            if not math.isnan(value):
+                return value
+        return None
+
+    def duel(self, start: State, plans: Array, own: int, other: int, seed: int) -> float:
+        """One plan's mean value against another, over both seats."""
+        total = 0.0
+        for player in range(2):
+            copy_buffer(self.board, start.buffer)
+            game = Game(player, own, other, seed, start.time)
+            total += self.play_on(self.board, plans, game, Limit()) or 0.0
+        return total / 2
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"chart": part_in_use(self.chart), "theatre": None}
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        self.__dict__ = values
+        used = self.chart
+        self._reserve()
+        self.chart[: len(used)] = used
 
 
 def _map_of(state: State) -> tuple[object, ...]:
@@ -115,7 +152,7 @@ def _map_of(state: State) -> tuple[object, ...]:
 
 
 @kernel
-def outcome(rules: RulesRecord, state: StateRecord, player: int, since: int) -> float:
+def _outcome(rules: RulesRecord, state: StateRecord, player: int, since: int) -> float:
     """From -1 to 1. A win counts for more than any lead, and an early one for more still."""
     discount = math.pow(_DISCOUNT_PER_CYCLE, state.time - since)
     if is_over(state):
@@ -160,24 +197,25 @@ def _write_orders(rules_buffer: Bytes, state_buffer: Bytes, commands: Array, ord
 
 
 @entry
-def _duel(
+def _play_on(
     rules_buffer: Bytes,
-    start_buffer: Bytes,
     board_buffer: Bytes,
     chart_buffer: Bytes,
     theatre_buffer: Bytes,
     plans: Array,
-    pairs: Array,
-    seeds: Array,
-    end: int,
-    values: Array,
-) -> None:
-    rules, start, board = as_rules(rules_buffer), as_state(start_buffer), as_state(board_buffer)
-    theatre = as_theatre(theatre_buffer)
-    for game in range(len(pairs)):
-        values[game] = 0
-        for player in range(2):
-            copy_state(board, start)
-            brief(theatre, plans, player, pairs[game, 0], pairs[game, 1], seeds[game])
-            play_until(rules, board, as_chart(chart_buffer), theatre, end, NO_LIMIT)
-            values[game] += outcome(rules, board, player, start.time) / 2
+    player: int,
+    own: int,
+    other: int,
+    seed: int,
+    since: int,
+    horizon: int,
+    work: int,
+    most_cycles: int,
+) -> tuple[int, float]:
+    """Returns the cycles played, and the game's value; NaN if it has yet to end."""
+    rules, board, chart = as_rules(rules_buffer), as_state(board_buffer), as_chart(chart_buffer)
+    theatre, started, end = as_theatre(theatre_buffer), board.time, min(since + horizon, MAX_TIME)
+    brief(theatre, plans, player, own, other, seed + (started - since))
+    play_until(rules, board, chart, theatre, min(end, started + most_cycles), chart.work + work)
+    value = _outcome(rules, board, player, since) if board.time >= end or is_over(board) else np.nan
+    return max(board.time - started, 1), value

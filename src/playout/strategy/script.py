@@ -15,9 +15,9 @@ from playout.rts.rules import RulesRecord
 from playout.rts.running import duration_of, list_free, start_free
 from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Array, Bytes, Record, layout, record_at
-from playout.runtime.rng import RNG, derive_seed, seed_rng
+from playout.runtime.rng import RNG, below, derive_seed, seed_rng
 from playout.strategy.army import heading, weigh_lead
-from playout.strategy.camp import BUILD_BASE, CAMP, FIGHT, GATHER, CampRecord, is_naive, next_cell
+from playout.strategy.camp import BUILD_BASE, CAMP, GATHER, CampRecord, is_naive, next_cell
 from playout.strategy.chart import ChartRecord, are_joined
 from playout.strategy.economy import build, gather, train
 from playout.strategy.outlook import CONTACT_STEPS, look_around, range_of
@@ -27,6 +27,9 @@ from playout.strategy.skirmish import NO_ERRAND, skirmish, steps_into_range
 from playout.strategy.travel import move_action, step_toward
 
 _ALERT_WAIT, _IDLE_WAIT = 4, 12  # cycles
+_MOST_WORK = 20_000  # on one side's orders in a cycle; the units that are left then wait
+_CROWD = 32  # of more free units than this, a random one goes first, so that each has its turn
+_DELIVERY_STEPS = 4  # a loaded fighter takes its load home if no enemy is so near
 _ENEMIES_PER_WORK = 16
 
 # All that a game between two plans needs beside its state and chart.
@@ -60,12 +63,17 @@ def command(rules: RulesRecord, state: StateRecord, chart: ChartRecord, camp: Ca
         return 0
     keep_informed(rules, state, chart, camp)
     begin_joint(camp.joint, spare_stock(state, camp.player))
-    chart.work += count + count * camp.roster.counts[ENEMIES] // _ENEMIES_PER_WORK
+    work_limit = chart.work + _MOST_WORK
+    first = below(camp.rng, count) if count > _CROWD else 0
     for index in range(count):
-        slot, given = camp.free[index], camp.commands[index]
+        place = index + first - count * (index + first >= count)
+        slot, given = camp.free[place], camp.commands[place]
         unit = unit_at(state, slot)
         camp.patience = WAIT_CYCLES if is_naive(camp) else _ALERT_WAIT
-        action = _decide(rules, state, chart, camp, unit, camp.jobs[slot])
+        action = WAIT_ACTION
+        if chart.work < work_limit:
+            chart.work += 1 + camp.roster.counts[ENEMIES] // _ENEMIES_PER_WORK
+            action = _decide(rules, state, chart, camp, unit, camp.jobs[slot])
         if not try_to_take(rules, state, camp.joint, unit, action):
             action = WAIT_ACTION
         given.slot, given.action = slot, action
@@ -83,13 +91,15 @@ def _decide(
     job: int,
 ) -> int:
     spec, outlook = rules.types[unit.type], camp.outlook
-    if not (spec.can_move or spec.can_attack):
-        return train(rules, state, chart, camp, unit)
+    if spec.product_count and not spec.can_harvest:
+        action = train(rules, state, chart, camp, unit)
+        if action != WAIT_ACTION or not (spec.can_move or spec.can_attack):
+            return action
     look_around(rules, state, camp, unit)
     errand = NO_ERRAND
     if job >= BUILD_BASE:
         errand = build(rules, state, chart, camp, unit, job)
-    elif job == GATHER or (job == FIGHT and spec.can_harvest and unit.load and _is_home(camp)):
+    elif job == GATHER or (spec.can_harvest and unit.load and outlook.gap > _DELIVERY_STEPS):
         errand = gather(rules, state, chart, camp, unit)
     if errand != NO_ERRAND:
         return _mind_errand(rules, state, chart, camp, unit, errand)
@@ -100,11 +110,6 @@ def _decide(
     if outlook.gap > CONTACT_STEPS:
         camp.patience = _IDLE_WAIT
     return move_action(rules, state, camp, unit, onward)
-
-
-@inline
-def _is_home(camp: CampRecord) -> bool:
-    return camp.outlook.gap > CONTACT_STEPS // 2
 
 
 @inline

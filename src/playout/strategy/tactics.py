@@ -82,6 +82,8 @@ class Tactics:
         sandbox, horizons = self.sandbox, self.rng.integers(*_HORIZONS, rounds)
         costs = horizons.cumsum() * len(options)
         rounds = int(costs.searchsorted(limit.cycles - sandbox.cycles, "right"))
+        if rounds < _FIRST_ROUNDS:
+            return np.empty((0, len(options)))
         values, opponents = np.empty((rounds, len(options))), self.race.opponents(rounds)
         done = _try_options(
             *(sandbox.rules, self.state.buffer, sandbox.board, sandbox.chart, sandbox.theatre),
@@ -92,13 +94,13 @@ class Tactics:
             sandbox.allowance(limit),
             values,
         )
-        sandbox.account(int(costs[done - 1]) if done else 0)
+        sandbox.account(int(costs[min(done, rounds - 1)]))  # with a round that was cut short
         return values[:done] - values[:done, :1]
 
 
 @entry
 def _find_gaps(rules_buffer: Bytes, state_buffer: Bytes, commands: Array, gaps: Array) -> None:
-    """For each command, how far its unit is from being in range of an armed enemy, either way."""
+    """For each command, how far its unit is from being in range of an enemy, either way."""
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
     for index in range(len(commands)):
         unit = unit_at(state, commands[index].slot)
@@ -172,8 +174,11 @@ def _try_options(
             brief(theatre, plans, player, IN_FORCE, opponents[turn], seed + turn)
             commands[index] = options[option]
             count = command(rules, board, chart, rival)
-            issue_commands(rules, board, theatre, commands, len(commands))
-            issue_commands(rules, board, theatre, rival.commands, count)
+            for side in range(2):
+                if side == player:
+                    issue_commands(rules, board, theatre, commands, len(commands))
+                else:
+                    issue_commands(rules, board, theatre, rival.commands, count)
             if not play_until(rules, board, chart, theatre, root.time + horizons[turn], work_limit):
                 return turn
             values[turn, option] = evaluate(rules, board, player, True)
