@@ -10,7 +10,7 @@ from playout.runtime.rng import below
 from playout.strategy.camp import FIGHT, CampRecord, is_naive, is_on_lane, nearest_depot, next_cell
 from playout.strategy.chart import NO_WAY, ChartRecord, are_joined, distance, row_of, steps_to
 from playout.strategy.outlook import CONTACT_STEPS, forces_around, range_of, steps_between
-from playout.strategy.travel import step_toward
+from playout.strategy.travel import step_aside, step_toward
 
 _LAST_STAND_STEPS = 4  # nobody falls back from an enemy that is this near to home
 _SAFE_STEPS = 3  # beyond an enemy's range, where a unit that is outnumbered waits
@@ -46,7 +46,8 @@ def heading(
             goal = home.cell
         elif out >= camp.plan.rally:
             return _make_way(rules, state, chart, camp, unit, home)
-    return step_toward(rules, state, chart, camp, unit, goal, 0)
+    onward = step_toward(rules, state, chart, camp, unit, goal, 0)
+    return step_aside(camp) if onward == NO_DIRECTION and not is_threatened else onward
 
 
 @inline

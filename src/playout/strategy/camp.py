@@ -76,6 +76,7 @@ CAMP = layout(
     intruder=np.int64,  # the slot of the enemy that is nearest to a depot, within the guard
     is_pressed=np.bool_,  # whether the intruders call for a levy
     is_attacking=np.bool_,
+    is_finishing=np.bool_,  # so far ahead that gatherers, who could jam the way, fight too
     patience=np.int64,  # how long the unit that is deciding waits, if it does
     outlook=OUTLOOK,
     depot_count=np.int64,

@@ -7,15 +7,13 @@ from playout.rts.actions import HARVEST, NO_DIRECTION, PRODUCE, RETURN, WAIT_ACT
 from playout.rts.layout import NO_CELL, StateRecord, UnitRecord, unit_at
 from playout.rts.rules import HARVEST_SHIFT, RETURN_SHIFT, RulesRecord, directed_action
 from playout.runtime.jit import inline, kernel
-from playout.runtime.rng import below
 from playout.strategy.camp import BUILD_BASE, CampRecord, is_on_lane, nearest_depot
 from playout.strategy.chart import NO_WAY, ChartRecord, are_joined, borders_on, distance
 from playout.strategy.outlook import move_time
 from playout.strategy.roles import NO_TYPE
 from playout.strategy.skirmish import NO_ERRAND
-from playout.strategy.travel import is_open, move_action, offering, step_toward
+from playout.strategy.travel import is_open, move_action, offering, step_aside, step_toward
 
-_SHUFFLE_ODDS = 4  # a blocked worker steps aside once in so many times, which clears jams
 _CHOOSY_STEPS = 3  # from farther, one that digs takes no other pile in the place of its own
 
 
@@ -24,27 +22,22 @@ def gather(
     rules: RulesRecord, state: StateRecord, chart: ChartRecord, camp: CampRecord, unit: UnitRecord
 ) -> int:
     """The next action of a gatherer, or NO_ERRAND if it has nowhere to go."""
+    is_walled_off = camp.depots[nearest_depot(rules, chart, camp, unit.cell)].is_walled_off
+    if camp.is_finishing and not is_walled_off:
+        return NO_ERRAND
     if unit.load:
-        kind, offer, goal = (
-            RETURN,
-            1 << RETURN_SHIFT,
-            _choose_depot(rules, state, chart, camp, unit),
-        )
+        kind, offer = RETURN, 1 << RETURN_SHIFT
+        goal = _choose_depot(rules, state, chart, camp, unit)
     else:
-        kind, offer, goal = (
-            HARVEST,
-            1 << HARVEST_SHIFT,
-            _choose_pile(rules, state, chart, camp, unit),
-        )
+        kind, offer = HARVEST, 1 << HARVEST_SHIFT
+        goal = _choose_pile(rules, state, chart, camp, unit)
     if goal == NO_CELL:
         return NO_ERRAND
     direction = _direction_of(rules, unit, goal)
     if direction != NO_DIRECTION and kind == HARVEST:
         return directed_action(rules, kind, direction, 0)
     at_hand = offering(rules, state, unit, unit.cell, offer)
-    is_choosy = (
-        kind == HARVEST and camp.depots[nearest_depot(rules, chart, camp, goal)].is_walled_off
-    )
+    is_choosy = kind == HARVEST and is_walled_off
     if at_hand != NO_DIRECTION and not is_choosy:
         return directed_action(rules, kind, at_hand, 0)
     is_far = is_choosy and distance(rules, chart, goal, unit.cell) > _CHOOSY_STEPS
@@ -52,13 +45,8 @@ def gather(
     if onward == NO_DIRECTION and at_hand != NO_DIRECTION:
         return directed_action(rules, kind, at_hand, 0)
     if onward == NO_DIRECTION and direction == NO_DIRECTION:
-        onward = _shuffle(camp)
+        onward = step_aside(camp)
     return move_action(rules, state, camp, unit, onward)
-
-
-@inline
-def _shuffle(camp: CampRecord) -> int:
-    return below(camp.rng, 4) if below(camp.rng, _SHUFFLE_ODDS) == 0 else NO_DIRECTION
 
 
 @inline
@@ -112,7 +100,7 @@ def build(
     direction = _direction_of(rules, unit, site)
     if direction == NO_DIRECTION:
         onward = step_toward(rules, state, chart, camp, unit, site, 0)
-        return move_action(rules, state, camp, unit, _shuffle(camp) if onward < 0 else onward)
+        return move_action(rules, state, camp, unit, step_aside(camp) if onward < 0 else onward)
     if not is_open(state, camp, site) or camp.joint.budget < rules.types[product].cost:
         return WAIT_ACTION
     camp.savings -= rules.types[product].cost

@@ -4,7 +4,6 @@ The runners are the plan in force, the portfolio, and variants of the first. In 
 one game from the same state, against the same opponent and from the same seed.
 """
 
-
 import numpy as np
 
 from playout.rts.copying import copy_buffer

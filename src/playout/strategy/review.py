@@ -46,6 +46,7 @@ _LOADED_STEPS = 4  # a loaded worker counts as this much nearer to its work
 _FULL_PILE = 20  # `spread` counts no more of a pile than this
 _UNDER_FIRE_STEPS = 10  # added for each enemy that can shoot over a pile that near
 _OVERWHELMING = 2  # a ratio of force at which every plan attacks
+_CRUSHING = 6  # and at which it does so with its gatherers, counting the enemy's stock as force
 
 
 @inline
@@ -247,6 +248,7 @@ def _weigh_forces(
         if intruders and _steps_from_home(rules, chart, camp, unit) <= plan.guard:
             at_home += force
     camp.is_pressed = at_home < plan.levy * intruders
+    camp.is_finishing = ours >= _CRUSHING * (theirs + state.sides[1 - camp.player].stock + 1)
     is_ready = army >= plan.muster and army >= plan.odds * their_army
     camp.is_attacking = is_ready or ours >= _OVERWHELMING * theirs or camp.depot_count == 0
 

@@ -12,6 +12,7 @@ from playout.strategy.chart import ChartRecord, row_of, steps_to
 _LOOKAHEAD = 4  # steps
 _CELL, _FIRST_DIRECTION, _STEPS = range(3)
 _DETOUR_WORK = 2
+_ASIDE_ODDS = 4
 
 
 @inline
@@ -117,6 +118,12 @@ def _way_round(
             tail += 1
         head += 1
     return best
+
+
+@inline
+def step_aside(camp: CampRecord) -> int:
+    """For a unit that is blocked: now and then a random direction, which clears jams."""
+    return below(camp.rng, 4) if below(camp.rng, _ASIDE_ODDS) == 0 else NO_DIRECTION
 
 
 @kernel
