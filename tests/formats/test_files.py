@@ -1,6 +1,5 @@
 import gzip
 import json
-import random
 import zipfile
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import safetensors.numpy
 import playout
 from playout import InputError, MismatchError
 from playout.formats.replays import find_games, verify_game
+from tests.fuzz import KINDS, fuzz
 from tests.support import DATA, needs_data, random_state
 
 MAP = """playout-map 1
@@ -94,6 +94,7 @@ def test_xml_as_people_have_it(tmp_path):
         text.replace(terrain, "\n0010\n0000 0000<!-- a wall: -->\t1000").encode(),
         text.replace("\n", "\r\n").encode("utf-8-sig"),
         text.encode("utf-16"),
+        text.replace('"Worker"', "'worker'").encode(),
     ]
     for variant in variants:
         state = playout.load_state(write(tmp_path / "Odd (é, 1).XML", variant))
@@ -181,6 +182,10 @@ def test_folders_may_hold_other_files(tmp_path, games):
     playout.convert("basesWorkers8x8", tmp_path / "map.xml")
     for name in ("notes.txt", "._a.zip", "summary.json"):
         write(tmp_path / name, "{}")
+    for name, text in [("empty.json", ""), ("list.json", "[1, 2]")]:
+        write(tmp_path / name, text)
+    with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:
+        archive.writestr("a.png", "x")
     assert find_games([tmp_path, game]) == [game]
     with zipfile.ZipFile(tmp_path / "mac.zip", "w") as archive:
         archive.write(game, "any name")
@@ -223,36 +228,27 @@ def test_javas_models_convert_and_its_list_of_65_reads_as_69(tmp_path):
 
 
 @pytest.mark.bounds
-@pytest.mark.parametrize(
-    "name", ["a.map", "a.xml", "a.json", "g.xml", "g.json", "g.zip", "g.replay", "m.safetensors"]
-)
-def test_a_damaged_file_is_read_or_refused_cleanly(tmp_path, name, model):
-    short, path = playout.play("random", "random", max_cycles=35), tmp_path / name
-    if name[0] == "g":
-        playout.save_replay(short.replay, path)
-        readers = verify_game, playout.load_dataset
-    elif name[0] == "m":
-        playout.save_model(model, path)
-        readers = (lambda file: playout.play(f"policy:model={file}", "random", max_cycles=30),)
-    else:
-        playout.save_state(short.replay.initial_state() if name == "a.map" else short.state, path)
-        readers = (lambda file: playout.play("random", "light-rush", file, max_cycles=99),)
-    unpack, pack = (gzip.decompress, gzip.compress) if name == "g.replay" else (bytes, bytes)
-    clean, rng, refused = unpack(path.read_bytes()), random.Random(0), 0
-    for _ in range(150):
-        data = bytearray(clean)
-        at = rng.randrange(min(len(data), 3000) if name[0] == "m" else len(data))
-        digits = [
-            place for place in range(at, min(at + 99, len(data))) if chr(data[place]).isdigit()
-        ]
-        at = digits[0] if digits and rng.random() < 0.7 else at
-        data[at : at + 1] = rng.choice(
-            [b"", b"-1", b"7", b"9" * 10, b"9" * 25, b"\xff", b"1.5", b"0"]
+@pytest.mark.parametrize("kind", KINDS)
+def test_damaged_input_is_taken_or_refused_cleanly(tmp_path, kind):
+    assert sum(fuzz(kind, tmp_path, 150)) > 30
+
+
+def test_input_beyond_a_limit_is_refused(tmp_path, games):
+    for name in ("big.map", "big.json", "big.xml"):
+        playout.convert("basesWorkers8x8", path := tmp_path / name)
+        with pytest.raises(InputError, match="limit of 16,777,216 bytes"):
+            playout.load_state(write(path, path.read_bytes() + b" " * 2**24))
+    playout.save_replay(games[0], path := tmp_path / "game.xml")
+    with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(
+            "a.xml",
+            path.read_text().replace("<entries>", "<entries>" + f"<a b='{' ' * 999}'/>" * 2**15),
         )
-        write(path, pack(data[: rng.choice([None] * 9 + [at])]))
-        for read in readers:
-            try:
-                read(path)
-            except InputError:
-                refused += 1
-    assert refused > 30
+    with pytest.raises(InputError, match="an entry holds more than the limit"):
+        playout.load_replay(tmp_path / "bomb.zip")
+    for name, start, end in [
+        ("deep.json", '{"a":', "}"),
+        ("deep.xml", "<rts.GameState>", "</rts.GameState>"),
+    ]:
+        with pytest.raises(InputError, match=r"too deeply|depth"):
+            playout.load_state(write(tmp_path / name, start * 10**5 + "1" + end * 10**5))

@@ -133,7 +133,7 @@ def test_tuning_is_the_same_on_any_number_of_cores_and_teaches_styles(tmp_path):
         ({}, "the number of plans"),
         ({"mine": {"gatherer": 2}}, "plan mine: .*gatherers"),
         ({"mine": {"barracks": 1e40}}, "barracks must be from 0 to 5"),
-        ({"mine": {"barracks": float("nan")}}, "barracks must be from 0 to 5"),
+        ({"mine": {"barracks": "nan"}}, "barracks must be from 0 to 5"),
         ({"mine": {"barracks": "many"}}, "float"),
     ],
 )

@@ -19,6 +19,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,7 +33,9 @@ from playout.formats.files import (
     as_path,
     check_version,
     locked_folder,
+    parse_json,
     read_json,
+    validate,
     write_bytes,
 )
 from playout.formats.replays import REPLAY_SUFFIX
@@ -61,6 +64,13 @@ _METADATA_KEY = b"playout"
 _FLUSH_SECONDS = 1.0
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NAME_LENGTH = 40
+
+
+class _Entrants(msgspec.Struct):
+    """The fingerprints in a tournament's settings."""
+
+    bots: dict[str, str]
+    maps: dict[str, str]
 
 
 def to_table(batches: list[Batch], replays: list[str | None] | None = None) -> pa.Table:
@@ -135,13 +145,14 @@ def _read(path: Path) -> pa.Table:
 
 def settings_of(results: pa.Table) -> Any:
     """The settings and version that made some results."""
-    return json.loads((results.schema.metadata or {}).get(_METADATA_KEY, b"{}"))
+    return parse_json((results.schema.metadata or {}).get(_METADATA_KEY, b"{}"))
 
 
 def _check_stamp(settings: Any) -> None:
     if not isinstance(settings, dict) or settings.get("format") != _FORMAT:
         raise InputError("it does not hold playout's results")
     check_version("results", settings.get("version"), VERSION)
+    validate(settings, _Entrants)
 
 
 def export_csv(results: pa.Table, path: PathLike) -> None:

@@ -13,6 +13,8 @@ from playout.formats.files import (
     PathLike,
     invalid_xml,
     open_file,
+    parse_json,
+    read_bytes,
     read_json,
     read_xml,
     validate,
@@ -48,6 +50,8 @@ _BY_KEY = {
     "unitTypes": Content.TABLE,
     "utt": Content.GAME,
 }
+# JSON, with all but these keys skipped, so that a large file of another kind costs little.
+_Keys = msgspec.defstruct("_Keys", [(key, msgspec.Raw, msgspec.Raw()) for key in _BY_KEY])
 _FORMS: dict[Content, tuple[Any, Any, Any]] = {
     Content.MAP: (MapDoc, java_xml.read_map, java_xml.map_element),
     Content.STATE: (StateDoc, java_xml.read_state, java_xml.state_element),
@@ -59,15 +63,12 @@ def suffix(path: PathLike) -> str:
     return Path(path).suffix.lower()
 
 
-def json_content(document: Any) -> Content:
-    keys = document if isinstance(document, dict) else ()
-    return next((content for key, content in _BY_KEY.items() if key in keys), Content.OTHER)
-
-
 def content_of(path: PathLike) -> Content:
     """What an XML or JSON file holds."""
     if suffix(path) == ".json":
-        return json_content(read_json(path))
+        data = parse_json(read_bytes(path), _Keys | list[msgspec.Raw] | str | float | None)
+        found = (content for key, content in _BY_KEY.items() if getattr(data, key, None))
+        return next(found, Content.OTHER)
     with open_file(path) as file:
         try:
             _, root = next(etree.iterparse(file, events=("start",), **SAFE_XML))

@@ -18,6 +18,7 @@ Element: TypeAlias = etree._Element
 T = TypeVar("T")
 
 MAX_FILE_BYTES = 2**30
+MAX_DOCUMENT_BYTES = 2**24  # of what is parsed whole; several times the fullest state
 SAFE_XML: dict[str, Any] = {
     "resolve_entities": False,
     "no_network": True,
@@ -38,38 +39,44 @@ def check_length(size: int, limit: int = MAX_FILE_BYTES, what: str = "it") -> No
         raise InputError(f"{what} holds more than the limit of {limit:,} bytes")
 
 
-def open_file(path: PathLike) -> IO[bytes]:
-    check_length(as_path(path).stat().st_size)
+def open_file(path: PathLike, limit: int = MAX_FILE_BYTES) -> IO[bytes]:
+    check_length(as_path(path).stat().st_size, limit)
     return as_path(path).open("rb")
 
 
-def read_bytes(path: PathLike) -> bytes:
-    with open_file(path) as file:
-        data = file.read(MAX_FILE_BYTES + 1)  # a pipe or device has no size
-    check_length(len(data))
+def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
+    with open_file(path, limit) as file:
+        data = file.read(limit + 1)  # a pipe or device has no size
+    check_length(len(data), limit)
     return data
 
 
 def read_text(path: PathLike) -> str:
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return read_bytes(path, MAX_DOCUMENT_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text; save it as UTF-8") from None
 
 
 def read_json(path: PathLike) -> Any:
-    return parse_json(read_bytes(path))
+    return parse_json(read_bytes(path, MAX_DOCUMENT_BYTES))
 
 
-def parse_json(data: bytes) -> Any:
+def parse_json(data: bytes, schema: Any = Any) -> Any:
+    """What a schema has no place for takes no memory. Numbers and flags may be text."""
     try:
-        return json.loads(data)
-    except (ValueError, RecursionError) as error:
+        text = data.decode(json.detect_encoding(data))
+        return msgspec.json.decode(text, type=schema, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error)) from None
+    except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"it is not valid JSON: {error}") from None
+    except RecursionError:
+        raise InputError("its JSON is nested too deeply") from None
 
 
 def read_xml(path: PathLike) -> Element:
-    return parse_xml(read_bytes(path))
+    return parse_xml(read_bytes(path, MAX_DOCUMENT_BYTES))
 
 
 def parse_xml(data: bytes) -> Element:

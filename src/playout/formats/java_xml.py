@@ -1,11 +1,19 @@
 """microRTS's XML, to and from plain values in the shape of its JSON."""
 
 from collections.abc import Iterable, Iterator
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, cast
 
 from lxml import etree
 
-from playout.formats.files import SAFE_XML, Element, attributes, child, invalid_xml
+from playout.formats.files import (
+    MAX_DOCUMENT_BYTES,
+    SAFE_XML,
+    Element,
+    attributes,
+    check_length,
+    child,
+    invalid_xml,
+)
 from playout.runtime.errors import InputError
 
 Plain: TypeAlias = dict[str, Any]
@@ -17,6 +25,7 @@ TABLE_TAG = "rts.units.UnitTypeTable"
 TRACE_TAG = "rts.Trace"
 _ENTRY_TAG = "rts.TraceEntry"
 _ANSWER_TAG = "PlayerAction"
+_CHUNK_BYTES = 2**16
 _TYPE_LISTS = ("produces", "producedBy")
 
 
@@ -62,16 +71,32 @@ def read_answer(element: Element) -> list[Plain]:
 
 def read_trace(file: IO[bytes]) -> Iterator[Plain]:
     """A trace's table and then its entries, holding one entry's XML in memory at a time."""
-    expected = TABLE_TAG
+    parser, expected, held = (
+        etree.XMLPullParser(tag=(TABLE_TAG, _ENTRY_TAG), **SAFE_XML),
+        TABLE_TAG,
+        0,
+    )
     try:
-        for _, element in etree.iterparse(file, tag=(TABLE_TAG, _ENTRY_TAG), **SAFE_XML):
-            if element.tag != expected:
-                raise InputError(f"expected <{expected}> on line {element.sourceline}")
-            yield read_table(element) if expected == TABLE_TAG else read_state(element)
-            expected = _ENTRY_TAG
-            element.clear()
+        while chunk := file.read(_CHUNK_BYTES):
+            check_length(held := held + len(chunk), MAX_DOCUMENT_BYTES, "an entry")
+            parser.feed(chunk)
+            for _, element in cast(Iterator[tuple[str, Element]], parser.read_events()):
+                if element.tag != expected:
+                    raise InputError(f"expected <{expected}> on line {element.sourceline}")
+                yield read_table(element) if expected == TABLE_TAG else read_state(element)
+                expected, held = _ENTRY_TAG, 0
+                _drop_before(element)
+        parser.close()
     except etree.XMLSyntaxError as error:
         raise invalid_xml(error) from None
+
+
+def _drop_before(element: Element) -> None:
+    """Free what has been read. The parser still needs the element itself, and its ancestors."""
+    element.clear()
+    for each in (element, *element.iterancestors()):
+        while (parent := each.getparent()) is not None and each.getprevious() is not None:
+            del parent[0]
 
 
 def _element(tag: str, values: Plain, children: Iterable[Element] = ()) -> Element:

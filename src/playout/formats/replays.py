@@ -13,18 +13,19 @@ import msgspec
 import numpy as np
 
 from playout.formats import schema
-from playout.formats.documents import JAVA_SUFFIXES, Content, content_of, suffix
+from playout.formats.documents import suffix
 from playout.formats.files import (
-    MAX_FILE_BYTES,
+    MAX_DOCUMENT_BYTES,
     PathLike,
     as_path,
     check_length,
     check_version,
+    parse_json,
     read_bytes,
     write_bytes,
 )
 from playout.formats.moba_replays import MOBA_SUFFIX, read_moba_replay, write_moba_replay
-from playout.formats.traces import TRACE_SUFFIXES, read_trace, write_trace
+from playout.formats.traces import TRACE_SUFFIXES, may_hold_trace, read_trace, write_trace
 from playout.moba.duels import MobaReplay
 from playout.rts.checks import check_position
 from playout.rts.issue import ORDER
@@ -37,7 +38,6 @@ _GAME_SUFFIXES = (REPLAY_SUFFIX, MOBA_SUFFIX, *TRACE_SUFFIXES)
 _FORMAT = "playout-replay"
 _COLUMNS = {"time": "<i4", "player": "u1", "serial": "<u4", "kind": "u1"}
 _COLUMNS |= {"first": "<i4", "second": "<i4"}
-_MAX_HEADER_BYTES = 2**24
 
 
 class _Stamp(msgspec.Struct):
@@ -77,16 +77,16 @@ def encode_replay(replay: Replay) -> bytes:
 def decode_replay(data: bytes) -> Replay:
     try:
         with gzip.open(io.BytesIO(data)) as file:
-            line = file.readline(_MAX_HEADER_BYTES)
-            stamp = msgspec.json.decode(line, type=_Stamp)
+            line = file.readline(MAX_DOCUMENT_BYTES)
+            stamp = parse_json(line, _Stamp)
             if stamp.format != _FORMAT:
                 raise InputError(f"it holds a {stamp.format}, not a replay")
             check_version("replay", stamp.version, VERSION)
-            header = msgspec.json.decode(line, type=_Header)
+            header = parse_json(line, _Header)
             size = header.orders * sum(np.dtype(dtype).itemsize for dtype in _COLUMNS.values())
-            check_length(size, MAX_FILE_BYTES)
+            check_length(size)
             body = file.read(max(size, 0) + 1)
-    except (gzip.BadGzipFile, zlib.error, EOFError, msgspec.DecodeError, UnicodeError) as error:
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"it is not a whole playout replay: {error}") from None
     if len(body) != size:
         raise InputError(f"it should hold {header.orders} orders, and its length does not agree")
@@ -176,5 +176,5 @@ def _games_under(folder: Path) -> Iterator[Path]:
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
         if not is_hidden and path.is_file() and suffix(path) in _GAME_SUFFIXES:
             with blame(path.relative_to(folder)):
-                if suffix(path) not in JAVA_SUFFIXES or content_of(path) == Content.GAME:
+                if suffix(path) not in TRACE_SUFFIXES or may_hold_trace(path):
                     yield path

@@ -5,13 +5,14 @@ The structs follow the JSON form. `playout.formats.java_xml` maps the XML form o
 
 import re
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
 from playout.rts.actions import NO_DIRECTION
 from playout.rts.checks import check_size
-from playout.rts.position import Kind, Order, Position, RunningOrder, Unit
+from playout.rts.position import Kind, Order, Position, RunningOrder, units_from
 from playout.rts.table import UnitTable, UnitType
 from playout.runtime.errors import InputError, whole_number
 
@@ -104,10 +105,11 @@ class TableDoc(_Struct):
 
 
 class TraceDoc(_Struct):
-    utt: Any  # a TableDoc
-    entries: list[Any]  # EntryDocs, checked one at a time
+    utt: TableDoc
+    entries: list[EntryDoc]
 
 
+_UNIT_FIELDS = attrgetter("id", "type", "player", "x", "y", "hitpoints", "resources")
 _RUN = re.compile(r"([AB])(\d{0,9})")
 _RUNS = re.compile(r"(?:[AB]\d{0,9})++")
 
@@ -135,10 +137,7 @@ def position_from(
         board.height,
         _plain_terrain(board.terrain, board.width * board.height),
         (stocks[0], stocks[1]),
-        tuple(
-            Unit(each.id, each.type, each.player, each.x, each.y, each.hitpoints, each.resources)
-            for each in board.units
-        ),
+        units_from(map(_UNIT_FIELDS, board.units)),
         time,
         tuple(RunningOrder(order_from(each.id, each.action), each.time) for each in running or ()),
     )

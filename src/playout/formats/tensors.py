@@ -8,7 +8,14 @@ import msgspec
 import safetensors
 import safetensors.numpy
 
-from playout.formats.files import PathLike, as_path, check_version, open_file, write_bytes
+from playout.formats.files import (
+    PathLike,
+    as_path,
+    check_version,
+    open_file,
+    parse_json,
+    write_bytes,
+)
 from playout.runtime.errors import InputError
 from playout.runtime.memory import Array
 
@@ -46,9 +53,9 @@ def _opened(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], Any]]:
         raise InputError(f"it is not a {kind} file")
     try:
         with safetensors.safe_open(as_path(path), "numpy") as file:
-            header = msgspec.json.decode((file.metadata() or {}).get(_METADATA_KEY, "{}"))
+            header = parse_json((file.metadata() or {}).get(_METADATA_KEY, "{}").encode())
             yield header if isinstance(header, dict) else {}, file
-    except (safetensors.SafetensorError, msgspec.DecodeError, TypeError) as error:
+    except (safetensors.SafetensorError, TypeError) as error:
         raise InputError(f"it is not a whole {kind} file: {error}") from None
 
 

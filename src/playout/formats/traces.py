@@ -5,8 +5,10 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import compress
 from pathlib import PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 
@@ -16,14 +18,15 @@ from playout.formats.documents import (
     Content,
     check_content,
     content_of,
-    json_content,
     suffix,
 )
 from playout.formats.files import (
     PathLike,
+    as_path,
     check_length,
     open_file,
-    read_json,
+    parse_json,
+    read_bytes,
     validate,
     write_bytes,
 )
@@ -31,6 +34,7 @@ from playout.rts.replay import Trace, TraceEntry
 from playout.runtime.errors import InputError, blame
 
 TRACE_SUFFIXES = (".zip", *JAVA_SUFFIXES)
+_LITTER = ("._", ".DS_Store")  # what macOS adds to an archive
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeError)
 
 
@@ -44,34 +48,41 @@ def read_trace(path: PathLike) -> Trace:
 
 
 def _parts(path: PathLike) -> Iterator[Any]:
-    """The table and then each entry, as plain values."""
+    """The table and then each entry, as their structs or as plain values."""
+    if suffix(path) in JAVA_SUFFIXES:
+        check_content(content_of(path), Content.GAME)
     if suffix(path) == ".json":
-        document = read_json(path)
-        check_content(json_content(document), Content.GAME)
-        parts = validate(document, schema.TraceDoc)
+        parts = parse_json(read_bytes(path), schema.TraceDoc)
         yield from (parts.utt, *parts.entries)
     elif suffix(path) == ".xml":
-        check_content(content_of(path), Content.GAME)
         with open_file(path) as file:
             yield from java_xml.read_trace(file)
     else:
-        try:
-            with open_file(path) as file, zipfile.ZipFile(file) as archive, _member(archive) as xml:
+        with _unzipped(path) as (archive, members):
+            if len(members) != 1:
+                raise InputError(f"a zipped trace holds one file, not {len(members)}")
+            check_length(members[0].file_size)  # zipfile reads no more than it states
+            with archive.open(members[0]) as xml:
                 yield from java_xml.read_trace(xml)
-        except _ZIP_ERRORS as error:
-            raise InputError(f"it is not a readable zip file: {error}") from None
 
 
-def _member(archive: zipfile.ZipFile) -> IO[bytes]:
-    members = [
-        each
-        for each in archive.infolist()
-        if each.file_size and not PurePosixPath(each.filename).name.startswith(("._", ".DS_Store"))
-    ]
-    if len(members) != 1:
-        raise InputError(f"a zipped trace holds one file, not {len(members)}")
-    check_length(members[0].file_size)  # zipfile reads no more than it states
-    return archive.open(members[0])
+def may_hold_trace(path: PathLike) -> bool:
+    """False for a file that is plainly something else. One that is broken raises."""
+    if suffix(path) in JAVA_SUFFIXES:
+        return as_path(path).stat().st_size > 0 and content_of(path) == Content.GAME
+    with _unzipped(path) as (_, members):
+        return any(suffix(each.filename) in ("", ".xml") for each in members)
+
+
+@contextmanager
+def _unzipped(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, list[zipfile.ZipInfo]]]:
+    try:
+        with open_file(path) as file, zipfile.ZipFile(file) as archive:
+            members = [each for each in archive.infolist() if each.file_size]
+            names = (PurePosixPath(each.filename).name for each in members)
+            yield archive, list(compress(members, (not name.startswith(_LITTER) for name in names)))
+    except _ZIP_ERRORS as error:
+        raise InputError(f"it is not a readable zip file: {error}") from None
 
 
 def _entries(parts: Iterator[Any]) -> Iterator[TraceEntry]:

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from playout.formats import java_xml, schema
-from playout.formats.files import check_length, parse_json, parse_xml, validate
+from playout.formats.files import MAX_DOCUMENT_BYTES, check_length, parse_json, parse_xml, validate
 from playout.rts.position import Order, Position
 from playout.rts.table import UnitTable
 from playout.runtime.errors import InputError
@@ -16,7 +16,7 @@ Form: TypeAlias = Literal["json", "xml"]
 
 HOST, PORT = "127.0.0.1", 9898
 ACK = b"ack"
-MAX_LINE_BYTES = 2**24  # several times the fullest state
+MAX_LINE_BYTES = MAX_DOCUMENT_BYTES
 
 
 class _AnswerDoc(msgspec.Struct):

@@ -1,5 +1,7 @@
 """Replays as the data that the viewer draws. Each unit's life is a list of changes, not frames."""
 
+from heapq import heappop, heappush
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,12 @@ from playout.moba import data as moba
 from playout.moba.duels import MobaReplay
 from playout.models.neural import Model
 from playout.rts.actions import DIRECTIONS
-from playout.rts.position import Direction, Kind, Order, Position
+from playout.rts.checks import check_position
+from playout.rts.position import Direction, Kind, Order, Position, Unit
 from playout.rts.replay import Replay, Trace, recorded_turns
 from playout.rts.state import State
 from playout.rts.table import UnitTable
-from playout.runtime.errors import InputError
+from playout.runtime.errors import InputError, blame
 from playout.search.inspection import probabilities
 
 _MOBA_PRECISION = 10  # positions are kept in tenths, and shares in hundredths
@@ -37,7 +40,9 @@ class _Recorder:
     def __init__(self, table: UnitTable, model: Model | None) -> None:
         self._table, self._model = table, model
         self._units: dict[int, dict[str, Any]] = {}
-        self._alive: set[int] = set()
+        self._present: set[Unit] = set()
+        self._armies = [0, 0, 0]  # by player, with piles last
+        self.dues: list[int] = []  # a heap of the cycles in which orders end
         self._labels: dict[str, int] = {}
         self._series: list[list[int]] = []
         self._board: Position | None = None
@@ -48,27 +53,26 @@ class _Recorder:
 
     def see(self, board: Position) -> None:
         self._start, self._board = board.time if self._board is None else self._start, board
-        armies, present = [0, 0, 0], {unit.id for unit in board.units}
-        for unit in board.units:
-            spec, row = (
-                self._table[unit.type],
-                [board.time, unit.x, unit.y, unit.hp, unit.resources],
-            )
-            if unit.id not in self._units:
-                about = {
-                    "id": str(unit.id),
-                    "type": self._table.id_of(unit.type),
-                    "player": unit.player,
-                }
-                self._units[unit.id] = about | {"boards": [row], "orders": [], "choices": []}
-            elif self._units[unit.id]["boards"][-1][1:] != row[1:]:
-                self._units[unit.id]["boards"].append(row)
-            armies[unit.player] += spec.cost * spec.can_attack
-        for gone in self._alive - present:
-            self._units[gone]["gone"] = board.time
-        self._alive, totals = present, [*board.stocks, *armies[:2]]
+        present = set(board.units)
+        for unit in self._present - present:
+            self._units[unit.id]["gone"] = board.time  # unless it has only changed
+            self._armies[unit.player] -= self._worth(unit)
+        for unit in filterfalse(self._present.__contains__, board.units):
+            life = self._units.get(unit.id) or self._add(unit)
+            life.pop("gone", None)
+            life["boards"].append([board.time, unit.x, unit.y, unit.hp, unit.resources])
+            self._armies[unit.player] += self._worth(unit)
+        self._present, totals = present, [*board.stocks, *self._armies[:2]]
         if not self._series or self._series[-1][1:] != totals:
             self._series.append([board.time, *totals])
+
+    def _worth(self, unit: Unit) -> int:
+        spec = self._table[unit.type]
+        return spec.cost * spec.can_attack
+
+    def _add(self, unit: Unit) -> dict[str, Any]:
+        about = {"id": str(unit.id), "type": self._table.id_of(unit.type), "player": unit.player}
+        return self._units.setdefault(unit.id, about | {"boards": [], "orders": [], "choices": []})
 
     def see_choices(self, state: State, orders: list[Order], were_given: bool = True) -> None:
         if self._model is None:
@@ -80,8 +84,9 @@ class _Recorder:
                 given = self._label(order) if were_given else None
                 self._units[order.unit]["choices"].append([state.time, given, listed])
 
-    def see_orders(self, state: State) -> None:
-        for order, issued, due in state.running_orders():
+    def see_orders(self, state: State, since: int = 0) -> None:
+        for order, issued, due in state.running_orders(since):
+            heappush(self.dues, due or 0)
             rows, unit = self._units[order.unit]["orders"], state.unit(order.unit)
             dx, dy = DIRECTIONS[order.direction] if order.direction is not None else (0, 0)
             if order.target:
@@ -132,32 +137,33 @@ def rts_data(game: Replay | Trace | State, model: ModelLike | None, title: str) 
 def _record_trace(trace: Trace, recorder: _Recorder) -> None:
     def seen_entries() -> Any:
         for entry in trace.entries:
+            with blame(f"cycle {entry.board.time}"):
+                check_position(entry.board, trace.table)
             recorder.see(entry.board)
             yield entry
 
     for state, records in recorded_turns(Trace(trace.table, seen_entries())):
         recorder.see_choices(state, state.setting.decode(records))
         state.issue_records(records)
-        recorder.see_orders(state)
+        recorder.see_orders(state, state.time)
 
 
 def _record_replay(replay: Replay, recorder: _Recorder) -> None:
     """Between the cycles with orders, a copy runs on to each cycle in which one of them ends."""
-    ahead = replay.initial_state()
+    ahead, given = replay.initial_state(), 0
     recorder.see(ahead.board())
     recorder.see_orders(ahead)
     for state, orders in replay.turns():
-        while (
-            due := min((each.due or 0 for each in ahead.running_orders()), default=state.time)
-        ) < state.time:
-            ahead.step(due - ahead.time)
-            recorder.see(ahead.board())
+        while recorder.dues and recorder.dues[0] < state.time:
+            if (due := heappop(recorder.dues)) > ahead.time:
+                ahead.step(due - ahead.time)
+                recorder.see(ahead.board())
         recorder.see(state.board())
         recorder.see_choices(state, orders)
         ahead = state.clone()
-        for player in (0, 1):
-            ahead.issue(player, [each for each in orders if state.unit(each.unit).player == player])
-        recorder.see_orders(ahead)
+        ahead.issue_records(replay.orders[given : given + len(orders)])
+        given += len(orders)
+        recorder.see_orders(ahead, state.time)
 
 
 def moba_data(replay: MobaReplay, title: str) -> dict[str, Any]:

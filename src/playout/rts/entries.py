@@ -16,12 +16,10 @@ from playout.rts.layout import (
 )
 from playout.rts.legal import fits, legal_actions
 from playout.rts.rules import as_rules
-from playout.rts.running import has_free_unit, start_free
+from playout.rts.running import has_free_unit, list_free, start_free
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array, Bytes, record_at
 from playout.runtime.rng import RNG
-
-UNIT_COLUMNS = 8  # of `describe_units`
 
 
 @entry
@@ -57,7 +55,7 @@ def has_free(state_buffer: Bytes, player: int) -> bool:
 
 @entry
 def describe_units(state_buffer: Bytes, rows: Array) -> int:
-    """Fill a row for each living unit: serial, type, player, x, y, hp, load, whether it is free."""
+    """Fill a row for each living unit: serial, type, player, x, y, hp and load."""
     state = as_state(state_buffer)
     count = 0
     for slot in range(1, state.slots):
@@ -66,8 +64,16 @@ def describe_units(state_buffer: Bytes, rows: Array) -> int:
             row, is_owned = rows[count], unit.owner != NEUTRAL
             row[0], row[1], row[2] = unit.serial, unit.type, unit.owner if is_owned else -1
             row[3], row[4], row[5], row[6] = unit.x, unit.y, unit.hp, unit.load
-            row[7] = is_owned and unit.due <= state.time
             count += 1
+    return count
+
+
+@entry
+def describe_free(state_buffer: Bytes, player: int, serials: Array) -> int:
+    state = as_state(state_buffer)
+    count = list_free(state, player, serials)
+    for index in range(count):
+        serials[index] = unit_at(state, serials[index]).serial
     return count
 
 

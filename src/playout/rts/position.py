@@ -1,8 +1,10 @@
 """A game's units and orders as plain Python values."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple, Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 from playout.rts.actions import (
     ATTACK,
@@ -53,6 +55,11 @@ class Unit(NamedTuple):
 
 def id_of(unit: Unit | int) -> int:
     return unit.id if isinstance(unit, Unit) else unit
+
+
+def units_from(rows: Iterable[tuple[Any, ...]]) -> tuple[Unit, ...]:
+    """Each row has all of a unit's fields. This takes a third of the time of calling `Unit`."""
+    return tuple(map(partial(tuple.__new__, Unit), rows))
 
 
 class Order(NamedTuple):

@@ -144,7 +144,8 @@ def run_to(state: State, time: int) -> None:
 def compare(state: State, recorded: Position) -> None:
     """Raise MismatchError at the first difference. IDs do not count: Java's are arbitrary."""
     where, setting = f"cycle {recorded.time}", state.setting
-    for theirs, ours in zip_longest(recorded.units, state.units()):
+    units = tuple(state.units())
+    for theirs, ours in zip_longest(recorded.units, units) if units != recorded.units else ():
         if theirs is None or ours is None or theirs[1:] != ours[1:]:
             found = f"recorded as {_describe(theirs)}, but the rules give {_describe(ours)}"
             raise MismatchError(f"{where}: unit {(theirs or ours).id} is {found}")
@@ -210,10 +211,20 @@ def recorded_turns(trace: Trace) -> Iterator[tuple[State, Array]]:
     state = None
     for entry in trace.entries:
         if entry.orders:
-            board = entry.board if state is None else _with_running(entry.board, state)
-            with blame(f"cycle {board.time}"):
-                state = State(board, trace.table)
+            with blame(f"cycle {entry.board.time}"):
+                state = _state_at(entry.board, state, trace.table)
             yield state, _records(state, entry)
+
+
+def _state_at(board: Position, earlier: State | None, table: UnitTable) -> State:
+    """Playing on is much quicker than building a state, and mostly gives the very board."""
+    if earlier is None:
+        return State(board, table)
+    if earlier.time <= board.time <= MAX_TIME:
+        run_to(later := earlier.clone(), board.time)
+        if later.board() == board:
+            return later
+    return State(_with_running(board, earlier), table)
 
 
 def _with_running(board: Position, earlier: State) -> Position:

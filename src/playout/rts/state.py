@@ -13,7 +13,7 @@ from playout.rts.issue import ORDER
 from playout.rts.layout import MAX_TIME, STATE
 from playout.rts.legal import LEGAL_ROOM
 from playout.rts.orders import as_orders, encode_order
-from playout.rts.position import Order, Position, RunningOrder, Unit, id_of
+from playout.rts.position import Order, Position, RunningOrder, Unit, id_of, units_from
 from playout.rts.setting import Setting
 from playout.rts.table import UnitTable, standard_table
 from playout.runtime.display import Viewable
@@ -64,7 +64,7 @@ class State(Viewable):
     def _adopt(self, setting: Setting, buffer: Bytes, rng: Array) -> None:
         self.setting, self.buffer, self.rng = setting, buffer, rng
         self._record: Any = None
-        self._known: dict[int, tuple[Unit, bool]] | None = None
+        self._known: dict[int, Unit] | None = None
 
     def _populate(self, position: Position) -> None:
         table, serial_of = self.table, self.setting.serial_of
@@ -163,12 +163,14 @@ class State(Viewable):
         """All units in unit order, or those of one player; piles are player -1's."""
         if player is not None:
             whole_number("the player", player, -1, 1)
-        return [unit for unit, _ in self._units().values() if player in (None, unit.player)]
+        units = self._units().values()
+        return list(units) if player is None else [each for each in units if each.player == player]
 
     def free_units(self, player: int) -> list[Unit]:
         """A player's units that have no running order."""
-        check_player(player)
-        return [unit for unit, free in self._units().values() if free and unit.player == player]
+        serials, known = np.empty(self.record["slots"], np.int64), self._units()
+        count = entries.describe_free(self.buffer, check_player(player), serials)
+        return [known[each] for each in map(self.setting.id_of, serials[:count].tolist())]
 
     def has_free_unit(self, player: int) -> bool:
         return entries.has_free(self.buffer, check_player(player))
@@ -176,28 +178,29 @@ class State(Viewable):
     def unit(self, unit: Unit | int) -> Unit:
         """The unit with this ID, as it is now."""
         try:
-            return self._units()[id_of(unit)][0]
+            return self._units()[id_of(unit)]
         except (KeyError, TypeError):
             raise InputError(f"there is no unit {id_of(unit)!r} in cycle {self.time}") from None
 
-    def _units(self) -> dict[int, tuple[Unit, bool]]:
-        """Each unit by its ID, and whether it is free."""
+    def _units(self) -> dict[int, Unit]:
+        """By ID. Clones share it, and it holds until the clock moves."""
         if self._known is None:
-            rows = np.empty((self.record["slots"], entries.UNIT_COLUMNS), np.int64)
+            rows = np.empty((self.record["slots"], len(Unit._fields)), np.int64)
             count = entries.describe_units(self.buffer, rows)
-            names, id_for = self.table.names, self.setting.id_of
-            self._known = {}
-            for serial, type_id, player, x, y, hp, load, free in rows[:count].tolist():
-                unit = Unit(id_for(serial), names[type_id], player, x, y, hp, load)
-                self._known[unit.id] = unit, free
+            serials, type_ids, *others = rows[:count].T.tolist()
+            ids = list(map(self.setting.id_of, serials))
+            names = map(self.table.names.__getitem__, type_ids)
+            units = units_from(zip(ids, names, *others, strict=True))
+            self._known = dict(zip(ids, units, strict=True))
         return self._known
 
-    def running_orders(self) -> list[RunningOrder]:
-        """The orders under way, in issue order."""
+    def running_orders(self, since: int = 0) -> list[RunningOrder]:
+        """The orders under way that were given in cycle `since` or later, in issue order."""
         slots = self.record["slots"]
         records, times = np.empty(slots, ORDER), np.empty((slots, 2), np.int64)
         count = entries.describe_running(self.setting.rules, self.buffer, records, times)
         by_rank = np.argsort(times[:count, 0])
+        by_rank = by_rank[records["time"][by_rank] >= since]
         records, due = records[by_rank], times[by_rank, 1].tolist()
         return list(map(RunningOrder, self.setting.decode(records), records["time"].tolist(), due))
 
@@ -244,7 +247,8 @@ class State(Viewable):
         If one is for a unit that its player does not have, stop before its cycle's orders, and
         return its index.
         """
-        self.changed()
+        if len(records) and records["time"][-1] > self.time:
+            self.changed()
         return entries.issue_orders(
             self.setting.rules, self.buffer, self.rng, records, legal_room()
         )

@@ -27,10 +27,10 @@ COMPILED_ROOMS = (
     "models",
     "policies",
     "search",
+    "strategy",
     "arena",
     "envs",
     "feedback",
-    "strategy",
 )  # lowest first
 _OPTIONS = {
     "error_model": "numpy",
