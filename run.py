@@ -8,6 +8,7 @@ python run.py check         ruff, mypy and import-linter
 import os
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -16,11 +17,21 @@ ENVIRONMENT = Path(os.environ.get("PLAYOUT_VENV", ROOT / ".venv"))
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 
 
-def call(program, *arguments, cwd=ROOT, stdout=None, **variables):
-    command = [PROGRAMS / program, *arguments]
-    status = subprocess.call(command, cwd=cwd, env=os.environ | variables, stdout=stdout)
-    if status:
+def call(program, *arguments, cwd=ROOT, stdout=None):
+    if status := subprocess.call([PROGRAMS / program, *arguments], cwd=cwd, stdout=stdout):
         sys.exit(status)
+
+
+def test_all():
+    """The tests, and beside them those marked `bounds` again, with Numba's bounds checks."""
+    command = [PROGRAMS / "pytest", "-m", "bounds", "-p", "no:cacheprovider"]
+    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    with tempfile.TemporaryFile("w+") as log:
+        with subprocess.Popen(command, cwd=ROOT, env=checked, stdout=log) as second:
+            status = subprocess.call([PROGRAMS / "pytest"], cwd=ROOT)
+        log.seek(0)
+        print(f"\nWith bounds checks:\n{log.read()}")
+    sys.exit(status or second.returncode)
 
 
 def install(extra):
@@ -37,9 +48,10 @@ def install(extra):
 def main(command="--help", *arguments):
     if command == "test":
         install("dev")
-        call("pytest", *arguments)
-        if not arguments:
-            call("pytest", "-m", "bounds", NUMBA_BOUNDSCHECK="1")
+        if arguments:
+            call("pytest", *arguments)
+        else:
+            test_all()
     elif command == "check":
         install("dev")
         call("ruff", "check")

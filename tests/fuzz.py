@@ -16,6 +16,7 @@ import zipfile
 from functools import cache
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pyarrow.parquet as pq
 import safetensors.numpy
@@ -226,15 +227,20 @@ def fuzz_file(name, folder, count, rng):
         yield max([is_refused(read, path) for read in readers])
 
 
+def odd_values(kind, rng):
+    """Mostly the ends of what an option allows."""
+    ends = [getattr(kind, end, None) for end in ("ge", "le")] + [*getattr(kind, "values", ())]
+    ends = [each for each in ends if each is not None] + [5e-324] * hasattr(kind, "gt")
+    return ends if ends and rng.random() < 0.7 else NUMBERS + WORDS
+
+
 def fuzz_specs(count, rng):
     names = [name for name, kind in BOTS.items() if "playouts" in kind.schema.__struct_fields__]
     for _ in range(count):
         name = rng.choice(names)
-        keys = [key for key in BOTS[name].schema.__struct_fields__ if key != "playouts"]
-        given = (
-            f"{key}={rng.choice(NUMBERS + WORDS)}"
-            for key in rng.sample(keys, rng.choice([1, 1, 2]))
-        )
+        fields = msgspec.inspect.type_info(BOTS[name].schema).fields
+        chosen = rng.sample([each for each in fields if each.name != "playouts"], rng.randint(1, 2))
+        given = (f"{each.name}={rng.choice(odd_values(each.type, rng))}" for each in chosen)
         yield is_refused(play, f"{name}:playouts=3,{','.join(given)}")
 
 

@@ -1,10 +1,18 @@
 import re
 import runpy
+import shlex
 
 import pytest
+import typer
 
+import playout
 from benchmarks import paper_page
+from playout.bots.registry import BOTS, parse_spec
+from playout.cli import app
+from playout.runtime.options import read_options
 from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +57,34 @@ def test_the_python_in_a_page_runs(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_and_links_in_a_page_exist(page):
+    text, commands = page.read_text(), typer.main.get_command(app).commands
+    for line in re.findall(
+        r"^playout .*", "".join(re.findall(r"```sh\n(.*?)```", text, re.S)), re.M
+    ):
+        _, name, *words = shlex.split(line, comments=True)
+        for value in commands[name].make_context(name, words).params.values():
+            for spec in value if isinstance(value, tuple | list) else [value]:
+                bot, _, given = str(spec).partition(":")
+                if bot in BOTS and given and bot != "python":
+                    read_options(BOTS[bot].schema, parse_spec(spec)[1])
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / (target or page.name)
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+            ]
+
+
+def test_the_plans_in_the_champions_page_play(tmp_path):
+    (plans,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/champion.md").read_text(), re.S)
+    (tmp_path / "plans.json").write_text(plans)
+    assert playout.play("champion:plans=plans.json,playouts=5", "random").winner == 0
 
 
 def test_the_papers_tables_are_those_of_the_committed_results():

@@ -103,6 +103,16 @@ def test_xml_as_people_have_it(tmp_path):
         playout.load_state(write(tmp_path / "long.xml", text.replace(terrain, "A999999999")))
 
 
+def test_json_as_people_have_it(tmp_path, games):
+    playout.save_replay(games[0], path := tmp_path / "game.json")
+    text = json.dumps(json.loads(path.read_text()), indent=1, sort_keys=True)
+    shouting = text.replace('"type": "Worker"', '"type": "WORKER"')
+    for variant in (text.encode("utf-8-sig"), text.encode("utf-16"), shouting):
+        assert playout.load_replay(write(path, variant)).end == games[0].end
+    with pytest.raises(InputError, match=r"not valid JSON: trailing comma .*\(line 3\)"):
+        playout.load_state(write(path, '{\n"width": 3,\n}'))
+
+
 def test_an_xml_file_cannot_pull_in_another(tmp_path):
     playout.convert(write(tmp_path / "a.map", MAP), path := tmp_path / "map.xml")
     other = write(tmp_path / "terrain.txt", "0010000000001000")

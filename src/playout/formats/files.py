@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -69,10 +70,20 @@ def parse_json(data: bytes, schema: Any = Any) -> Any:
         return msgspec.json.decode(text, type=schema, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(str(error)) from None
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except UnicodeError as error:
         raise InputError(f"it is not valid JSON: {error}") from None
+    except msgspec.DecodeError as error:
+        cause = re.sub(r"byte (\d+)", lambda at: _line_at(text, int(at[1])), str(error))
+        raise InputError(
+            f"it is not valid JSON: {cause.removeprefix('JSON is malformed: ')}"
+        ) from None
     except RecursionError:
         raise InputError("its JSON is nested too deeply") from None
+
+
+def _line_at(text: str, byte: int) -> str:
+    breaks = text.encode().count(b"\n", 0, byte)
+    return f"line {breaks + 1}" if breaks else f"byte {byte}"
 
 
 def read_xml(path: PathLike) -> Element:

@@ -20,7 +20,7 @@ def read_plans(path: PathLike) -> dict[str, dict[str, float]]:
     document = read_json(path)
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise InputError("it is not a file of plans")
-    check_version("file of plans", document.get("version"), VERSION)
+    check_version("plans", document.get("version"), VERSION)
     return validate(document, _File).plans
 
 

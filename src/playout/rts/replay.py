@@ -15,7 +15,7 @@ from playout.rts.position import Kind, Order, Position, RunningOrder, Unit
 from playout.rts.state import State
 from playout.rts.table import UnitTable
 from playout.runtime.display import Viewable
-from playout.runtime.errors import InputError, MismatchError, blame, whole_number
+from playout.runtime.errors import InputError, MismatchError, blame, find_name, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed
 
@@ -146,7 +146,7 @@ def compare(state: State, recorded: Position) -> None:
     where, setting = f"cycle {recorded.time}", state.setting
     units = tuple(state.units())
     for theirs, ours in zip_longest(recorded.units, units) if units != recorded.units else ():
-        if theirs is None or ours is None or theirs[1:] != ours[1:]:
+        if not (theirs and ours and _are_alike(theirs, ours)):
             found = f"recorded as {_describe(theirs)}, but the rules give {_describe(ours)}"
             raise MismatchError(f"{where}: unit {(theirs or ours).id} is {found}")
     if recorded.stocks != state.stocks:
@@ -154,6 +154,11 @@ def compare(state: State, recorded: Position) -> None:
         raise MismatchError(f"{where}: the stocks are {found}")
     if (recorded.width, recorded.terrain) != (setting.width, setting.terrain):
         raise MismatchError(f"{where}: the terrain has changed")
+
+
+def _are_alike(theirs: Unit, ours: Unit) -> bool:
+    is_same_type = theirs.type == ours.type or find_name(theirs.type, [ours.type])
+    return bool(is_same_type) and theirs[2:] == ours[2:]
 
 
 def _describe(unit: Unit | None) -> str:

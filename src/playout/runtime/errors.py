@@ -2,6 +2,7 @@
 
 import operator
 import traceback
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -55,11 +56,15 @@ def whole_number(what: str, value: Any, lowest: int, highest: int) -> int:
 
 
 def find_name(name: str, known: Iterable[str]) -> str | None:
-    """The known name that equals `name`, exactly or else in another letter case."""
+    """The known name that equals `name`, exactly or else in another letter case or Unicode form."""
     names = list(known)
     if name in names:
         return name
-    return next((each for each in names if each.casefold() == name.strip().casefold()), None)
+    return next((each for each in names if _folded(each) == _folded(name)), None)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
