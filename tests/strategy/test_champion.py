@@ -2,6 +2,8 @@ import copy
 import itertools
 import json
 import pickle
+import subprocess
+import sys
 import time
 from functools import partial
 
@@ -12,7 +14,7 @@ from playout import InputError, Kind
 from playout.formats.plans import write_plans
 from playout.strategy.plans import STYLE_SPANS, STYLES
 from playout.strategy.portfolio import load_portfolio
-from tests.support import RUSHES, board, random_state, run_cli
+from tests.support import ROOT, RUSHES, board, random_state, run_cli
 
 CHEAP = "champion:playouts=100"
 
@@ -151,3 +153,17 @@ def test_a_tournament_notices_other_plans_in_the_same_file(with_plans, tmp_path)
     run(1)
     with pytest.raises(InputError, match="champion"):
         run(2)
+
+
+def test_no_kernel_is_left_to_load_during_a_game():
+    program = """
+import playout
+from playout.runtime.jit import _RoomCache
+from tests.support import board
+
+fight = board(("Worker", 0, 0, 0), ("Worker", 1, 2, 1), ("Resource", -1, 5, 5, 1))
+bot = playout.make_bot("champion")
+_RoomCache.load_overload = None
+assert bot.decide(fight.clone(), 0)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=ROOT)

@@ -85,6 +85,7 @@ class Champion(Bot):
 
 @cache
 def _rehearse() -> None:
+    """A decision in a duel, with budget enough to reach every kernel."""
     duel = tuple(Unit(player, "Worker", player, 2 * player, 0, 1, 0) for player in range(2))
-    bot = Champion(ChampionOptions(playouts=50), "", PLAIN[None])
+    bot = Champion(ChampionOptions(playouts=1000), "", PLAIN[None])
     bot.decide(State(Position(3, 1, "000", (0, 0), duel)), 0)
