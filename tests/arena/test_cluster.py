@@ -56,7 +56,7 @@ def test_an_interrupted_run_frees_the_workers(client, endless, monkeypatch):
             raise KeyboardInterrupt
 
     client.wait_for_workers(2)
-    monkeypatch.setattr("playout.arena.results.Store.tick", interrupt)
+    monkeypatch.setattr("playout.arena.store.Store.tick", interrupt)
     with pytest.raises(KeyboardInterrupt):
         tournament(endless, endless, SMALL, hang_seconds=10**6, scheduler=client.scheduler.address)
     patience = time.monotonic() + 120

@@ -19,9 +19,9 @@ from playout.arena.jobs import Job, hosts, run_job
 from playout.arena.limits import HANG_SECONDS, IDLE_CYCLES, MAX_CYCLES, Limits
 from playout.arena.match import load_game_loop
 from playout.arena.ratings import Rating, rate
-from playout.arena.results import Store, open_store
 from playout.arena.scores import Standings
 from playout.arena.sequential import Sprt, Verdict
+from playout.arena.store import Store, open_store
 from playout.bots.registry import BotLike
 from playout.formats.files import PathLike
 from playout.formats.maps import MapLike, TableLike
