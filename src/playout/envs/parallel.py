@@ -7,7 +7,7 @@ from typing import Any
 from playout.envs.moba import MobaVectorEnv
 from playout.envs.rows import SELF, as_actions
 from playout.envs.rts import MicroRTSVectorEnv
-from playout.envs.single import info_of
+from playout.envs.single import OneGame, info_of
 from playout.envs.vector import METADATA, GamesEnv, Snapshot
 from playout.runtime.errors import InputError, blame, missing_extra
 from playout.runtime.memory import Array
@@ -20,7 +20,7 @@ except ImportError:
 AGENTS = ("player_0", "player_1")
 
 
-class _ParallelEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
+class _ParallelEnv(OneGame, pettingzoo.ParallelEnv):  # type: ignore[misc]
     def __init__(self, name: str, vector: GamesEnv) -> None:
         self.vector, self.render_mode = vector, vector.render_mode
         self.metadata = METADATA | {"name": name}
@@ -57,18 +57,8 @@ class _ParallelEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
         self.agents = [each for each in AGENTS if not (terminated[each] or truncated[each])]
         return _by_agent(observations), rewards, terminated, truncated, _infos(info)
 
-    def render(self) -> Any:
-        frames = self.vector.render()
-        return frames and frames[0]
-
-    def save_state(self) -> Snapshot:
-        return self.vector.save_state()
-
     def restore_state(self, snapshot: Snapshot) -> tuple[Any, Any]:
         return self._start(*self.vector.restore_state(snapshot))
-
-    def close(self) -> None:
-        self.vector.close()
 
 
 def _by_agent(values: Any) -> dict[str, Any]:

@@ -12,7 +12,23 @@ def info_of(info: dict[str, Any], row: int) -> dict[str, Any]:
     return {key: value[row] for key, value in info.items() if key[0] != "_"}
 
 
-class SingleEnv(gymnasium.Env[Any, Any]):
+class OneGame:
+    """What Gymnasium and PettingZoo ask alike of a vector environment with one game."""
+
+    vector: GamesEnv
+
+    def render(self) -> Any:
+        frames = self.vector.render()
+        return frames and frames[0]
+
+    def save_state(self) -> Snapshot:
+        return self.vector.save_state()
+
+    def close(self) -> None:
+        self.vector.close()
+
+
+class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
     metadata = METADATA
 
     def __init__(self, vector: GamesEnv) -> None:
@@ -40,18 +56,8 @@ class SingleEnv(gymnasium.Env[Any, Any]):
         """Which actions it may take now. It is in every info too."""
         return self.vector.action_masks()[0]
 
-    def render(self) -> Any:
-        frames = self.vector.render()
-        return frames and frames[0]
-
-    def save_state(self) -> Snapshot:
-        return self.vector.save_state()
-
     def restore_state(self, snapshot: Snapshot) -> tuple[Array, dict[str, Any]]:
         """Go back to what this environment, or one made like it, saved. Returns as `reset` does."""
         observations, info = self.vector.restore_state(snapshot)
         self.np_random = self.vector.generators[0]
         return observations[0], info_of(info, 0)
-
-    def close(self) -> None:
-        self.vector.close()
