@@ -48,6 +48,7 @@ GAME = layout(
 )
 
 _DIGEST_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_DUE_SHIFT, _CELL_SHIFT = 32, 16  # where they lie in the word that an order adds to the digest
 _WORK_PER_CALL = 10**7  # in units × cycles, so that Ctrl-C is heard
 _SLOTS_PER_PATH_SEARCH = 16  # a unit's order can cost a search of all cells, this many for a slot
 
@@ -159,7 +160,7 @@ def _issue_logged(
     if issue_to(rules, state, game.rng, slot, log[game.logged], legal):
         game.last_activity = state.time
     unit = unit_at(state, slot)
-    summary = np.uint64(unit.due << 32 | unit.cell << 16 | unit.action)
+    summary = np.uint64(unit.due << _DUE_SHIFT | unit.cell << _CELL_SHIFT | unit.action)
     game.outcome.digest = folded_product(
         np.uint64(game.outcome.digest) ^ summary, _DIGEST_MULTIPLIER
     )

@@ -14,7 +14,7 @@ from playout.bots.compiled import Program
 from playout.bots.registry import BotLike, bot_factory, bot_name, check_bot
 from playout.envs import planes, stepping
 from playout.envs.encoding import Encoding
-from playout.envs.layout import BATCH, GAME, NO_ROW, ROW
+from playout.envs.layout import BATCH, GAME, NO_ROW, REWARDS, ROW
 from playout.envs.rows import SELF, rows_by_game
 from playout.policies.mind import MIND, OUTSIDE, memory_of, restore_memory
 from playout.rts.fog import sight_bytes
@@ -174,7 +174,7 @@ class Batch:
         if (place := stepping.find_invalid(self._memory, actions)) != stepping.ALL_VALID:
             raise self._invalid(actions, place)
         orders, count = self._ask_seats() if self._seats else self._no_orders, len(actions)
-        by_kind, rewards = np.zeros((count, len(stepping.REWARDS))), np.zeros(count)
+        by_kind, rewards = np.zeros((count, len(REWARDS))), np.zeros(count)
         outcome = Outcome(by_kind, rewards, np.zeros(count, bool), np.zeros(count, bool))
         ended = stepping.step_games(self._memory, actions, orders, *outcome)
         if ended:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from playout.envs import grid_actions
-from playout.envs.layout import ABSENT
+from playout.envs.layout import ABSENT, REWARDS
 from playout.envs.planes import FULL, channel_groups
-from playout.envs.stepping import REWARDS
 from playout.rts.actions import Action, action_list
 from playout.rts.table import UnitTable
 from playout.runtime.errors import InputError

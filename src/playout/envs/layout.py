@@ -21,6 +21,7 @@ from playout.runtime.rng import RNG
 
 NO_ROW = ABSENT = -1
 MARKS_PER_ACTION = 3
+REWARDS = ("win", "gather", "worker", "building", "attack", "soldier")
 
 # The first channel of each group in an observation, or ABSENT.
 CHANNELS = layout(
@@ -38,7 +39,7 @@ BATCH = layout(
     height=np.int64,
     has_fog=np.bool_,
     is_grid=np.bool_,  # whether actions and masks are MicroRTS-Py's
-    weights=(np.float64, 6),  # of the kinds of reward
+    weights=(np.float64, len(REWARDS)),
     channels=CHANNELS,
     mask_width=np.int64,
     marks=(np.uint16, (2, MAX_ACTIONS, MARKS_PER_ACTION)),  # [is turned, action]: its mask's places

@@ -30,6 +30,7 @@ STOCK_STEP = 4  # so a stock shows up to 63
 _MOST_SHOWN = 4  # of hit points and load, which are one-hot
 _DETAILS = ("health", "free", "progress", "reserved", "own stock", "enemy stock", "clock")
 _HEALTH, _FREE, _PROGRESS, _RESERVED, _OWN_STOCK, _ENEMY_STOCK, _CLOCK = range(len(_DETAILS))
+_NO_OWNER, _OWN, _FIRST_TYPE, _WALL_CHANNEL = 0, 1, 1, 1  # each within its group of channels
 _LONGEST_COPY = 2**13  # bytes, so that the source stays in the nearest cache
 
 
@@ -122,7 +123,7 @@ def _draw_walls(
                 cell = frame_cell(batch, rules, row, x, y)
             else:
                 continue
-            _choose(channels, planes, cell * channels.count + channels.terrain, 1)
+            _choose(channels, planes, cell * channels.count + channels.terrain, _WALL_CHANNEL)
 
 
 @inline
@@ -136,11 +137,11 @@ def _draw_unit(
 ) -> None:
     channels, action = batch.channels, action_of(rules, unit.action)
     at = frame_cell(batch, rules, row, unit.x, unit.y) * channels.count
-    owner = 0 if unit.owner == NEUTRAL else 1 + (unit.owner != row.player)
+    owner = _NO_OWNER if unit.owner == NEUTRAL else _OWN + (unit.owner != row.player)
     _choose(channels, planes, at + channels.hp, min(unit.hp, _MOST_SHOWN))
     _choose(channels, planes, at + channels.load, min(unit.load, _MOST_SHOWN))
     _choose(channels, planes, at + channels.owner, owner)
-    _choose(channels, planes, at + channels.type, 1 + unit.type)
+    _choose(channels, planes, at + channels.type, _FIRST_TYPE + unit.type)
     _choose(channels, planes, at + channels.order, action.kind)
     if channels.details == ABSENT:
         return

@@ -3,6 +3,7 @@
 from playout.envs import grid_actions
 from playout.envs.layout import (
     NO_ROW,
+    REWARDS,
     BatchRecord,
     GameRecord,
     as_batch,
@@ -31,7 +32,6 @@ from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Array, Bytes, Record, record_at
 from playout.runtime.rng import derive_seed, seed_rng
 
-REWARDS = ("win", "gather", "worker", "building", "attack", "soldier")
 _WIN, _GATHER, _WORKER, _BUILDING, _ATTACK, _SOLDIER = range(len(REWARDS))
 ALL_VALID = -1
 
