@@ -49,3 +49,24 @@ def test_the_sequential_test_keeps_its_error_rates(lead, wrong):
         )
         errors += next(filter(None, verdicts)) == wrong
     assert errors <= 7
+
+
+def test_a_tally_sums_the_pairings_that_are_asked_for():
+    rng = np.random.default_rng(2)
+    tables = [simulate(rng, dict.fromkeys("abc", 0), count).drop_columns("map") for count in (2, 3)]
+    standings = Standings(
+        pa.concat_tables(
+            table.append_column("map", [[name] * len(table)])
+            for name, table in zip("mn", tables, strict=True)
+        )
+    )
+    for opponents in (None, [], "b", ["b", "c", "b"], ["nobody"]):
+        for where in (None, "m", "n", "nowhere"):
+            parts = (
+                tally
+                for pairing, tally in standings.tallies.items()
+                if pairing.bot == "a" and where in (None, pairing.map)
+                if not opponents or pairing.opponent in opponents
+            )
+            assert standings.tally("a", opponents, where) == sum(parts, Tally())
+    assert (standings.tally("a").games, standings.tally("a", "b", "n").games) == (20, 6)

@@ -6,7 +6,7 @@ import os
 import random
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -147,7 +147,7 @@ def name_bots(*groups: Iterable[BotLike] | Mapping[str, BotLike]) -> list[list[E
             entrant, number = enter(bot, name), 1
             while known.setdefault(entrant.name, entrant).fingerprint != entrant.fingerprint:
                 number += 1
-                entrant = enter(bot, f"{name} #{number}")
+                entrant = replace(entrant, name=f"{name} #{number}")
             entered[-1].append(known[entrant.name])
     return entered
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -83,11 +84,14 @@ class Standings:
         for row in groups.aggregate([("count_all", "sum"), ("square", "sum")]).to_pylist():
             self._add(row)
         self.tallies = dict(sorted(self.tallies.items()))
-        self._by_bot: dict[str, list[Pairing]] = defaultdict(list)
-        for pairing in self.tallies:
-            self._by_bot[pairing.bot].append(pairing)
+        # By bot, opponent and map, where None stands for all.
+        self._totals: dict[tuple[str, str | None, str | None], Tally] = defaultdict(Tally)
+        for pairing, tally in self.tallies.items():
+            for opponent, where in product((pairing.opponent, None), (pairing.map, None)):
+                self._totals[pairing.bot, opponent, where] += tally
         self.maps = sorted({pairing.map for pairing in self.tallies})
-        self.bots = sorted(self._by_bot, key=lambda bot: (-self.tally(bot).score, bot))
+        bots = {pairing.bot for pairing in self.tallies}
+        self.bots = sorted(bots, key=lambda bot: (-self.tally(bot).score, bot))
 
     def _add(self, row: dict[str, Any]) -> None:
         count, winner = row["count_all_sum"], row["winner"]
@@ -104,10 +108,6 @@ class Standings:
         self, bot: str, opponents: str | Iterable[str] | None = None, map: str | None = None
     ) -> Tally:
         """A bot's games from both seats: all, or those against some opponents or on one map."""
-        wanted = opponents and ({opponents} if isinstance(opponents, str) else set(opponents))
-        chosen = (
-            self.tallies[each]
-            for each in self._by_bot.get(bot, ())
-            if map in (None, each.map) and (not wanted or each.opponent in wanted)
-        )
-        return sum(chosen, Tally())
+        wanted = {opponents} if isinstance(opponents, str) else set(opponents or ())
+        totals = (self._totals.get((bot, each, map), Tally()) for each in wanted or [None])
+        return sum(totals, Tally())
