@@ -251,3 +251,27 @@ def test_a_home_folder_and_numpy_numbers_work_everywhere(tmp_path, monkeypatch):
     playout.save_model(playout.learn(playout.load_dataset("~/cup")).model, "~/model")
     assert len(load_results("~/cup")) == 2
     assert playout.load_model("~/model").digest == playout.load_model(tmp_path / "model").digest
+
+
+@pytest.mark.parametrize("name", ["time_limit_ms", "hang_seconds"])
+@pytest.mark.parametrize(
+    "value", [0, -1, np.nan, np.inf, 2**63, pytest.param(10**400, id="beyond floats"), "5"]
+)
+def test_a_wrong_time_is_named(name, value):
+    with pytest.raises(InputError, match=f"{name} must be above 0"):
+        tournament(CHEAP, **{name: value})
+
+
+def test_a_wrong_sequential_test_is_named_before_any_game():
+    with pytest.raises(InputError, match="elo1 must be a number"):
+        Sprt(0, "10")
+    with pytest.raises(InputError, match=r"playout\.Sprt"):
+        tournament(CHEAP[:2], sprt=(0, 10))
+
+
+def test_a_run_resumes_with_numbers_for_names(tmp_path):
+    options, done = {"maps": {8: SMALL}, "max_cycles": 9, "out": tmp_path, "replays": True}, []
+    bots = {1: "random", 2: "passive"}
+    tournament(bots, **options)
+    result = tournament(bots, **options, progress=lambda *counts: done.append(counts))
+    assert (done, result.standings.tally("1", "2", "8").games) == ([(2, 2)], 2)

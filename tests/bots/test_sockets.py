@@ -8,7 +8,7 @@ import pytest
 
 import playout
 from playout import InputError
-from playout.bots.server import Service
+from playout.bots.server import Server, Service
 from playout.formats import wire
 from tests.support import ROOT, command, served
 
@@ -184,3 +184,19 @@ def test_with_its_seat_known_a_bot_prepares_before_its_first_turn():
         assert calls == [("pregame", 1)]
         assert [each.cycles for each in wire.decode_orders(ask(b"getAction 1", STATE))] == [1, 1]
     assert calls == [("pregame", 1), ("decide", 1)]
+
+
+@pytest.mark.parametrize("host", ["127..0.1", "é" * 70])
+def test_a_malformed_host_is_named_before_any_socket_opens(host, monkeypatch):
+    monkeypatch.setattr(socket, "getaddrinfo", None)
+    monkeypatch.setattr(socket, "socket", None)
+    with pytest.raises(InputError, match="not a valid name or address"):
+        playout.make_bot(f"socket:host={host}").pregame(START, 0)
+    with pytest.raises(InputError, match="not a valid name or address"):
+        Server(None, host, 0)
+
+
+@pytest.mark.parametrize("silence", [0, float("nan"), None])
+def test_a_wrong_silence_is_named(silence):
+    with pytest.raises(InputError, match="the silence must be above 0"):
+        Service("passive", silence=silence)

@@ -154,7 +154,7 @@ def name_bots(*groups: Iterable[BotLike] | Mapping[str, BotLike]) -> list[list[E
 
 def _named(group: Any) -> Iterable[tuple[str, BotLike]]:
     if isinstance(group, Mapping):
-        return group.items()
+        return [(str(name), bot) for name, bot in group.items()]
     listed = [group] if isinstance(group, str) or not isinstance(group, Iterable) else group
     bots = [each for bot in listed for each in (PAPER_OPPONENTS if _is_paper(bot) else [bot])]
     return [(bot_name(bot), bot) for bot in bots]
@@ -167,7 +167,7 @@ def _is_paper(item: object) -> bool:
 def load_maps(maps: Any, table: TableLike | None, conflicts: int | None) -> list[tuple[str, State]]:
     """One map, a list or a dict of them, with names. "paper" stands for the paper's eight."""
     if isinstance(maps, Mapping):
-        named: list[tuple[str, MapLike]] = list(maps.items())
+        named: list[tuple[str, MapLike]] = [(str(name), each) for name, each in maps.items()]
     else:
         listed = [maps] if isinstance(maps, str) or not isinstance(maps, Iterable) else maps
         sources = [each for item in listed for each in (PAPER_MAPS if _is_paper(item) else [item])]

@@ -1,8 +1,8 @@
 """When a game is drawn, when a bot forfeits it, and how much a bot sees."""
 
 from dataclasses import dataclass
-from numbers import Real
 
+from playout.bots.options import duration
 from playout.rts.layout import MAX_TIME
 from playout.rts.state import State
 from playout.runtime.errors import InputError, whole_number
@@ -24,13 +24,9 @@ class Limits:
         object.__setattr__(self, "fog", bool(self.fog))
         for name in ("max_cycles", "idle_cycles"):
             object.__setattr__(self, name, whole_number(name, getattr(self, name), 1, MAX_TIME))
-        for name in ("hang_seconds", "time_limit_ms")[: 1 + (self.time_limit_ms is not None)]:
-            if (
-                not isinstance(value := getattr(self, name), Real)
-                or not 0 < float(value) < MAX_TIME
-            ):
-                raise InputError(f"{name} must be above 0 and below {MAX_TIME:,}, not {value}")
-            object.__setattr__(self, name, float(value))
+        object.__setattr__(self, "hang_seconds", duration("hang_seconds", self.hang_seconds))
+        if self.time_limit_ms is not None:
+            object.__setattr__(self, "time_limit_ms", duration("time_limit_ms", self.time_limit_ms))
 
     def check_fits(self, start: State) -> None:
         if start.viewer is not None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,9 @@ class Sprt:
     beta: float = 0.05
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not isinstance(value, Real):
+                raise InputError(f"the test's {name} must be a number, not {value!r}")
         if not -_MAX_ELO <= self.elo0 < self.elo1 <= _MAX_ELO:
             raise InputError(f"the test needs -{_MAX_ELO} <= elo0 < elo1 <= {_MAX_ELO}")
         if not (0 < self.alpha < 0.5 and 0 < self.beta < 0.5):

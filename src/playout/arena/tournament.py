@@ -90,6 +90,8 @@ def tournament(
     """
     if replays and out is None:
         raise InputError("replays need a folder to go to")
+    if sprt and not isinstance(sprt, Sprt):
+        raise InputError(f"sprt takes playout.Sprt(elo0, elo1), not {sprt!r}")
     limits = Limits(max_cycles, idle_cycles, time_limit_ms, hang_seconds, fog)
     games, seed = whole_number("the number of games", games, 1, MAX_GAMES), check_seed(seed)
     states = name_maps(maps, table, conflicts)

@@ -5,14 +5,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from playout.bots.options import SocketOptions
+from playout.bots.options import MAX_PORT, SocketOptions
 from playout.bots.protocol import Bot, BotFailedError
 from playout.formats import wire
 from playout.rts.position import Order
 from playout.rts.state import State, check_player
-from playout.runtime.errors import InputError, blame
+from playout.runtime.errors import InputError, blame, whole_number
 
 _DRAW, _NO_LIMIT = -1, -1
+
+
+def check_address(host: str, port: int) -> tuple[str, int]:
+    if not host:  # which would mean every interface
+        raise InputError("the host is empty")
+    try:
+        host.encode("idna")
+    except UnicodeError:
+        raise InputError("the host is not a valid name or address") from None
+    return host, whole_number("the port", port, 0, MAX_PORT)
 
 
 class SocketBot(Bot):
@@ -61,7 +71,7 @@ class SocketBot(Bot):
         self._hang_up()
 
     def _connect(self) -> socket.socket:
-        address = self.options.host, self.options.port
+        address = check_address(self.options.host, self.options.port)
         if not self.options.listen:
             return socket.create_connection(address, self.options.timeout)
         with socket.create_server(address) as server:

@@ -10,8 +10,10 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from playout.bots.options import duration
 from playout.bots.protocol import end_game, start_game, take_turn
 from playout.bots.registry import BotLike, bot_factory, bot_name, is_built_in
+from playout.bots.remote import check_address
 from playout.bots.warming import load_state_kernels, rehearse
 from playout.formats import wire
 from playout.rts.position import Order, Position
@@ -23,7 +25,6 @@ from playout.runtime.rng import check_seed, stream_seed
 SILENCE_SECONDS = 300.0
 MAX_CONNECTIONS = 64
 _THINKING_SHARE = 0.9  # of the budget; the rest is for the messages
-_MAX_PORT = 2**16 - 1
 _SHOWN_LETTERS = 40
 
 _log = logging.getLogger(__name__)
@@ -44,10 +45,8 @@ class Service:
         silence: float = SILENCE_SECONDS,
         player: int | None = None,
     ) -> None:
-        if not 0 < silence < MAX_AMOUNT:
-            raise InputError(f"the silence must be above 0 and below {MAX_AMOUNT:,} s")
+        self.fog, self._silence = fog, duration("the silence", silence)
         self.name, self.make = bot_name(bot), bot_factory(bot)
-        self.fog, self._silence = fog, silence
         self.player = None if player is None else check_player(player)
         self._seed, self._games = check_seed(seed), itertools.count()
         load_state_kernels()
@@ -69,11 +68,7 @@ class Service:
     def connect(self, host: str = wire.HOST, port: int = wire.PORT) -> None:
         """Join a game that runs in its server mode."""
         with blame(f"{host}:{port}"):
-            self.attend(socket.create_connection(_address(host, port), self._silence))
-
-
-def _address(host: str, port: int) -> tuple[str, int]:
-    return host, whole_number("the port", port, 0, _MAX_PORT)
+            self.attend(socket.create_connection(check_address(host, port), self._silence))
 
 
 class Server(socketserver.ThreadingTCPServer):
@@ -86,9 +81,7 @@ class Server(socketserver.ThreadingTCPServer):
         self._service, self._room = service, threading.Semaphore(MAX_CONNECTIONS)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         with blame(f"{host}:{port}"):
-            if not host:  # which would mean every interface
-                raise InputError("the host is empty")
-            super().__init__(_address(host, port), socketserver.BaseRequestHandler)
+            super().__init__(check_address(host, port), socketserver.BaseRequestHandler)
 
     def verify_request(self, request: Any, client: Any) -> bool:
         return self._room.acquire(blocking=False)
