@@ -186,3 +186,9 @@ def test_it_works_inside_stable_baselines_wrappers():
     assert [each["episode"]["l"] for each in infos[-1]] == [3, 3, 3]
     assert (len(env.rfs), env.render().shape, env.unwrapped.height) == (6, (640, 640, 3), 8)
     env.close()
+
+
+@pytest.mark.parametrize("seed", [1.5, np.nan, np.inf, -1, 2**63])
+def test_a_wrong_seed_is_named(seed):
+    with pytest.raises(InputError, match="the seed must be"):
+        make(seed=seed)

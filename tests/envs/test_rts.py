@@ -1,4 +1,5 @@
 import copy
+import errno
 import pickle
 
 import gymnasium
@@ -239,7 +240,11 @@ def test_wrong_actions_are_named_and_change_nothing(actions, cause):
         ({"opponent": "self"}, "number 2 is alone"),
         ({"opponent": ["random"]}, "as many opponents"),
         ({"opponent": "lightrush"}, "light-rush"),
+        ({"opponent": "Self"}, "number 2 is alone"),
         ({"seat": 2}, "from 0 to 1"),
+        ({"seat": np.array([0, 1, 0])}, "the seat must be a whole number"),
+        ({"seat": "randm"}, "'random'"),
+        ({"reward_weights": [10**400] * 6}, "a reward weight for each"),
         ({"reward_weights": [1]}, "a reward weight for each"),
         ({"render_mode": "human"}, "rgb_array"),
         ({"map": []}, "a map"),
@@ -264,3 +269,18 @@ def test_an_opponent_hears_of_each_end_and_a_closed_environment_does_not_step():
     assert ends == [None] * 3
     with pytest.raises(InputError, match="reset"):
         env.step(np.zeros(64, int))
+
+
+def test_a_seat_in_capitals_is_taken_and_a_missing_environment_is_named():
+    env = MicroRTSVectorEnv(2, seat="Random")
+    with pytest.raises(InputError, match="the environment must be from -2 to 1, not 2"):
+        env.game_state(2)
+
+
+def test_too_many_environments_for_the_memory_are_named(monkeypatch):
+    def refuse(size):
+        raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
+    monkeypatch.setattr("playout.envs.batch.reserve", refuse)
+    with pytest.raises(InputError, match="2 environments: Cannot allocate"):
+        MicroRTSVectorEnv(2)

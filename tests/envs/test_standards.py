@@ -68,3 +68,11 @@ def test_the_moba_is_the_simulators_game_and_can_be_restored():
     saved, future = env.save_state(), [env.step(9) for _ in range(400)]
     env.restore_state(saved)
     assert data_equivalence([env.step(9) for _ in range(400)], future)
+
+
+def test_the_mobas_names_may_be_in_capitals_and_wrong_ones_are_named():
+    envs.MobaVectorEnv(3, opponent=["Scripted", "SELF", "self"])
+    with pytest.raises(playout.InputError, match="did you mean 'scripted'"):
+        envs.MobaEnv(opponent="script")
+    with pytest.raises(playout.InputError, match="two heroes"):
+        envs.MobaEnv(heroes=None)

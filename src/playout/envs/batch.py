@@ -107,7 +107,8 @@ class Batch:
         room = encoding.has_fog * sight_bytes(state_bytes)
         sights = [[plan.room(room), plan.room(room)] for _ in programs]
 
-        self._memory = plan.build()
+        with blame(f"{row_count:,} environments"):
+            self._memory = plan.build()
         header = view(self._memory, BATCH)[0]
         header["game_count"], header["row_count"] = count, row_count
         header["rows_offset"] = rows_offset

@@ -100,8 +100,8 @@ class MicroRTSGridModeVecEnv:
 
     def seed(self, seed: int | None = None) -> list[int]:
         """Seed the bots, from the next episode on."""
-        chosen = np.random.default_rng().integers(MAX_SEED) if seed is None else seed
-        self._seed, self._episodes = check_seed(int(chosen)), count()
+        chosen = int(np.random.default_rng().integers(MAX_SEED)) if seed is None else seed
+        self._seed, self._episodes = check_seed(chosen), count()
         return [self._seed] * self.num_envs
 
     def _restart(self, games: Any) -> None:

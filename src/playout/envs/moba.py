@@ -1,6 +1,7 @@
 """The MOBA as Gymnasium environments."""
 
 import copy
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from playout.mdp.acting import as_actor
 from playout.moba import batch, data
 from playout.moba.duels import SCRIPT
 from playout.moba.simulator import HERO
-from playout.runtime.errors import InputError
+from playout.runtime.errors import InputError, choose_name
 from playout.runtime.memory import Array
 from playout.runtime.rng import fill_seeds
 
@@ -36,9 +37,12 @@ class MobaVectorEnv(GamesEnv):
         autoreset_mode: Any = "next-step",
         render_mode: str | None = None,
     ) -> None:
-        if isinstance(heroes, str) or len(heroes) != 2:
+        if isinstance(heroes, str) or not isinstance(heroes, Sized) or len(heroes) != 2:
             raise InputError(f"expected the names of two heroes, not {heroes!r}")
-        opponents = opponents_by_row(opponent, num_envs)
+        opponents = [
+            choose_name("opponent", each, (SCRIPT, SELF)) if isinstance(each, str) else each
+            for each in opponents_by_row(opponent, num_envs)
+        ]
         super().__init__(rows_by_game(opponents), autoreset_mode, render_mode)
         self._side_of_row = np.concatenate([range(len(rows)) for rows in self._rows])
         self._policies: dict[int, tuple[Any, list[int]]] = {}  # each with the games that it plays

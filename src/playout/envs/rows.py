@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from playout.runtime.errors import InputError, whole_number
+from playout.runtime.errors import InputError, find_name, whole_number
 from playout.runtime.memory import Array
 
 SELF = "self"  # in place of an opponent: this row and the next are the two players of one game
@@ -19,7 +19,9 @@ def opponents_by_row(opponent: Any, count: int) -> list[Any]:
     opponents = list(opponent) if isinstance(opponent, list | tuple) else [opponent] * count
     if len(opponents) != count:
         raise InputError(f"{count} environments need as many opponents, not {len(opponents)}")
-    return opponents
+    return [
+        SELF if isinstance(each, str) and find_name(each, [SELF]) else each for each in opponents
+    ]
 
 
 def rows_by_game(opponents: Sequence[Any]) -> list[range]:

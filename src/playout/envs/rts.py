@@ -18,8 +18,8 @@ from playout.envs.spaces import CellActions
 from playout.envs.vector import GamesEnv
 from playout.formats.maps import TableLike, load_state
 from playout.formats.pictures import draw_state
-from playout.rts.state import State, check_player
-from playout.runtime.errors import InputError
+from playout.rts.state import State
+from playout.runtime.errors import InputError, find_name, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import stream_seed
 
@@ -76,6 +76,7 @@ class MicroRTSVectorEnv(GamesEnv):
 
     def game_state(self, index: int = 0) -> State:
         """A copy of an environment's true state."""
+        index = whole_number("the environment", index, -self.num_envs, self.num_envs - 1)
         return self._batch.state(self._game_of_row[index]).clone()
 
     def _read_starts(self, options: dict[str, Any]) -> dict[str, Any]:
@@ -125,9 +126,11 @@ def _encode(maps: list[State], fog: bool, mirror: bool, weights: Any) -> Encodin
 
 
 def _check_seat(seat: Any) -> Any:
-    if isinstance(seat, str) and seat != RANDOM:
+    if not isinstance(seat, str):
+        return whole_number("the seat", seat, 0, 1)
+    if not find_name(seat, [RANDOM]):
         raise InputError(f"the seat is 0, 1 or {RANDOM!r}, not {seat!r}")
-    return seat if seat == RANDOM else check_player(seat)
+    return RANDOM
 
 
 class MicroRTSEnv(SingleEnv):
