@@ -94,6 +94,8 @@ def test_specs_as_people_type_them(tmp_path, model):
         ("random:seed=1", "takes no options"),
         ("policy:model=missing.xml", "missing.xml: no such file"),
         ("policy:model=workr-rush", "did you mean 'worker-rush'"),
+        ("lsi:rollout=random-biassed", "did you mean 'random-biased'"),
+        ("python:Bot=fractions.Fraction", "no method decide"),
         ("python", "needs bot="),
         ("python:bot=no.such.Bot", "No module named 'no'"),
         ("python:bot=fractions.Fraction", "no method decide"),

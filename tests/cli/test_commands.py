@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -114,6 +115,9 @@ def test_verify_exits_1_at_a_difference(run, games):
         ("tournament random passive --csv /dev/null/x.csv", "x.csv"),
         ("train moba --out x --set out=y", "unknown option"),
         ("train gym:a:b:c --out x", "gym:a:b:c"),
+        ("train moba --out x --workers 0", "are for rts"),
+        ("train moba --out x --set Seed=1 --gamma 1", "gamma"),
+        ("LIST bost --JSON", "did you mean 'bots'"),
         ("list bost", "did you mean 'bots'"),
         ("quickstart --playouts 0", "playouts"),
         ("quickstart --games 0", "games"),
@@ -202,3 +206,11 @@ def test_view(result, run, tmp_path):
     assert result("view basesWorkers8x8 --out map.gif") == {"file": "map.gif"}
     assert (tmp_path / "map.gif").read_bytes().startswith(b"GIF")
     assert run("view game.zip --out game.zip")[0] == 2
+
+
+def test_a_letter_that_the_output_lacks_is_escaped(run, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", output := io.TextIOWrapper(io.BytesIO(), "ascii"))
+        assert run("convert original é.json")[0] == 0
+    output.flush()
+    assert rb"\xe9.json" in output.buffer.getvalue()

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from msgspec.structs import replace
@@ -19,10 +20,11 @@ from playout.bots.java import JavaBot
 from playout.bots.protocol import Bot, start_game
 from playout.bots.remote import SocketBot
 from playout.bots.searching import Lsi, NaiveMcts, SearchBot
-from playout.formats.models import load_model
+from playout.formats.files import locate
+from playout.formats.models import BUNDLED_MODELS, load_model
 from playout.models.neural import value_of
 from playout.policies import chance, mind
-from playout.runtime.errors import InputError, blame, choose_name
+from playout.runtime.errors import InputError, blame, choose_name, find_name
 from playout.runtime.imports import import_factory, import_name
 from playout.runtime.options import read_options
 from playout.runtime.rng import check_seed
@@ -36,6 +38,7 @@ PAPER_OPPONENTS = (
     *("random", "random-biased", "worker-rush", "light-rush", "heavy-rush", "ranged-rush"),
     *("lsi", "naive-mcts"),
 )
+_PLAIN_WEIGHTS = ("random", "uniform", "random-biased")
 _NEXT_OPTION = re.compile(r",(?=\s*[A-Za-z_][\w-]*\s*=)")  # so that a path may hold commas
 
 
@@ -46,6 +49,8 @@ def _by_chance(source: Any, sampler: str = "java", value: Any = None) -> Program
     if name in ("random", "uniform"):
         weights, java_sampler = chance.UNIFORM, chance.AMONG_FITTING
     elif name != "random-biased":
+        if name:  # so that a misspelt name is held against the plain ones too
+            locate("model", source, BUNDLED_MODELS | dict.fromkeys(_PLAIN_WEIGHTS, Path()))
         model = load_model(source)
     chosen = java_sampler if sampler == "java" else chance.SHUFFLED_AMONG_FITTING
     has_none = value is None or (isinstance(value, str) and value.lower() == "none")
@@ -115,10 +120,11 @@ def _champion(given: dict[str, Any], name: str) -> Factory:
 
 def _python(given: dict[str, Any], name: str) -> Factory:
     """A user's class. Its other options go to its constructor, as JSON values where they are."""
-    arguments = {key: _as_json(value) for key, value in given.items() if key != "bot"}
-    if "bot" not in given:
+    own = find_name("bot", given)
+    arguments = {key: _as_json(value) for key, value in given.items() if key != own}
+    if own is None:
         raise InputError("it needs bot=package.module.Class")
-    make = import_factory(str(given["bot"]), **arguments)
+    make = import_factory(str(given[own]), **arguments)
     if inspect.isclass(make) and not hasattr(make, "decide"):
         raise InputError(f"{make.__name__} has no method decide(state, player)")
     return partial(make, **arguments)

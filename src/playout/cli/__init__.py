@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Commands import what they need only when they run."""
 
+import io
 import os
 import signal
 import sys
@@ -37,7 +38,7 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": str.lower},
 )
 app.command("quickstart")(quickstart.command)
 app.command("play")(play.command)
@@ -80,6 +81,8 @@ def _repeat_lost_interrupt(lost: Any) -> None:
 def main() -> None:
     sys.unraisablehook = _repeat_lost_interrupt
     sys.path.append(os.curdir)  # for users' own bots and simulators
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a name's letters
     try:
         app(prog_name="playout")
     except InputError as error:

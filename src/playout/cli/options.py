@@ -33,4 +33,4 @@ def parse_settings(settings: list[str] | None) -> dict[str, Any]:
     for key, _, value in pairs:
         if not value:
             raise InputError(f"--set takes KEY=VALUE, not {key!r}")
-    return {key.strip(): value.strip() for key, _, value in pairs}
+    return {key.strip().lower(): value.strip() for key, _, value in pairs}

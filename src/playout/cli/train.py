@@ -46,7 +46,7 @@ def command(
     given = options.parse_settings(settings)
     is_rts = game.lower() == "rts"
     read_options(SelfPlayOptions if is_rts else TrainOptions, given)  # --set reaches only those
-    if not is_rts and (workers or scheduler):
+    if not is_rts and (workers is not None or scheduler):
         raise InputError("--workers and --scheduler are for rts")
     chosen |= {"workers": workers, "scheduler": scheduler}
     with results_alone(), progress_bars() as show:
