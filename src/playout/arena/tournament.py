@@ -19,9 +19,9 @@ from playout.arena.jobs import Job, hosts, run_job
 from playout.arena.limits import HANG_SECONDS, IDLE_CYCLES, MAX_CYCLES, Limits
 from playout.arena.match import load_game_loop
 from playout.arena.ratings import Rating, rate
-from playout.arena.results import Store, open_store
 from playout.arena.scores import Standings
 from playout.arena.sequential import Sprt, Verdict
+from playout.arena.store import Store, open_store
 from playout.bots.registry import BotLike
 from playout.formats.files import PathLike
 from playout.formats.maps import MapLike, TableLike
@@ -90,6 +90,8 @@ def tournament(
     """
     if replays and out is None:
         raise InputError("replays need a folder to go to")
+    if sprt and not isinstance(sprt, Sprt):
+        raise InputError(f"sprt takes playout.Sprt(elo0, elo1), not {sprt!r}")
     limits = Limits(max_cycles, idle_cycles, time_limit_ms, hang_seconds, fog)
     games, seed = whole_number("the number of games", games, 1, MAX_GAMES), check_seed(seed)
     states = name_maps(maps, table, conflicts)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from playout.envs import grid_actions
-from playout.envs.layout import ABSENT
+from playout.envs.layout import ABSENT, REWARDS
 from playout.envs.planes import FULL, channel_groups
-from playout.envs.stepping import REWARDS
 from playout.rts.actions import Action, action_list
 from playout.rts.table import UnitTable
 from playout.runtime.errors import InputError
@@ -71,7 +70,7 @@ class Encoding:
 def reward_weights(weights: Any) -> Array:
     try:
         numbers = np.array(weights, float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         numbers = np.empty(0)
     if numbers.shape != (len(REWARDS),) or not np.isfinite(numbers).all():
         raise InputError(f"expected a reward weight for each of {REWARDS}, not {weights!r}")
