@@ -12,9 +12,9 @@ from playout.models.features import (
     feature_value,
 )
 from playout.models.tokens import MAX_TOKENS, write_tokens
-from playout.rts.clock import advance_once
-from playout.rts.issue import ILLEGAL, issue, legal_action
-from playout.rts.layout import NO_SLOT, StateRecord, as_state, find_slot, unit_at
+from playout.rts.entries import finish_cycle, reach_order
+from playout.rts.issue import ILLEGAL, legal_action
+from playout.rts.layout import StateRecord, as_state, find_unit
 from playout.rts.legal import legal_actions
 from playout.rts.replay import Replay, Trace, compare, recorded_turns, run_to, stray_order
 from playout.rts.rules import RULES, RulesRecord, as_rules
@@ -146,12 +146,9 @@ def _extract(
     rng, count, legal_count, issued = record_at(rng_state, 0, RNG), 0, 0, 0
     for index in range(len(orders)):
         order = orders[index]
-        while state.time < order.time:
-            advance_once(rules, state, rng, order.time)
-        slot = find_slot(state, order.serial)
-        unit, instance = unit_at(state, slot), instances[count]
-        if slot == NO_SLOT or unit.owner != order.player:
+        if not reach_order(rules, state, rng, order):
             return -1 - index, 0
+        unit, instance = find_unit(state, order.serial), instances[count]
         if players >> order.player & 1 and _describe(rules, state, unit, order, listed, instance):
             if values.shape[1] > len(features):
                 write_tokens(rules, state, unit, values[count])
@@ -162,10 +159,7 @@ def _extract(
             for each in range(instance.legal_count):
                 legal[legal_count + each] = listed[each]
             count, legal_count = count + 1, legal_count + instance.legal_count
-        if index + 1 == len(orders) or orders[index + 1].time > order.time:
-            for each in range(issued, index + 1):
-                issue(rules, state, rng, orders[each], listed)
-            issued = index + 1
+        issued = finish_cycle(rules, state, rng, orders, issued, index + 1, listed)
     return count, legal_count
 
 

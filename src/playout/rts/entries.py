@@ -7,6 +7,7 @@ from playout.rts.issue import ILLEGAL, cycles_of, issue, legal_action, listed_ac
 from playout.rts.layout import (
     NEUTRAL,
     NO_SLOT,
+    StateRecord,
     as_state,
     find_slot,
     find_unit,
@@ -15,11 +16,11 @@ from playout.rts.layout import (
     unit_at,
 )
 from playout.rts.legal import fits, legal_actions
-from playout.rts.rules import as_rules
+from playout.rts.rules import RulesRecord, as_rules
 from playout.rts.running import has_free_unit, list_free, start_free
-from playout.runtime.jit import entry
-from playout.runtime.memory import Array, Bytes, record_at
-from playout.runtime.rng import RNG
+from playout.runtime.jit import entry, inline
+from playout.runtime.memory import Array, Bytes, Record, record_at
+from playout.runtime.rng import RNG, Rng
 
 
 @entry
@@ -126,16 +127,37 @@ def issue_orders(
     rules, state, rng = as_rules(rules_buffer), as_state(state_buffer), record_at(rng_state, 0, RNG)
     issued = 0
     for index in range(len(orders)):
-        while state.time < orders[index].time:
-            advance_once(rules, state, rng, orders[index].time)
-        slot = find_slot(state, orders[index].serial)
-        if slot == NO_SLOT or unit_at(state, slot).owner != orders[index].player:
+        if not reach_order(rules, state, rng, orders[index]):
             return index
-        if index + 1 == len(orders) or orders[index + 1].time > state.time:
-            for each in range(issued, index + 1):
-                issue(rules, state, rng, orders[each], legal)
-            issued = index + 1
+        issued = finish_cycle(rules, state, rng, orders, issued, index + 1, legal)
     return -1
+
+
+@inline
+def reach_order(rules: RulesRecord, state: StateRecord, rng: Rng, order: Record) -> bool:
+    """Run on to an order's cycle. Returns whether its player then has its unit."""
+    while state.time < order.time:
+        advance_once(rules, state, rng, order.time)
+    slot = find_slot(state, order.serial)
+    return slot != NO_SLOT and unit_at(state, slot).owner == order.player
+
+
+@inline
+def finish_cycle(
+    rules: RulesRecord,
+    state: StateRecord,
+    rng: Rng,
+    orders: Array,
+    issued: int,
+    reached: int,
+    legal: Array,
+) -> int:
+    """Issue `orders[issued:reached]`, unless this cycle has more. Returns the new `issued`."""
+    if reached < len(orders) and orders[reached].time <= state.time:
+        return issued
+    for each in range(issued, reached):
+        issue(rules, state, rng, orders[each], legal)
+    return reached
 
 
 @entry
