@@ -78,10 +78,11 @@ def perform(me: Side, foe: Side, kit: Record, action: int, blows: Blows) -> None
     elif action <= ATTACK_STRUCTURE:
         _attack(me, foe, kit, action, blows)
     elif action < CAST_CLEANSE:
-        which, direction = divmod(action - FIRST_VOLLEY, FIRST_STUN - FIRST_VOLLEY)
+        which, direction = divmod(action - FIRST_VOLLEY, data.AIMS)
         _pay(me, kit, STUN if which else VOLLEY)
         shot = me.shots[which]
-        shot.x, shot.y, shot.heading, shot.steps = me.x, me.y, 2 * direction, data.SHOT_DELAY + 1
+        shot.x, shot.y = me.x, me.y
+        shot.heading, shot.steps = data.HEADINGS_PER_AIM * direction, data.SHOT_DELAY + 1
     elif action == CAST_CLEANSE:
         _pay(me, kit, CLEANSE)
         me.slowed, me.stunned, me.hasted = 0, 0, data.HASTE_STEPS

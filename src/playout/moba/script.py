@@ -37,6 +37,8 @@ _SAFETY_MARGIN = 1.0  # beyond a structure's range
 _BEHIND_MINIONS = 2.0
 _WAITING_X = -5.0  # where it waits for a wave
 _MANA_TO_SPARE = 0.5  # above which it spends volleys on minions
+_FEW_MINIONS = 2  # that are not worth a volley
+_KITING_STEPS = 2  # it steps back while its next attack is further off than this
 _OFF_CENTRE = 1.0
 
 
@@ -88,15 +90,16 @@ def _fight_hero(me: Side, foe: Side, kit: Record) -> int:
     if not is_safe and foe.health > _FINISH_BELOW:
         return NOBODY
     dx, dy, is_in_range = -foe.x - me.x, foe.y - me.y, distance <= kit.range**2
-    for direction in range(4):
-        if is_in_range and is_ready(me, STUN) and is_in_strip(dx, dy, 2 * direction, kit.stun):
+    for direction in range(data.AIMS):
+        heading = data.HEADINGS_PER_AIM * direction
+        if is_in_range and is_ready(me, STUN) and is_in_strip(dx, dy, heading, kit.stun):
             return data.FIRST_STUN + direction
-        if is_ready(me, VOLLEY) and is_in_strip(dx, dy, 2 * direction, kit.volley):
+        if is_ready(me, VOLLEY) and is_in_strip(dx, dy, heading, kit.volley):
             return data.FIRST_VOLLEY + direction
     if kit.prefers_minions and nearest_minion(me.x, me.y, foe)[1] <= kit.range**2:
         return NOBODY
     if is_in_range:
-        return _BACK if kit.kites and me.attack_cooldown > 2 else ATTACK_HERO
+        return _BACK if kit.kites and me.attack_cooldown > _KITING_STEPS else ATTACK_HERO
     return ATTACK_HERO if is_safe and me.health - foe.health >= kit.engage_above else NOBODY
 
 
@@ -110,9 +113,10 @@ def _push(me: Side, foe: Side, kit: Record) -> int:
     )
     if distance <= kit.range**2:
         minion = foe.minions[index]
-        if me.mana > _MANA_TO_SPARE and is_ready(me, VOLLEY) and foe.minion_count > 2:  # noqa: SIM102
-            if is_in_strip(-minion.x - me.x, minion.y - me.y, 0, kit.volley):
-                return data.FIRST_VOLLEY
+        is_worth_it = me.mana > _MANA_TO_SPARE and foe.minion_count > _FEW_MINIONS
+        is_ahead = is_in_strip(-minion.x - me.x, minion.y - me.y, 0, kit.volley)
+        if is_worth_it and is_ahead and is_ready(me, VOLLEY):
+            return data.FIRST_VOLLEY
         return ATTACK_MINION
     if is_escorted and not me.aggro:
         return ATTACK_STRUCTURE

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from playout.rts.actions import DIRECTIONS, DOWN, LEFT, RIGHT, UP
 from playout.rts.layout import (
     CODES,
     MIN_BORDER,
@@ -53,8 +54,9 @@ _SCALARS = (
     _ENEMY_DIRECTION,
     _CELL,
 ) = range(len(_SCALARS) + 1)
-_SIZES = {_BARRACKS: 2, _FRIEND_BEARING: 8, _ENEMY_BEARING: 8}
-_SIZES |= {_FRIEND_DIRECTION: 4, _ENEMY_DIRECTION: 4}
+_BEARINGS, _HALF_TURN = 8, 4
+_SIZES = {_BARRACKS: 2, _FRIEND_BEARING: _BEARINGS, _ENEMY_BEARING: _BEARINGS}
+_SIZES |= {_FRIEND_DIRECTION: len(DIRECTIONS), _ENEMY_DIRECTION: len(DIRECTIONS)}
 _FIRST_OWN_CONTENT = WALL + 1
 _CELL_NAME = re.compile(r"cell([+-]\d{1,9})([+-]\d{1,9})", re.IGNORECASE)
 
@@ -224,11 +226,11 @@ def bearing(state: StateRecord, unit: UnitRecord, sense: Record) -> int:
     across, along = abs(dx), abs(dy)
     eighths = signed(across << _SLOPE_BITS > along * _SLOPE)
     eighths += signed(along << _SLOPE_BITS < across * _SLOPE)
-    from_down = select(dy < 0, 4 - eighths, eighths)
-    return select(dx < 0, -from_down, from_down) & 7
+    from_down = select(dy < 0, _HALF_TURN - eighths, eighths)
+    return select(dx < 0, -from_down, from_down) & (_BEARINGS - 1)
 
 
 @inline
 def _direction(dx: int, dy: int) -> int:
     """The nearest of up, right, down and left, numbered as orders do; vertical on a diagonal."""
-    return select(abs(dx) > abs(dy), select(dx > 0, 1, 3), select(dy > 0, 2, 0))
+    return select(abs(dx) > abs(dy), select(dx > 0, RIGHT, LEFT), select(dy > 0, DOWN, UP))

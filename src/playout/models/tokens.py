@@ -52,10 +52,12 @@ _AROUND = np.array(
 )
 _CELLS = len(_AROUND)
 _A_WALL, _NOBODYS, _A_CLAIM, _A_UNIT = 0, 1, 2, 6  # a claim is own or not, and ends soon or not
-_GUISES = 4  # of each type: own; an enemy that is free soon, that is moving, that is otherwise busy
+_GUISES = 4  # of each type: own, which is 0, and these of an enemy
+_FREE_SOON, _MOVING, _BUSY = range(1, _GUISES)
 # The last of the five comes last of all: its type, its seniority, and whether it is loaded.
 
-MAX_TOKENS = 5 + 4 + _CELLS
+_OWN_TOKENS, _MOST_LANDMARKS = 5, 4
+MAX_TOKENS = _OWN_TOKENS + _MOST_LANDMARKS + _CELLS
 NO_TOKEN = 2**16 - 1
 _SLOT_BITS = 16
 _NOWHERE = 2 * MAX_SIDE << _SLOT_BITS | NO_SLOT
@@ -99,7 +101,7 @@ def list_tokens(rules: RulesRecord, state: StateRecord, unit: UnitRecord, tokens
         enemy_factories += enemy.by_type[type_id] * is_factory
     tokens[1] = _MEANS + _class_of(side.stock - side.committed) * 2 + (own_factories > 0)
     tokens[2] = _STANDING + _signed_class_of(side.units - enemy.units) * 2 + (enemy_factories > 0)
-    count, seniors, at_work = _list_landmarks(rules, state, unit, tokens, 5)
+    count, seniors, at_work = _list_landmarks(rules, state, unit, tokens, _OWN_TOKENS)
     tokens[3] = _ECONOMY + _class_of(harvesters) * _CLASSES + _class_of(at_work)
     role = (unit.type * _SENIORITIES + min(seniors, _SENIORITIES - 1)) * 2 + (unit.load > 0)
     tokens[4] = _NEARBY + (_A_UNIT + _GUISES * rules.type_count) * _CELLS + role
@@ -167,7 +169,7 @@ def _list_nearby(
         other = unit_at(state, cell.slot)  # for a wall, the spare slot
         is_enemy, is_late = other.owner != unit.owner, other.due >= state.time + _SOON
         is_moving = action_of(rules, other.action).kind == MOVE
-        guise = is_enemy * select(is_moving, 2, select(is_late, 3, 1))
+        guise = is_enemy * select(is_moving, _MOVING, select(is_late, _BUSY, _FREE_SOON))
         fact = select(other.owner == NEUTRAL, _NOBODYS, _A_UNIT + _GUISES * other.type + guise)
         fact = select(cell.code == RESERVED, _A_CLAIM + 2 * is_enemy + is_late, fact)
         tokens[index] = _NEARBY + select(cell.code == WALL, _A_WALL, fact) * _CELLS + place

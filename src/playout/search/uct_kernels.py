@@ -58,6 +58,7 @@ UCT = layout(
 )
 _MOST_CHILDREN = 2**16 - 1
 _SOLVED_SCORE = -1e6  # below that of any other action
+_SPREAD_DEVIATIONS = 2  # of a node's returns: the least that its values' spread counts as
 _TINY = 1e-300
 
 
@@ -160,17 +161,16 @@ def _select(uct: Record, node: Record, edges: Array) -> int:
         return node.action
     if untried and not (is_narrow and tried >= uct.breadth * math.sqrt(node.entries)):
         return _nth_untried(edges, below(uct.rng, untried))
-    spread = max(highest - lowest, 2 * math.sqrt(node.return_squares / max(node.returns, 1)), _TINY)
+    deviation = math.sqrt(node.return_squares / max(node.returns, 1))
+    spread = max(highest - lowest, _SPREAD_DEVIATIONS * deviation, _TINY)
     bonus = uct.exploration * math.sqrt(math.sqrt(node.entries))
     best, best_score = 0, -np.inf
     for action, edge in enumerate(edges):
         if edge.entries:
             score = (edge.total / edge.samples - highest) / spread if edge.samples else 0.0
             score += _SOLVED_SCORE if edge.is_solved else bonus / math.sqrt(edge.entries)
-            if uct.temperature:
-                score += uct.temperature * _gumbel(
-                    uct.rng
-                )  # which makes it a draw from the softmax
+            if uct.temperature:  # this noise makes it a draw from the softmax
+                score += uct.temperature * _gumbel(uct.rng)
             if score > best_score:
                 best, best_score = action, score
     return best
