@@ -239,3 +239,20 @@ def test_what_a_simulator_returns_is_copied_and_must_be_numbers():
     task.extra = ([{"info": 1}],)
     with pytest.raises(SimulatorError, match="truncated flags that are not numbers"):
         Checked(task).step(*given)
+
+
+@pytest.mark.parametrize(
+    "change", [{"R": [[0], [0, 1]]}, {"R": np.ones((2, 1)) * 1j}, {"gamma": 10**400}]
+)
+def test_a_finite_mdp_takes_only_real_arrays(change):
+    with pytest.raises(InputError, match="array of numbers"):
+        FiniteMdp(**{"P": np.ones((2, 1, 2)) / 2, "R": np.zeros((2, 1)), "gamma": 0.9} | change)
+
+
+@pytest.mark.parametrize(
+    ("policy", "cause"),
+    [([0, -1], "from 0 to 2"), ([0, 3], "from 0 to 2"), ([0], "shape"), ("best", "numbers")],
+)
+def test_a_finite_mdp_refuses_to_value_a_bad_policy(policy, cause):
+    with pytest.raises(InputError, match=cause):
+        random_mdp(0, states=2).values(policy)

@@ -111,3 +111,22 @@ def test_a_replay_round_trips_and_a_changed_one_is_caught(tmp_path):
         replace(loaded, seed=1).verify()
     with pytest.raises(InputError, match=r"saved as \.moba"):
         playout.save_replay(replay, tmp_path / "a.replay")
+
+
+def test_a_duel_takes_names_in_any_case():
+    played = duel("Scripted", games=1, heroes=("Ranger", "MYSTIC"))
+    assert (played.heroes, played.players) == (("ranger", "mystic"), ("scripted", "scripted"))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"first": "script"}, "did you mean 'scripted'"),
+        ({"heroes": ("ranger",)}, "heroes must be two names"),
+        ({"heroes": "ranger"}, "heroes must be two names"),
+        ({"names": ("a", 2)}, "names must be two names"),
+    ],
+)
+def test_a_bad_duel_is_named(options, cause):
+    with pytest.raises(InputError, match=cause):
+        duel(**options)

@@ -100,6 +100,7 @@ def test_the_same_seed_gives_the_same_plan_at_any_scale_of_rewards():
         ({"depth": 0}, "depth"),
         ({"simulation": 5}, "did you mean 'simulations'"),
         ({"gamma": 2}, "gamma"),
+        ({"value": np.zeros(12)}, "must be a function"),
         ({"value": lambda seen: seen * np.nan}, "finite"),
         ({"policy": lambda seen: seen * 0 + 3}, "outside 0 to 2"),
     ],
@@ -107,3 +108,24 @@ def test_the_same_seed_gives_the_same_plan_at_any_scale_of_rewards():
 def test_bad_options_are_named(options, cause):
     with pytest.raises(InputError, match=cause):
         playout.plan(random_mdp(0), [0], **options)
+
+
+class Narrow(Gamble):
+    def reset(self, count, rng):
+        return np.zeros((count, 2), np.int8)
+
+
+@pytest.mark.parametrize(
+    ("simulator", "states", "cause"),
+    [
+        (random_mdp(0), [12], "from 0 to 11"),
+        (random_mdp(0), [-1], "from 0 to 11"),
+        (random_mdp(0), 3, "a batch"),
+        (Gamble(), [[0, 0], [0]], "lengths differ"),
+        (Narrow(), [[0, 300]], "do not fit reset's int8"),
+        (playout.Moba(), playout.Moba().reset(1, None) | 64, "hero's number"),
+    ],
+)
+def test_bad_states_are_named(simulator, states, cause):
+    with pytest.raises(InputError, match=cause):
+        playout.plan(simulator, states)

@@ -7,7 +7,7 @@ import numpy as np
 
 from playout.mdp.protocol import SimulatorError, Transition
 from playout.runtime.bits import folded_product
-from playout.runtime.errors import whole_number
+from playout.runtime.errors import blame, whole_number
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array
 
@@ -23,6 +23,12 @@ _SHORTEST_LIMIT = 1000
 def horizon_of(gamma: float, weight: float = _NEGLIGIBLE_WEIGHT) -> int:
     """The steps after which the discount has fallen to `weight`."""
     return max(int(np.ceil(np.log(weight) / np.log(gamma))), 1) if gamma else 1
+
+
+def _fits(states: Array, dtype: np.dtype[Any]) -> bool:
+    """Whether a cast would at most round them."""
+    is_like = np.can_cast(states.dtype, dtype, "same_kind")
+    return is_like and not (dtype.kind in "iu" and (states.astype(dtype) != states).any())
 
 
 class Checked:
@@ -79,18 +85,27 @@ class Checked:
     def adopt(self, states: Any, rng: np.random.Generator, source: str = "the states") -> Array:
         """A user's own states, in the form that `reset` gives."""
         like = self.reset(1, rng)
+        if not np.iterable(states):
+            raise SimulatorError(f"{source} must be a batch, not {states!r}")
         if hasattr(self.inner, "pack") and not all(isinstance(each, bytes) for each in states):
             states = self.inner.pack(states)
-        states = np.asarray(states)
+        try:
+            states = np.asarray(states)
+        except ValueError:
+            raise SimulatorError(f"{source} have the wrong shape: their lengths differ") from None
         if states.ndim != like.ndim or states.shape[1:] != like.shape[1:] or not len(states):
             raise SimulatorError(
                 f"{source} have the wrong shape: {states.shape}, not (n, *{like.shape[1:]})"
             )
-        if not np.can_cast(states.dtype, like.dtype, "same_kind"):
+        if not _fits(states, like.dtype):
             raise SimulatorError(
-                f"{source} are of type {states.dtype}, though reset's are {like.dtype}"
+                f"{source} are of type {states.dtype}, and do not fit reset's {like.dtype}"
             )
-        return states.astype(like.dtype)
+        states = states.astype(like.dtype, order="C")
+        if hasattr(self.inner, "check_states"):
+            with blame(source):
+                self.inner.check_states(states)
+        return states
 
     def reset(self, count: int, rng: np.random.Generator) -> Array:
         return self.states("reset", self.inner.reset(count, rng), count).copy()
@@ -106,8 +121,7 @@ class Checked:
         if after.shape != shape:
             raise self._fault("step", f"states of the wrong shape: {after.shape}, not {shape}")
         if after.dtype != dtype:
-            is_like = np.can_cast(after.dtype, dtype, "same_kind")
-            if not is_like or (dtype.kind in "iu" and (after.astype(dtype) != after).any()):
+            if not _fits(after, dtype):
                 raise self._fault("step", f"{after.dtype} states that do not fit reset's {dtype}")
             after = after.astype(dtype)
         self.steps += count

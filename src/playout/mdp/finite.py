@@ -47,7 +47,7 @@ class FiniteMdp:
             )
         size, self.action_count = chances.shape[:2]
         self.observation_count, self.time_limit = size, time_limit
-        self.gamma = float(_numbers("gamma", np.squeeze(gamma), ()))
+        self.gamma = float(_numbers("gamma", _numbers("gamma", gamma).squeeze(), ()))
         if not 0 <= self.gamma < 1:
             raise InputError(f"gamma must be at least 0 and below 1, not {self.gamma}")
         self.terminal = (
@@ -59,7 +59,8 @@ class FiniteMdp:
             raise InputError(f"state {self.legal.any(axis=1).argmin()} has no legal action")
         is_unused = ~self.legal | self.terminal[:, None]
         self.P = _distributions("P", np.where(is_unused[..., None], np.eye(size)[:, None], chances))
-        rewards = _numbers("R", R, chances.shape[: max(np.ndim(R), 2)])
+        rewards = _numbers("R", R)
+        rewards = _numbers("R", rewards, chances.shape[: max(rewards.ndim, 2)])
         self._rewards = np.broadcast_to(rewards.reshape(size, self.action_count, -1), chances.shape)
         self.R = (self.P * self._rewards).sum(axis=2) * ~is_unused
         starts = ~self.terminal / max((~self.terminal).sum(), 1) if initial is None else initial
@@ -88,6 +89,10 @@ class FiniteMdp:
         """Every state that is not terminal, equally often."""
         return np.resize(rng.permutation(np.flatnonzero(~self.terminal)), count)
 
+    def check_states(self, states: Array) -> None:
+        if states.min() < 0 or states.max() >= self.observation_count:
+            raise InputError(f"they must be from 0 to {self.observation_count - 1}")
+
     def step(self, states: Array, actions: Array, rng: Rng) -> Transition:
         cells = np.ravel_multi_index((states, actions), self.legal.shape)  # which checks them
         after = np.empty(len(cells), np.int64)
@@ -115,15 +120,23 @@ class FiniteMdp:
 
         None is the uniform policy.
         """
-        if hasattr(policy, "act"):
-            policy = policy.act(np.arange(self.observation_count), self.legal)
-        if policy is None:
-            policy = self.legal / self.legal.sum(axis=1, keepdims=True)
-        chances = np.eye(self.action_count)[policy] if np.ndim(policy) == 1 else policy
+        chances = self._chances(policy)
         moves = np.einsum("sa,sat->st", chances, self.P)
         return np.linalg.solve(
             np.eye(len(moves)) - self.gamma * moves, (chances * self.R).sum(axis=1)
         )
+
+    def _chances(self, policy: Any) -> Array:
+        if policy is None:
+            return self.legal / self.legal.sum(axis=1, keepdims=True)
+        if hasattr(policy, "act"):
+            policy = policy.act(np.arange(self.observation_count), self.legal)
+        chances = _numbers("the policy", policy)
+        if chances.shape == (self.observation_count,):
+            chances = chances[:, None] == np.arange(self.action_count)
+            if not chances.any(axis=1).all():
+                raise InputError(f"the policy's actions must be from 0 to {self.action_count - 1}")
+        return _numbers("the policy", chances, self.legal.shape)
 
     def optimal_values(self) -> Array:
         """By policy iteration."""
@@ -142,8 +155,10 @@ class FiniteMdp:
 
 def _numbers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Array:
     try:
+        if np.iscomplexobj(value):
+            raise TypeError  # NumPy would drop the imaginary parts
         array = np.asarray(value, float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be an array of numbers") from None
     if shape is not None and array.shape != shape:
         raise InputError(f"{name} must have the shape {shape}, not {array.shape}")

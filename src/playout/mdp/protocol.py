@@ -38,6 +38,7 @@ class Simulator(Protocol):
     - `initial_policy`: where learning starts, in place of uniform choice.
     - `scores(states)`: from 0 to 1, for the last states of episodes.
     - `keys(states)`: whole numbers that are equal just for equal states.
+    - `check_states(states)`: raises for any that it cannot step, among those that a user gives.
     - `defaults`: a dict of training options that suit it.
     """
 

@@ -1,5 +1,7 @@
 """Many games at once. A batch is [n, GAME.itemsize] bytes, which kernels view as GAME records."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from playout.moba import data
@@ -8,7 +10,7 @@ from playout.moba.blows import BLOWS
 from playout.moba.data import ACTIONS, CRYSTAL, FEATURES, GAME, HERO_NAMES, KITS
 from playout.moba.rules import is_over, play_step
 from playout.moba.view import lead, write_features
-from playout.runtime.errors import InputError, choose_name
+from playout.runtime.errors import InputError, choose_name, whole_number
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array, record_at
 
@@ -19,6 +21,12 @@ _WHIM_MASK = np.uint64(0x5851F42D4C957F2D)
 
 def hero_index(name: str) -> int:
     return HERO_NAMES.index(choose_name("hero", name, HERO_NAMES))
+
+
+def hero_names(heroes: Iterable[str]) -> tuple[str, str]:
+    """Two heroes' names, as the game spells them."""
+    first, second = (HERO_NAMES[hero_index(name)] for name in heroes)
+    return first, second
 
 
 def new_games(count: int, heroes: tuple[str, str]) -> Array:
@@ -35,6 +43,18 @@ def records(games: Array) -> Array:
     if games.dtype != np.uint8 or games.shape[1:] != (_GAME_BYTES,) or not games.flags.c_contiguous:
         raise InputError(f"MOBA states are a contiguous [n, {_GAME_BYTES}] array of bytes")
     return games.view(GAME)[:, 0]
+
+
+def check(games: Array) -> None:
+    """Refuse a batch from outside in which a number that kernels index by is out of range."""
+    sides = records(games)["sides"]
+    for what, numbers, highest in (
+        ("a hero's number", sides["hero"], len(KITS) - 1),
+        ("the number of minions", sides["minion_count"], data.MAX_MINIONS),
+        ("a shot's heading", sides["shots"]["heading"], len(data.HEADINGS) - 1),
+    ):
+        for number in (numbers.min(), numbers.max()):
+            whole_number(what, number, 0, highest)
 
 
 def step(games: Array, actions: Array, luck: Array) -> tuple[Array, Array, Array]:

@@ -11,7 +11,7 @@ from playout.moba import batch
 from playout.moba.data import ACTIONS, FRAMES_PER_STEP, MAX_STEPS, SCRIPTED
 from playout.moba.simulator import HERO
 from playout.runtime.display import Viewable
-from playout.runtime.errors import InputError, MismatchError, whole_number
+from playout.runtime.errors import InputError, MismatchError, choose_name, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed, fill_seeds, stream_seed
 
@@ -93,7 +93,13 @@ def duel(
     seed: int = 0,
 ) -> Duels:
     """Play games between two policies, or "scripted". A game is drawn at 20,000 frames."""
-    players, count = (first, second), whole_number("the number of games", games, 1, MAX_GAMES)
+    count = whole_number("the number of games", games, 1, MAX_GAMES)
+    players = [
+        choose_name("player", each, [SCRIPT]) if isinstance(each, str) else each
+        for each in (first, second)
+    ]
+    heroes = batch.hero_names(_pair("heroes", heroes))
+    labels = _pair("names", names or map(_label, players))
     actors = {seat: as_actor(each, ACTIONS) for seat, each in enumerate(players) if each != SCRIPT}
     seeds = np.array([stream_seed(check_seed(seed), game) for game in range(count)])
     luck, rng = np.stack([_luck(each) for each in seeds], axis=1), np.random.default_rng(seed)
@@ -115,8 +121,14 @@ def duel(
             rows, states = rows[~ended], states[~ended]
             if not len(rows):
                 break
-    labels = names or (_label(first), _label(second))
     return Duels(heroes, labels, seeds, ends, taken[: step + 1], np.array(gold))
+
+
+def _pair(what: str, given: Any) -> tuple[str, str]:
+    names = tuple(given) if np.iterable(given) and not isinstance(given, str) else ()
+    if len(names) != 2 or not all(isinstance(each, str) for each in names):
+        raise InputError(f"{what} must be two names, not {given!r}")
+    return names[0], names[1]
 
 
 def _label(player: Any) -> str:

@@ -32,6 +32,7 @@ class Moba:
     initial_policy = staticmethod(initial_policy)
     observe = staticmethod(batch.observe)
     masks = staticmethod(batch.masks)
+    check_states = staticmethod(batch.check)
     scores = staticmethod(batch.scores)
     defaults: ClassVar[dict[str, Any]] = {
         "rounds": 7,
@@ -51,8 +52,7 @@ class Moba:
     }
 
     def __init__(self, hero: str = HERO, opponent: str = HERO) -> None:
-        first, second = (data.HERO_NAMES[batch.hero_index(name)] for name in (hero, opponent))
-        self.heroes = first, second
+        self.heroes = first, second = batch.hero_names((hero, opponent))
         self.fingerprint = f"version {data.VERSION}, {first} against {second}"
 
     def reset(self, count: int, rng: Rng) -> Array:

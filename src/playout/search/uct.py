@@ -155,14 +155,16 @@ def plan(
     """
     checked = Checked(as_simulator(simulator))
     chosen, actor = read_options(UctOptions, options), as_actor(policy, checked.action_count)
-    search = Search(
-        checked, chosen, discount_of(checked, gamma, 1), actor, value and _checked(value)
-    )
+    leaf_value = None if value is None else _checked(value)
+    search = Search(checked, chosen, discount_of(checked, gamma, 1), actor, leaf_value)
     rng = np.random.default_rng(check_seed(seed))
     return search.run(checked.adopt(states, rng), rng)
 
 
 def _checked(value: Value) -> Value:
+    if not callable(value):
+        raise InputError("value must be a function of observations")
+
     def checked(seen: Array) -> Array:
         values = np.asarray(value(seen), float)
         if values.shape != (len(seen),) or not np.isfinite(values).all():
