@@ -135,3 +135,14 @@ def test_a_damaged_network_is_refused():
     for change in ({"heads": policy.heads[1:]}, {"embeddings": policy.embeddings * np.nan}):
         with pytest.raises(InputError, match="the network"):
             replace(policy, **change)
+
+
+def test_a_models_networks_must_fit_the_same_tables():
+    model = playout.load_model("self-taught")
+    with pytest.raises(InputError, match="different unit tables"):
+        NeuralModel(model.policy, replace(model.value, longest_range=9))
+
+
+def test_learning_takes_a_dataset_and_not_a_path():
+    with pytest.raises(InputError, match="load_dataset"):
+        playout.learn("runs/cup")

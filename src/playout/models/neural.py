@@ -81,6 +81,9 @@ class NeuralModel:
     def __post_init__(self) -> None:
         if self.policy.is_value or (self.value and not self.value.is_value):
             raise InputError("the policy's and the value's networks are mixed up")
+        fits = self.policy.type_names, self.policy.longest_range
+        if self.value and (self.value.type_names, self.value.longest_range) != fits:
+            raise InputError("the policy's and the value's networks are for different unit tables")
 
     @cached_property
     def digest(self) -> str:

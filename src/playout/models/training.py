@@ -42,6 +42,8 @@ def learn(data: Dataset, *, folds: int = 10, select: bool = False, seed: int = 0
 
     A dataset with the features "neural" gives a network instead, trained anew for each fold.
     """
+    if not isinstance(data, Dataset):
+        raise InputError(f"learn takes what load_dataset returns, not a {type(data).__name__}")
     if not len(data):
         raise InputError("there is no order to learn from")
     games, game_of = np.unique(data.instances["game"], return_inverse=True)
