@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import msgspec
 import pytest
@@ -81,3 +82,28 @@ def test_the_bundled_model_was_trained_with_the_defaults():
         assert stored["settings"][key] == defaults[key]
     standings = playout.tournament("self-taught:playouts=100", "worker-rush").standings
     assert standings.tally("worker-rush").score < 0.25
+
+
+@pytest.mark.parametrize("name", ["games", "value_games"])
+def test_absurd_numbers_of_games_are_refused_at_once(name):
+    with pytest.raises(InputError, match=name):
+        playout.train("rts", **{name: 10**9})
+
+
+def test_a_map_with_one_player_is_refused():
+    start = playout.load_state(TINY["maps"]).position()
+    lonely = replace(start, units=tuple(unit for unit in start.units if unit.player != 1))
+    with pytest.raises(InputError, match="both players"):
+        playout.train("rts", maps=[playout.State(lonely, playout.load_table())])
+
+
+def test_games_left_on_other_maps_are_not_learned_from(run, tmp_path):
+    shutil.copytree(run[0] / "games" / "0000", tmp_path / "games" / "0000")
+    replays = tmp_path / "games" / "0000" / "replays"
+    other = playout.play("worker-rush", "light-rush", map="OneBaseWorker8x8").replay
+    playout.save_replay(replace(other, bots=("teacher", "light-rush")), replays / "other.replay")
+    playout.train("rts", tmp_path, rounds=1, **TINY)
+    fresh, again = (
+        playout.load_model(folder / "rounds" / "0001.safetensors") for folder in (run[0], tmp_path)
+    )
+    assert again.digest == fresh.digest

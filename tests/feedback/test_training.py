@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import time
+from functools import partial
 
 import jax
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 
 import playout
 from playout import InputError, SimulatorError, evaluate, load_policy, train
-from playout.experiments import chain
+from playout.experiments import chain, sharpness
 from playout.feedback import descent, fitting
 from playout.formats.policies import load_checkpoint
 from playout.models.network import Network
@@ -221,3 +222,23 @@ def test_a_faulty_simulator_stops_the_run_and_the_checkpoint_stays(tmp_path, fau
     with pytest.raises(SimulatorError, match=cause):
         train(Breaking(fault, tmp_path), tmp_path, **TINY)
     assert load_checkpoint(tmp_path).about["round"] == 1
+
+
+@pytest.mark.parametrize("name", ["roots", "value_steps", "value_rollouts", "transitions"])
+def test_absurd_sizes_are_refused_at_once(name):
+    with pytest.raises(InputError, match=name):
+        train(Corridor(), **{name: 10**9})
+
+
+def test_demonstrations_must_be_numbers():
+    with pytest.raises(InputError, match="finite features"):
+        train(Corridor(), algorithm="sl", demonstrations=(np.array([["a", "b"]]), np.array([0])))
+
+
+def test_a_missing_extra_is_named_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", None)
+    monkeypatch.delitem(sys.modules, "playout.models.descent")
+    for start in (partial(train, Corridor()), sharpness.run):
+        with pytest.raises(InputError, match=r"\[train\]"):
+            start(tmp_path / "run")
+        assert not (tmp_path / "run").exists()

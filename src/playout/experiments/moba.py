@@ -57,7 +57,8 @@ def run(
     progress: Callable[[str, int, int], None] = lambda label, done, total: None,
 ) -> dict[str, Any]:
     """Train against the hero's own AI, then play six unseen heroes, and FBTS head to head."""
-    design, seed = DESIGNS[choose_name("scale", scale, SCALES)], check_seed(seed)
+    scale, seed = choose_name("scale", scale, SCALES), check_seed(seed)
+    design = DESIGNS[scale]
     learners = {f"fbts-{number}": ("fbts", seed + number) for number in range(design.seeds)}
     learners |= {name: (name, seed) for name in BASELINES}
     with locked_folder(out) as folder:

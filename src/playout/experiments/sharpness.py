@@ -6,6 +6,7 @@ are tried.
 """
 
 from collections.abc import Callable
+from importlib import import_module
 from itertools import product
 from typing import Any
 
@@ -16,6 +17,7 @@ from playout.formats.files import PathLike
 from playout.formats.plots import plot
 from playout.models.dataset import NEURAL
 from playout.report.tables import Table
+from playout.runtime.errors import choose_name
 
 MODELS = (*FEATURE_SETS, NEURAL)
 BANDITS = {"ε-greedy, Java's": "greedy=java", "ε-greedy, the paper's": "greedy=paper"}
@@ -38,10 +40,10 @@ def run(
     scheduler: str | None = None,
     progress: Callable[[str, int, int], None] = lambda label, done, total: None,
 ) -> dict[str, Any]:
-    pool, designs = (
-        {"workers": workers, "scheduler": scheduler},
-        dict(zip(SCALES, _DESIGNS, strict=True)),
-    )
+    scale = choose_name("scale", scale, SCALES)
+    import_module("playout.models.descent")  # to name a missing extra before any games
+    pool = {"workers": workers, "scheduler": scheduler}
+    designs = dict(zip(SCALES, _DESIGNS, strict=True))
     with open_lab(out, designs, scale, seed, pool, progress) as lab:
         models = {name: lab.model(WORKER_RUSH, name) for name in MODELS}
         cells: list[dict[str, Any]] = []
@@ -54,6 +56,7 @@ def run(
             guides = {"tree": models[name][0], "rollout": models[rollout][0]}
             score = lab.score(folder, spec, _BUDGET, [_OPPONENT], **guides)
             cells.append({"place": place, "bandit": bandit, "model": name, **score})
+        progress("Cells", len(cells), len(plan))
         likelihoods = {name: figures["value"] for name, (_, figures) in models.items()}
         summary = {"scale": scale, "seed": seed, "likelihoods": likelihoods, "cells": cells}
         _draw(lab.folder / "sharpness.png", summary)

@@ -47,7 +47,8 @@ def _from_arrays(seen: Array, actions: Array, simulator: Checked) -> tuple[Array
         raise InputError(
             f"the demonstrations' actions must be a list of numbers below {simulator.action_count}"
         )
-    if seen.size != len(actions) * like.size or not np.isfinite(seen).all():
+    is_finite = seen.dtype.kind in "biuf" and np.isfinite(seen).all()
+    if seen.size != len(actions) * like.size or not is_finite:
         raise InputError(f"the demonstrations need {like.size} finite features for each action")
     seen = seen.reshape(-1, *like.shape[1:]).astype(like.dtype)
     if (

@@ -109,16 +109,14 @@ def evaluate(
         compare if isinstance(compare, Mapping) else {} if compare is None else {"other": compare}
     )
 
-    def play(each: Any) -> Episodes:
-        return play_episodes(
-            checked,
-            as_actor(load_player(each), checked.action_count),
-            count,
-            discount_of(checked, gamma),
-            [seed],
-        )
-
-    return Evaluation(play(policy), {name: play(each) for name, each in others.items()})
+    actors = [
+        as_actor(load_player(each), checked.action_count) for each in (policy, *others.values())
+    ]
+    own, *theirs = (
+        play_episodes(checked, actor, count, discount_of(checked, gamma), [seed])
+        for actor in actors
+    )
+    return Evaluation(own, dict(zip(others, theirs, strict=True)))
 
 
 def _named_game(about: dict[str, Any]) -> str:

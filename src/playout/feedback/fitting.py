@@ -93,7 +93,7 @@ class Fitter:
         self, old: Function | None, seen: Array, masks: Array, actions: Array
     ) -> tuple[Function, float]:
         """The likeliest policy for some recorded actions."""
-        chances = np.eye(self.simulator.action_count, dtype=np.float32)[actions]
+        chances = (actions[:, None] == np.arange(self.simulator.action_count)).astype(np.float32)
         if self.simulator.observation_count:
             return self._tabulate(old, seen, chances)
         return self._fit_policy(old, seen, chances, masks)

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from playout.search.uct import UctOptions
 
 _Count = Annotated[int, Meta(ge=1, le=10**9)]
+_Repeats = Annotated[int, Meta(ge=1, le=10**6)]  # of things that are all in memory at once
 _Share = Annotated[float, Meta(ge=0, le=1)]
 _Layers = Annotated[int, Meta(ge=0, le=32)]
 
@@ -23,14 +24,14 @@ class TrainOptions(UctOptions, frozen=True, kw_only=True):
 
     # Regress.
     value_steps: _Count = 500_000  # simulator steps in a round
-    value_rollouts: _Count = 16  # from each sampled state, the paper's M0
+    value_rollouts: _Repeats = 16  # from each sampled state, the paper's M0
     trace: _Share = 0.95  # λ of the returns in games; 1 is plain Monte Carlo
 
     # Search and Classify.
     simulations: Annotated[int, Meta(ge=1, le=10**7)] = 100
     depth: Annotated[int, Meta(ge=1, le=10**4)] = 4
     roots: _Count = 4096  # states to search from in a round
-    transitions: _Count = 16  # for each Q̂, the paper's L1
+    transitions: _Repeats = 16  # for each Q̂, the paper's L1
     backups: _Count = 20  # in a round of approximate value iteration
     losses: Literal["practical", "theory"] = "practical"
     # The search's action is drawn from a softmax of its values, whose temperature is `softness`
@@ -62,9 +63,9 @@ class SelfPlayOptions(Struct, frozen=True, kw_only=True):
 
     playouts: _Count = 500
     search: str = ""  # further options of the bot `self-taught`
-    games: _Count = 2  # in a round, for each opponent, map and seat
+    games: Annotated[int, Meta(ge=1, le=10**4)] = 2  # in a round, for each opponent, map and seat
     window: _Count = 2  # the rounds whose orders are classified
-    value_games: _Count = 8000  # in a round
+    value_games: _Repeats = 8000  # in a round
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 1e-2
 
     episodes: Annotated[int, Meta(ge=2, le=10**6)] = 96  # that measure each round's bot

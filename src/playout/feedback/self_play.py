@@ -84,6 +84,9 @@ class _SelfPlay:
         self.options, self.folder, self.pool = options, folder, pool
         self.table, maps = load_table(options.table), options.maps
         self.maps = name_maps(maps.split("+") if isinstance(maps, str) else maps, self.table, None)
+        for name, state in self.maps.items():
+            if not (state.units(0) and state.units(1)):
+                raise InputError(f"{name}: self-play needs units of both players")
         self.initial = None if initial is None else load_model(initial)
         if self.initial is not None:
             if not isinstance(self.initial, NeuralModel):
@@ -116,9 +119,9 @@ class _SelfPlay:
         return self._replays(number)
 
     def _replays(self, number: int) -> list[Replay]:
-        return [
-            load_replay(path) for path in sorted(self.folder.glob(f"{number:04}/replays/*.replay"))
-        ]
+        """A run that was broken off before its first checkpoint may have left other maps' too."""
+        games = map(load_replay, sorted(self.folder.glob(f"{number:04}/replays/*.replay")))
+        return [game for game in games if game.map in self.maps]
 
     @cached_property
     def first_model(self) -> NeuralModel:

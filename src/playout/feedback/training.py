@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import msgspec
@@ -30,6 +31,8 @@ from playout.runtime.options import read_options
 _BASELINE_ROUNDS = {"avi": 10, "dpi": 10, "sl": 1}  # the paper's
 _ROUND_STREAM, _EVALUATION_STREAM, _PROBE_STREAM = 1, 2, 3
 _PROBE_STATES, _PROBE_STEPS = 8, 8
+_MOST_BYTES = 2**36
+_BYTES_PER_STEP, _BYTES_PER_ACTION = 48, 32  # roughly, that a round keeps beside observations
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +119,9 @@ class _Run:
             self.settings[name] = getattr(simulator, name)
         self.settings["behaviour"] = self._probe()
         simulator.steps = 0
+        _check_memory(simulator, options)
+        if not simulator.observation_count:
+            import_module("playout.models.descent")  # to name a missing extra before any work
         if options.algorithm == "sl":
             self.demonstrations = load_demonstrations(demonstrations, simulator, options.seed)
             self.settings["demonstrations"] = _digest(self.demonstrations)
@@ -184,6 +190,20 @@ class _Run:
             return episodes.scores
         is_episodic = self.simulator.time_limit and not self.simulator.observation_count
         return episodes.returns if is_episodic else episodes.discounted
+
+
+def _check_memory(simulator: Checked, options: TrainOptions) -> None:
+    """A round holds all its observations at once, and twice while it joins them."""
+    seen = 2 * simulator.observe(simulator.reset(1, np.random.default_rng(_PROBE_STREAM))).nbytes
+    row = simulator.action_count * _BYTES_PER_ACTION
+    needs = {"observation_count": (simulator.observation_count or 0) * row}
+    if options.algorithm in ("fbts", "nr", "dpi"):
+        needs["roots"] = options.roots * (seen + row)
+    if options.algorithm in ("fbts", "nr") and options.states == "games":
+        needs["value_steps"] = options.value_steps * (seen + _BYTES_PER_STEP)
+    for name, size in needs.items():
+        if size > _MOST_BYTES:
+            raise InputError(f"a round would take about {size >> 30:,} GiB of memory; lower {name}")
 
 
 def _figures(episodes: Episodes) -> dict[str, float]:
