@@ -3,6 +3,8 @@ import pytest
 import playout
 from playout import InputError, Order
 from playout.bots.registry import BOTS, bot_name
+from playout.feedback.options import SelfPlayOptions
+from playout.runtime.options import read_options
 
 
 class Recorder(playout.Bot):
@@ -106,3 +108,8 @@ def test_specs_as_people_type_them(tmp_path, model):
 def test_a_bad_spec_is_named(spec, cause):
     with pytest.raises(InputError, match=cause):
         playout.make_bot(spec)
+
+
+def test_text_in_an_option_keeps_its_case():
+    given = {"search": "rollout=Models/Mine.safetensors", "Rounds": "2", "algorithm": "FBTS"}
+    assert read_options(SelfPlayOptions, given) == SelfPlayOptions(search=given["search"], rounds=2)

@@ -1,4 +1,5 @@
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -30,6 +31,8 @@ def command(
     if out:
         check_model_name(out)
         check_writable(out)
+    if features.strip().lower() == "neural":
+        import_module("playout.models.descent")  # to name a missing extra before any work
     with progress_bars() as show:
         progress = partial(show, "Reading")
         data = playout.load_dataset(replays, features, bot=bot, player=player, progress=progress)

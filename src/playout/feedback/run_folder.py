@@ -28,6 +28,9 @@ def resume(folder: Path, settings: dict[str, Any], rounds: int) -> list[Checkpoi
     found: list[Checkpoint] = []
     while (path := _round_file(folder, len(found) + 1)).exists():
         found.append(load_checkpoint(path))
+        about = found[-1].about
+        if about.get("round") != len(found) or len(about.get("metrics", ())) != len(found) + 1:
+            raise InputError(f"{path}: it is not round {len(found)} of a run")
     if found:
         stored = found[-1].about.get("settings", {})
         for key, value in settings.items():

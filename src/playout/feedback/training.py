@@ -125,6 +125,8 @@ class _Run:
         if options.algorithm == "sl":
             self.demonstrations = load_demonstrations(demonstrations, simulator, options.seed)
             self.settings["demonstrations"] = _digest(self.demonstrations)
+        elif demonstrations is not None:
+            raise InputError(f"demonstrations are for the algorithm sl, not {options.algorithm}")
 
     def _checked(self, sampler: Any) -> Sampler | None:
         if sampler is not None and not callable(sampler):

@@ -13,7 +13,7 @@ from playout.formats.tensors import Tensors, read_tensors, write_tensors
 from playout.models.network import Network, Table
 from playout.models.neural import NeuralModel, UnitNetwork
 from playout.models.policy import Policy
-from playout.runtime.errors import InputError, blame
+from playout.runtime.errors import InputError, blame, find_name
 from playout.runtime.imports import import_name
 from playout.runtime.memory import Array
 
@@ -29,6 +29,15 @@ class _Fit(msgspec.Struct):
 
     type_names: tuple[str, ...]
     longest_range: int
+
+
+class _About(msgspec.Struct):
+    """What a checkpoint may say of its training."""
+
+    game: str | None = None
+    round: int = 0
+    settings: dict[str, Any] = {}
+    metrics: list[dict[str, float]] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +82,7 @@ def load_checkpoint(source: PathLike) -> Checkpoint:
             raise InputError("it holds NaN or infinity")
         if not isinstance(header.get("about"), dict):
             raise InputError("it does not say how it was trained")
+        validate(header["about"], _About)
         has_value = any(name.startswith("value/") for name in tensors)
         policy = _function("policy", header, tensors)
         value = _function("value", header, tensors) if has_value else None
@@ -122,7 +132,7 @@ def load_player(source: Any) -> Any:
     """A policy as it is; or a trained one, `package.module:function`, or None for "random"."""
     if not isinstance(source, str | os.PathLike):
         return source
-    if source == "random":
+    if find_name(str(source), ["random"]):
         return None
     if ":" in str(source) and not as_path(source).exists():
         with blame(source):

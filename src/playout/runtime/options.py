@@ -23,8 +23,9 @@ def read_options(schema: type[Options], given: Mapping[str, Any]) -> Options:
 
 
 def _convert(name: str, value: Any, kind: Any) -> Any:
-    plain = value.item() if hasattr(value, "item") else value  # NumPy's numbers
-    if isinstance(plain, str):
+    plain = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers
+    is_text = str in (kind, getattr(kind, "__origin__", None))  # which may hold a path
+    if isinstance(plain, str) and not is_text:
         plain = f"0{plain}" if plain.startswith(".") else plain.lower()
     try:
         return msgspec.convert(plain, kind, strict=False)
