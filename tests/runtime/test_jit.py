@@ -9,6 +9,7 @@ import pytest
 
 import playout
 from playout.rts.layout import as_state, unit_at
+from playout.runtime.rng import stream_seed
 
 PROBE = """
 import logging
@@ -60,3 +61,16 @@ def test_bounds_checks_know_each_states_own_size():
     for slot in (-1, state.setting.capacity):
         with pytest.raises(IndexError):
             read(state.buffer, slot)
+
+
+def test_with_nowhere_to_cache_kernels_still_run():
+    program = """
+from numba.core import caching
+def refuse(self):
+    raise PermissionError
+caching._CacheLocator.ensure_cache_path = refuse
+from playout.runtime.rng import stream_seed
+print(stream_seed(1, 2))
+"""
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (run.stdout, run.stderr.count("NUMBA_CACHE_DIR")) == (f"{stream_seed(1, 2)}\n", 1)

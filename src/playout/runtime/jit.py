@@ -74,8 +74,16 @@ def vector_entry(function: Function) -> Function:
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:
     dispatcher = numba.njit(nogil=True, **options)(function)
-    dispatcher._cache = _RoomCache(function)
+    try:
+        dispatcher._cache = _RoomCache(function)
+    except RuntimeError:  # Numba can write neither beside the package nor in the user's cache
+        _warn_of_no_cache()
     return cast(Function, dispatcher)
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    _log.warning("Kernels compile in every run, until NUMBA_CACHE_DIR names a writable folder.")
 
 
 def _internal(function: Function, forceinline: bool) -> Function:
