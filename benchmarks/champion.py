@@ -1,15 +1,19 @@
-"""The champion's matches. Run it as `python benchmarks/champion.py MATCH --out DIR`; it resumes."""
+"""The champion's matches. Run it as `python -m benchmarks.champion MATCH`; it resumes."""
 
 import argparse
+import subprocess
 import time
 from pathlib import Path
 
 import playout
 from playout.arena.scores import Tally
+from playout.bots.java import JAVA_BOTS
 from playout.formats.maps import COMPETITION_MAPS
 from playout.formats.plans import read_plans, write_plans
 from playout.report.tables import Table, markdown, record_text, score_text
 from playout.strategy.portfolio import BUNDLED_PLANS
+from tests.java.test_java_players import RIVALS, in_java
+from tests.support import command
 
 
 def java(*names):
@@ -97,14 +101,29 @@ def weigh_parts(out, workers):
         print(part, result.verdict.accepted, score_text(tally.as_dict()), tally.games, flush=True)
 
 
+def time_in_java():
+    """Whole games in Java, against a new server each, with the answers timed there."""
+    for spec, where in [("champion", "basesWorkers16x16A"), ("champion:ms=100", "DoubleGame24x24")]:
+        serve = command("serve", spec, "--port", 0)
+        with subprocess.Popen(serve, stderr=subprocess.PIPE) as server:
+            port = int(server.stderr.readline().rpartition(b":")[2])
+            (end,) = in_java([(where, f"json:{port}", JAVA_BOTS["coac"][0], "timed")], RIVALS)
+            server.kill()
+        winner, cycles, first, slowest = map(float, end.split()[:4])
+        print(f"{spec} on {where}: player {winner:.0f} wins in cycle {cycles:.0f};", end=" ")
+        print(f"its first answer took {first:.0f} ms, and its slowest {slowest:.0f} ms")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("match", choices=[*MATCHES, "parts"])
-    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("match", choices=[*MATCHES, "parts", "served"])
+    parser.add_argument("--out", type=Path, default=Path("runs/champion"))
     parser.add_argument("--table", type=int, default=1)
     parser.add_argument("--workers", type=int)
     given = parser.parse_args()
     if given.match == "parts":
         weigh_parts(given.out, given.workers)
+    elif given.match == "served":
+        time_in_java()
     else:
         play_match(given.match, given.out, given.table, given.workers)

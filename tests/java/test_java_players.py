@@ -49,6 +49,14 @@ def test_a_served_bot_finds_its_enemy_under_javas_fog(spec):
         assert [end.split()[0] for end in in_java(games)] == ["0", "0"]
 
 
+def test_the_served_champion_wins_a_whole_game_in_java():
+    with served("champion:playouts=50") as port:
+        (end,) = in_java(
+            [("basesWorkers16x16", "ai.abstraction.HeavyRush", f"xml:{port}", "timed")]
+        )
+    assert end.split()[0] == "1"
+
+
 def test_games_without_chance_end_as_in_java():
     """CoacAI has chance, but not in this one game, which it plays by the IDs of the units."""
     names = ["basesWorkers8x8A", "FourBasesWorkers8x8", "basesWorkers16x16A"]
