@@ -63,7 +63,9 @@ class FiniteMdp:
         rewards = _numbers("R", rewards, chances.shape[: max(rewards.ndim, 2)])
         self._rewards = np.broadcast_to(rewards.reshape(size, self.action_count, -1), chances.shape)
         self.R = (self.P * self._rewards).sum(axis=2) * ~is_unused
-        starts = ~self.terminal / max((~self.terminal).sum(), 1) if initial is None else initial
+        starts = (
+            ~self.terminal / max(int(np.sum(~self.terminal)), 1) if initial is None else initial
+        )
         self.initial = _distributions(
             "initial", _numbers("initial", starts, (size,)) * ~self.terminal
         )

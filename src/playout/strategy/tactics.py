@@ -63,7 +63,7 @@ class Tactics:
         best, gains = options[0], self._gains(index, options, _FIRST_ROUNDS, limit)
         while len(gains) >= _FIRST_ROUNDS:
             means, errors = gains.mean(0), _CERTAINTY * gains.std(0) / math.sqrt(len(gains) - 1)
-            leader = (means - errors).argmax()
+            leader = int((means - errors).argmax())
             least = means[leader] - errors[leader]
             best = options[leader if least > _MARGIN else 0]
             is_kept = means + errors > max(least, _MARGIN)
