@@ -78,7 +78,7 @@ def parse_json(data: bytes, schema: Any = Any) -> Any:
             f"it is not valid JSON: {cause.removeprefix('JSON is malformed: ')}"
         ) from None
     except RecursionError:
-        raise InputError("its JSON is nested too deeply") from None
+        raise InputError("it is not valid JSON: nested too deeply") from None
 
 
 def _line_at(text: str, byte: int) -> str:
