@@ -198,9 +198,10 @@ def test_folders_may_hold_other_files(tmp_path, games):
         archive.writestr("a.png", "x")
     assert find_games([tmp_path, game]) == [game]
     with zipfile.ZipFile(tmp_path / "mac.zip", "w") as archive:
-        archive.write(game, "any name")
+        archive.write(game, "any name.zip")
         archive.writestr("__MACOSX/._any name", "x")
     assert playout.load_replay(tmp_path / "mac.zip").end == games[0].end
+    assert find_games(tmp_path) == [game, tmp_path / "mac.zip"]
 
 
 def test_a_model_round_trips(tmp_path, model):
@@ -261,4 +262,4 @@ def test_input_beyond_a_limit_is_refused(tmp_path, games):
         ("deep.xml", "<rts.GameState>", "</rts.GameState>"),
     ]:
         with pytest.raises(InputError, match=r"too deeply|depth"):
-            playout.load_state(write(tmp_path / name, start * 10**5 + "1" + end * 10**5))
+            playout.load_state(write(tmp_path / name, start * 500_000 + "1" + end * 500_000))

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 from lxml import etree
@@ -70,10 +70,14 @@ def content_of(path: PathLike) -> Content:
         found = (content for key, content in _BY_KEY.items() if getattr(data, key, None))
         return next(found, Content.OTHER)
     with open_file(path) as file:
-        try:
-            _, root = next(etree.iterparse(file, events=("start",), **SAFE_XML))
-        except etree.XMLSyntaxError as error:
-            raise invalid_xml(error) from None
+        return xml_content(file)
+
+
+def xml_content(file: IO[bytes]) -> Content:
+    try:
+        _, root = next(etree.iterparse(file, events=("start",), **SAFE_XML))
+    except etree.XMLSyntaxError as error:
+        raise invalid_xml(error) from None
     return _BY_TAG.get(root.tag, Content.OTHER)
 
 

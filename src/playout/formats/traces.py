@@ -5,7 +5,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import compress
 from pathlib import PurePosixPath
 from typing import Any
@@ -19,6 +19,7 @@ from playout.formats.documents import (
     check_content,
     content_of,
     suffix,
+    xml_content,
 )
 from playout.formats.files import (
     PathLike,
@@ -70,8 +71,12 @@ def may_hold_trace(path: PathLike) -> bool:
     """False for a file that is plainly something else. One that is broken raises."""
     if suffix(path) in JAVA_SUFFIXES:
         return as_path(path).stat().st_size > 0 and content_of(path) == Content.GAME
-    with _unzipped(path) as (_, members):
-        return any(suffix(each.filename) in ("", ".xml") for each in members)
+    with _unzipped(path) as (archive, members):
+        for member in members:
+            with archive.open(member) as file, suppress(InputError):
+                if xml_content(file) == Content.GAME:
+                    return True
+    return False
 
 
 @contextmanager
