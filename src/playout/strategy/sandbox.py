@@ -76,9 +76,7 @@ class Sandbox:
 
     def follow(self, state: State) -> None:
         """Get ready for a decision: draw the chart again if a pile has come or gone."""
-        self._pace = max(
-            self._pace, _LEAST_PACE
-        )  # or after a stall it would never be measured again
+        self._pace = max(self._pace, _LEAST_PACE)  # or one stall would end all thinking
         if (piles := state.record["sides"][NEUTRAL]["units"]) != self._piles:
             self._piles = piles
             _draw(state.buffer, self.chart)

@@ -1,7 +1,7 @@
 """Correcting the script in a fight: unit by unit, each other action is tried in short playouts.
 
-This is the multiagent rollout of Bertsekas (2021). All of a unit's actions meet the same opponents
-with the same luck, and one replaces the script's only if it is clearly better.
+All of a unit's actions meet the same opponents with the same luck, and one replaces the script's
+only if it is clearly better.
 """
 
 import math
@@ -28,6 +28,7 @@ from playout.strategy.script import as_theatre, brief, command, issue_commands, 
 
 _NEAR_STEPS = 4  # beyond the longer of two ranges, within which a unit is in a fight
 _HORIZONS = 60, 140  # cycles; each round draws one, so that putting a loss off does not hide it
+_MOST_PAIRS = 2**22  # of a free unit and any other; with more, even finding the fights is too slow
 _HOLDS = 2, 6  # the waits that are tried
 _FIRST_ROUNDS, _SURE_ROUNDS, _MOST_ROUNDS = 6, 24, 384
 _CERTAINTY = 1.5  # standard errors
@@ -46,6 +47,8 @@ class Tactics:
 
     def correct(self, limit: Limit) -> None:
         """Those nearest to an enemy come first, and each has an equal share of what is left."""
+        if len(self.commands) * int(self.state.record["slots"]) > _MOST_PAIRS:
+            return
         sandbox, gaps = self.sandbox, np.empty(len(self.commands), np.int64)
         _find_gaps(sandbox.rules, self.state.buffer, self.commands, gaps)
         engaged = np.argsort(gaps, kind="stable")[: np.count_nonzero(gaps <= _NEAR_STEPS)]
