@@ -10,6 +10,7 @@ Every file is written whole or not at all, so a run can be killed at any moment.
 
 import csv
 import io
+import os
 from pathlib import Path
 from typing import Any
 
@@ -120,9 +121,10 @@ def load_results(source: PathLike) -> pa.Table:
 
 
 def _read(path: Path) -> pa.Table:
-    with blame(path), path.open("rb") as file:
+    # Arrow's threads can abort the interpreter at its exit if they are given a Python file.
+    with blame(path), pa.OSFile(os.fspath(path)) as file:
         try:
-            table = pq.read_table(file)
+            table = pq.ParquetFile(file).read()
         except pa.ArrowException as error:
             raise InputError(f"it is not a whole Parquet file: {error}") from None
         check_stamp(settings_of(table))
