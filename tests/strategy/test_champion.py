@@ -96,12 +96,11 @@ def test_the_race_finds_the_plan_that_wins(with_plans):
     """Without soldiers or a militia, the first never attacks."""
     idle, fighting = {"barracks": 0}, {"barracks": 0, "militia": 6}
     specs = [
-        with_plans(",playouts=50,tactics=false,variants=0", idle=idle),
-        with_plans(",playouts=50,tactics=false,variants=0", idle=idle, fighting=fighting),
         with_plans(",playouts=50,tactics=false", idle=idle),
+        with_plans(",playouts=50,tactics=false", idle=idle, fighting=fighting),
     ]
     games = [playout.play(spec, "passive", "basesWorkers8x8", max_cycles=700) for spec in specs]
-    assert [game.winner for game in games] == [None, 0, 0]
+    assert [game.winner for game in games] == [None, 0]
 
 
 def test_tactics_win_a_duel_that_the_script_draws(with_plans):
@@ -125,7 +124,7 @@ def test_tuning_is_the_same_on_any_number_of_cores_and_teaches_styles(tmp_path):
     for name, left_out in (("tuned", ()), ("plain", styles)):
         plan = {key: value for key, value in best.items() if key not in left_out}
         write_plans(path := tmp_path / f"{name}.json", {name: plan})
-        bots[name] = f"champion:plans={path},playouts=1,variants=0,tactics=false"
+        bots[name] = f"champion:plans={path},playouts=1,tactics=false"
     assert playout.tournament(bots, None, maps, 6).standings.tally("tuned").score > 0.55
 
 
