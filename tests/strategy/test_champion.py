@@ -7,13 +7,16 @@ import sys
 import time
 from functools import partial
 
+import numpy as np
 import pytest
 
 import playout
 from playout import InputError, Kind
+from playout.feedback.tuning import FOUNDERS
 from playout.formats.plans import write_plans
-from playout.strategy.plans import STYLE_SPANS, STYLES
+from playout.strategy.plans import as_records, roughen
 from playout.strategy.portfolio import load_portfolio
+from playout.strategy.sandbox import Sandbox
 from tests.support import ROOT, RUSHES, board, random_state, run_cli
 
 CHEAP = "champion:playouts=100"
@@ -109,23 +112,24 @@ def test_tactics_win_a_duel_that_the_script_draws(with_plans):
         assert playout.play(with_plans(options, plain={}), "worker-rush", duel).winner == winner
 
 
-def test_tuning_is_the_same_on_any_number_of_cores_and_teaches_styles(tmp_path):
+def test_tuning_is_the_same_on_any_number_of_cores_and_improves_on_its_founders(tmp_path):
     files = [tmp_path / "one.json", tmp_path / "two, é.json"]
     maps = ["basesWorkers8x8", "generated6x6-1"]
     values = playout.tune(files[0], maps, generations=12, plans=3, workers=1)
     options = "--map", maps[0], "--map", maps[1], "--generations", 12, "--plans", 3, "--json"
     assert json.loads(run_cli("tune", "--out", files[1], *options).stdout)["values"] == values
     assert files[0].read_bytes() == files[1].read_bytes()
-    assert len(load_portfolio(files[1])) == 3
+    tuned, founders = load_portfolio(files[1]), np.array([*FOUNDERS.values()])
+    assert len(tuned) == 3
 
-    styles = {f"{style}.{name}" for style in STYLES for name in STYLE_SPANS}
-    best = next(iter(json.loads(files[0].read_text())["plans"].values()))
-    bots = {}
-    for name, left_out in (("tuned", ()), ("plain", styles)):
-        plan = {key: value for key, value in best.items() if key not in left_out}
-        write_plans(path := tmp_path / f"{name}.json", {name: plan})
-        bots[name] = f"champion:plans={path},playouts=1,tactics=false"
-    assert playout.tournament(bots, None, maps, 6).standings.tally("tuned").score > 0.55
+    rivals = roughen(np.tile(founders, (100, 1)), np.random.default_rng(0))
+    plans = as_records(np.vstack([rivals, tuned[:1], founders]))
+    sandbox = Sandbox(start := playout.load_state(maps[0]))
+    best, *first = (
+        np.mean([sandbox.duel(start, plans, own, other, other) for other in range(len(rivals))])
+        for own in range(len(rivals), len(plans))
+    )
+    assert best > max(first) + 0.05
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ _SENSIBLE = {
     "ranged": -0.3,
     "forward": -0.5,
 }
-_FOUNDERS = {
+FOUNDERS = {
     "worker": plain_plan(**_SENSIBLE | {"gatherers": 1.5, "militia": 5, "barracks": 0.5}),
     **{kind: plain_plan(**_SENSIBLE | {kind: 0.7}) for kind in ("light", "heavy", "ranged")},
 }
@@ -145,7 +145,7 @@ def tune(
     states = name_maps(MAPS if maps is None else maps, table, None)
     rngs = np.random.default_rng(check_seed(seed)).spawn(len(states))
     check_writable(out)
-    founders = _in_spans(np.array([*_FOUNDERS.values()]))
+    founders = _in_spans(np.array([*FOUNDERS.values()]))
     leagues = [_League(*each, founders) for each in zip(states.values(), rngs, strict=True)]
     styles = _Climber(founders[0, STYLES_START:])
     with open_pool(workers) as pool:
@@ -158,7 +158,7 @@ def tune(
                 league.lineages.climb(slope[:, :STYLES_START], rate)
         found = np.vstack([league.plans(styles.place) for league in leagues])
         values = _in_each(pool, leagues, partial(_League.judge, plans=found))
-    names = [f"{founder} on {name}" for name in states for founder in _FOUNDERS]
+    names = [f"{founder} on {name}" for name in states for founder in FOUNDERS]
     chosen = {names[index]: index for index in _cover(values, count)}
     save_portfolio(out, {name: _in_numbers(found[index]) for name, index in chosen.items()})
     return {
