@@ -84,13 +84,16 @@ def weigh_parts(out, workers):
     write_plans(out / "plain.json", plain)
     write_plans(out / "one.json", dict([next(iter(plans.items()))]))
     whole = "champion:playouts=200"
-    for part, options in {
-        "tactics": "tactics=false",
-        "race": f"plans={out / 'one.json'}",
-        "styles": f"plans={out / 'plain.json'}",
+    unseen = list(UNSEEN)[:3]
+    for part, (options, maps, table) in {
+        "tactics": ("tactics=false", [*SMALL, *unseen], 1),
+        "race": (f"variants=0,plans={out / 'one.json'}", [*SMALL, *unseen], 1),
+        "styles": (f"plans={out / 'plain.json'}", [*SMALL, *unseen], 1),
+        "variants": ("variants=0", unseen, 2),  # they are for what it was not tuned on
     }.items():
         result = playout.tournament(
-            *({"whole": whole, "less": f"{whole},{options}"}, None, [*SMALL, *[*UNSEEN][:3]], 20),
+            *({"whole": whole, "less": f"{whole},{options}"}, None, maps, 20),
+            table=table,
             out=out / "parts" / part,
             sprt=playout.Sprt(0, 100),
             workers=workers,

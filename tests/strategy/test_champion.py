@@ -99,11 +99,12 @@ def test_the_race_finds_the_plan_that_wins(with_plans):
     """Without soldiers or a militia, the first never attacks."""
     idle, fighting = {"barracks": 0}, {"barracks": 0, "militia": 6}
     specs = [
+        with_plans(",playouts=50,tactics=false,variants=0", idle=idle),
+        with_plans(",playouts=50,tactics=false,variants=0", idle=idle, fighting=fighting),
         with_plans(",playouts=50,tactics=false", idle=idle),
-        with_plans(",playouts=50,tactics=false", idle=idle, fighting=fighting),
     ]
     games = [playout.play(spec, "passive", "basesWorkers8x8", max_cycles=700) for spec in specs]
-    assert [game.winner for game in games] == [None, 0]
+    assert [game.winner for game in games] == [None, 0, 0]
 
 
 def test_tactics_win_a_duel_that_the_script_draws(with_plans):

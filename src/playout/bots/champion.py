@@ -14,7 +14,7 @@ from playout.rts.state import State, check_player
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed
 from playout.strategy.plans import PLAIN
-from playout.strategy.race import Race
+from playout.strategy.race import IN_FORCE, Race
 from playout.strategy.sandbox import PLAYOUT_CYCLES, Sandbox, draw_seed
 from playout.strategy.tactics import Tactics
 
@@ -61,7 +61,7 @@ class Champion(Bot):
         limit = sandbox.limit(*budget)
         if is_new:
             race.run(state, player, sandbox.part_of(limit, _FIRST_SHARE))
-        commands = sandbox.commands(state, player, race.plans, race.in_force, draw_seed(self._rng))
+        commands = sandbox.commands(state, player, race.plans, IN_FORCE, draw_seed(self._rng))
         if self.options.tactics:
             tactics = Tactics(sandbox, race, self._rng, state, commands)
             tactics.correct(sandbox.part_of(limit, _TACTICS_SHARE))
@@ -77,7 +77,7 @@ class Champion(Bot):
         )
         if not goes_on:
             self._sandbox: Sandbox = Sandbox(state)
-            self._race = Race(self._portfolio, self._sandbox, self._rng)
+            self._race = Race(self._portfolio, self.options.variants, self._sandbox, self._rng)
         self._sandbox.follow(state)
         self._player, self._time = player, state.time
         return not goes_on

@@ -49,6 +49,7 @@ class BudgetOptions(NoOptions, frozen=True):
 
 class ChampionOptions(BudgetOptions, frozen=True):
     plans: Any = "champion"
+    variants: Annotated[int, Meta(ge=0, le=1000)] = 15
     tactics: bool = True
 
 

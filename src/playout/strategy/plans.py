@@ -72,6 +72,7 @@ SPANS = (
 LOW, HIGH, PLAIN = np.array(list(SPANS.values()), np.float32).T
 STYLES_START = len(STRATEGY)  # at the naivety
 _MIX = np.array([list(SPANS).index(name) for name in ("light", "heavy", "ranged")])
+_FURTHER_CHANGES = 1  # in a variant, on average
 _PLAIN_SHARE, _NAIVE_SHARE, _REMIXED_SHARE = 0.5, 0.3, 0.4  # of opponents
 
 STYLE = layout(**dict.fromkeys(STYLE_SPANS, np.float32))
@@ -92,6 +93,16 @@ def roughen(plans: Array, rng: np.random.Generator) -> Array:
     remixed = np.flatnonzero(rng.random(len(plans)) < _REMIXED_SHARE)
     rough[np.ix_(remixed, _MIX)] = rng.uniform(LOW[_MIX], HIGH[_MIX], (len(remixed), len(_MIX)))
     return rough
+
+
+def vary(plan: Array, count: int, rng: np.random.Generator) -> Array:
+    """[variant, number]: a plan, with one or more numbers of its strategy drawn afresh."""
+    variants, shape = np.tile(plan, (count, 1)), (count, STYLES_START)
+    is_changed = rng.random(shape) < _FURTHER_CHANGES / STYLES_START
+    is_changed[np.arange(count), rng.integers(STYLES_START, size=count)] = True
+    drawn = rng.uniform(LOW[:STYLES_START], HIGH[:STYLES_START], shape)
+    np.copyto(variants[:, :STYLES_START], drawn, where=is_changed)
+    return variants
 
 
 def as_records(plans: Array) -> Array:

@@ -1,7 +1,7 @@
 """Choosing a plan: races by successive halving, in long playouts that go on from cycle to cycle.
 
-In a heat, each plan that is still in the race plays one game from the same state, against the same
-opponent and from the same seed.
+The runners are the plan in force, the portfolio, and variants of the first. In a heat, each plays
+one game from the same state, against the same opponent and from the same seed.
 """
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from playout.rts.copying import copy_buffer
 from playout.rts.state import State
 from playout.runtime.memory import Array
-from playout.strategy.plans import as_records, roughen
+from playout.strategy.plans import as_records, roughen, vary
 from playout.strategy.sandbox import Game, Limit, Sandbox, draw_seed
 
+IN_FORCE = 0  # its place among the plans
 _GUISES = 16  # in which each plan of the portfolio is met
 _FIRST_HEATS = 4  # each later stage has half the runners and twice the heats
 _MARGIN = 0.03  # by which the last challenger must lead
@@ -21,40 +22,46 @@ _WON = 0.7  # a mean value that only wins in nearly all games give
 
 
 class Race:
-    """`plans` are PLAN records: the portfolio, and then its guises as opponents.
+    """`is_won` says whether the plan in force won nearly every game of the last race."""
 
-    `in_force` is a place among them, and `is_won` says whether that plan nearly always wins.
-    """
-
-    def __init__(self, portfolio: Array, sandbox: Sandbox, rng: np.random.Generator) -> None:
+    def __init__(
+        self, portfolio: Array, variants: int, sandbox: Sandbox, rng: np.random.Generator
+    ) -> None:
         self._sandbox, self._rng, self._size = sandbox, rng, len(portfolio)
-        guises = roughen(np.tile(portfolio, (_GUISES, 1)), rng)
-        self.plans = as_records(np.vstack([portfolio, guises]))
+        self._runner_count = 1 + self._size + variants
+        runners = portfolio[[0, *range(self._size), *[0] * variants]]
+        self._numbers = np.vstack([runners, roughen(np.tile(portfolio, (_GUISES, 1)), rng)])
         self._menace = np.zeros(self._size)
         self._root, self._board = sandbox.board.copy(), sandbox.board.copy()
         self._game: Game | None = None  # under way, on `_board`
-        self.in_force, self.is_won, self._is_first = 0, False, True
-        self._begin()
+        self._is_first, self.is_won = True, False
+        self._begin(np.arange(1, 1 + self._size))
+
+    @property
+    def plans(self) -> Array:
+        """PLAN records: the one in force, the portfolio, the variants, and then the opponents."""
+        return as_records(self._numbers)
 
     def opponents(self, count: int) -> Array:
         """Draw some, as places among the plans."""
         bounds = np.exp(_MENACE * self._menace).cumsum()
         which, guise = self._rng.random((2, count))
         guises = (guise * _GUISES).astype(np.int64)
-        return self._size * (1 + guises) + bounds.searchsorted(which * bounds[-1])
+        return self._runner_count + self._size * guises + bounds.searchsorted(which * bounds[-1])
 
     def run(self, state: State, player: int, limit: Limit) -> None:
-        while self._sandbox.allowance(limit):
+        sandbox, plans = self._sandbox, self.plans
+        while sandbox.allowance(limit):
             self._game = self._game or self._start_game(state, player)
-            if (value := self._sandbox.play_on(self._board, self.plans, self._game, limit)) is None:
+            if (value := sandbox.play_on(self._board, plans, self._game, limit)) is None:
                 break
             self._game = None
             self._values.append(value)
             if len(self._values) == len(self._runners):
                 self._end_heat()
 
-    def _begin(self) -> None:
-        self._runners, self._totals = np.arange(self._size), np.zeros(self._size)
+    def _begin(self, runners: Array) -> None:
+        self._runners, self._totals = runners, np.zeros(len(runners))
         self._values: list[float] = []  # of this heat
         self._heats, self._stage_end = 0, _FIRST_HEATS
 
@@ -68,12 +75,12 @@ class Race:
         return self._heat._replace(own=int(self._runners[len(self._values)]))
 
     def _end_heat(self) -> None:
-        rival, values = self._heat.other % self._size, self._values
+        rival, values = (self._heat.other - self._runner_count) % self._size, self._values
         self._menace[rival] += _MENACE_RATE * (-sum(values) / len(values) - self._menace[rival])
         self._totals += values
         self._values, self._heats = [], self._heats + 1
         if self._is_first:  # there is no plan yet to stand by
-            self.in_force = int(self._runners[self._totals.argmax()])
+            self._numbers[IN_FORCE] = self._numbers[self._runners[self._totals.argmax()]]
         if self._heats < self._stage_end:
             return
         if len(self._runners) > 2:
@@ -83,14 +90,16 @@ class Race:
 
     def _halve(self) -> None:
         """The plan in force runs to the end."""
-        rank = np.lexsort((-self._totals, self._runners != self.in_force))
+        rank = np.lexsort((-self._totals, self._runners != IN_FORCE))
         kept = rank[: max(len(rank) // 2, 2)]
         self._runners, self._totals = self._runners[kept], self._totals[kept]
         self._stage_end = 2 * self._stage_end + _FIRST_HEATS
 
     def _end_race(self) -> None:
         means = self._totals / self._heats
-        winner = (means + _MARGIN * (self._runners == self.in_force)).argmax()
-        self.in_force, self.is_won = int(self._runners[winner]), bool(means[winner] > _WON)
-        self._is_first = False
-        self._begin()
+        winner = (means + _MARGIN * (self._runners == IN_FORCE)).argmax()
+        self._numbers[IN_FORCE] = self._numbers[self._runners[winner]]
+        self._is_first, self.is_won = False, bool(means[winner] > _WON)
+        variants = self._numbers[1 + self._size : self._runner_count]
+        variants[:] = vary(self._numbers[IN_FORCE], len(variants), self._rng)
+        self._begin(np.arange(self._runner_count))

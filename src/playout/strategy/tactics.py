@@ -22,7 +22,7 @@ from playout.search.rollout import evaluate
 from playout.strategy.camp import COMMAND
 from playout.strategy.chart import as_chart
 from playout.strategy.outlook import range_of, steps_between
-from playout.strategy.race import Race
+from playout.strategy.race import IN_FORCE, Race
 from playout.strategy.sandbox import Limit, Sandbox, draw_seed
 from playout.strategy.script import as_theatre, brief, command, issue_commands, play_until
 
@@ -90,7 +90,7 @@ class Tactics:
         values, opponents = np.empty((rounds, len(options))), self.race.opponents(rounds)
         done = _try_options(
             *(sandbox.rules, self.state.buffer, sandbox.board, sandbox.chart, sandbox.theatre),
-            *(self.race.plans, self.race.in_force, opponents, horizons, draw_seed(self.rng)),
+            *(self.race.plans, opponents, horizons, draw_seed(self.rng)),
             self.commands,
             index,
             options,
@@ -157,7 +157,6 @@ def _try_options(
     chart_buffer: Bytes,
     theatre_buffer: Bytes,
     plans: Array,
-    own: int,
     opponents: Array,
     horizons: Array,
     seed: int,
@@ -175,7 +174,7 @@ def _try_options(
     for turn in range(len(values)):
         for option in range(len(options)):
             copy_state(board, root)
-            brief(theatre, plans, player, own, opponents[turn], seed + turn)
+            brief(theatre, plans, player, IN_FORCE, opponents[turn], seed + turn)
             commands[index] = options[option]
             count = command(rules, board, chart, rival)
             for side in range(2):
