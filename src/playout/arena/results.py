@@ -125,7 +125,8 @@ def _read(path: Path) -> pa.Table:
     with blame(path), pa.OSFile(os.fspath(path)) as file:
         try:
             table = pq.ParquetFile(file).read()
-        except pa.ArrowException as error:
+            table.validate(full=True)
+        except (pa.ArrowException, UnicodeError) as error:
             raise InputError(f"it is not a whole Parquet file: {error}") from None
         check_stamp(settings_of(table))
         if not table.schema.equals(SCHEMA):
