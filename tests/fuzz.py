@@ -157,6 +157,15 @@ def cup(path):
     return playout.tournament("random", "passive", "OneBaseWorker8x8", **options)
 
 
+def save_results(path):
+    """Without the thinking times, which would make each run's damage another."""
+    table = cup(path).games
+    for name in ("seconds0", "seconds1"):
+        zeros = [np.zeros(len(table), np.float32)]
+        table = table.set_column(table.column_names.index(name), name, zeros)
+    pq.write_table(table, path)
+
+
 def copy_of(source):
     return lambda path: path.write_bytes(source.read_bytes())
 
@@ -198,7 +207,7 @@ FILES = {
         [lambda path: play(f"champion:playouts=2,plans={path}")],
     ),
     "settings.json": (cup, [cup]),
-    "results.parquet": (cup, [playout.load_results, cup]),
+    "results.parquet": (save_results, [playout.load_results, cup]),
 }
 if DATA.is_dir():
     FILES["java.xml"] = copy_of(DATA / "models" / "ActionInterdependenceModel-WR.xml"), _MODEL
