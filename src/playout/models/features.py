@@ -21,12 +21,13 @@ from playout.rts.layout import (
     cell_at,
     codes_of,
 )
-from playout.rts.rules import RulesRecord
+from playout.rts.rules import NEAR, RulesRecord
 from playout.rts.table import MAX_TYPES
 from playout.runtime.bits import select, signed
 from playout.runtime.errors import InputError, choose_name, find_name, whole_number
 from playout.runtime.jit import inline
 from playout.runtime.memory import Array, Record, layout
+from playout.runtime.rng import FIRST_KEY, fold
 
 MAX_FEATURES = 64
 MAX_AMOUNT_SEEN = 255  # a greater stock, load, hp or range reads as this
@@ -54,15 +55,25 @@ _SCALARS = (
     _ENEMY_DIRECTION,
     _CELL,
 ) = range(len(_SCALARS) + 1)
-_BEARINGS, _HALF_TURN = 8, 4
+_BEARINGS = 8
+_OWN_CELL = NEAR.index((0, 0))
 _SIZES = {_BARRACKS: 2, _FRIEND_BEARING: _BEARINGS, _ENEMY_BEARING: _BEARINGS}
 _SIZES |= {_FRIEND_DIRECTION: len(DIRECTIONS), _ENEMY_DIRECTION: len(DIRECTIONS)}
 _FIRST_OWN_CONTENT = WALL + 1
 _CELL_NAME = re.compile(r"cell([+-]\d{1,9})([+-]\d{1,9})", re.IGNORECASE)
 
-SENSE = layout(source=np.uint8, dx=np.int8, dy=np.int8)
+SENSE = layout(source=np.uint8, place=np.uint8)  # for a cell, its place in NEAR
 # A pair's value is first × second_size + second. `second_size` is 0 for a single sense.
 FEATURE = layout(first=SENSE, second=SENSE, second_size=np.uint16)
+_CELLS_AT_ONCE, _CONTENT_BITS = 4, 8
+# The senses that some features use, each once, arranged for quick reading.
+SENSES = layout(
+    cell_count=np.int64,
+    other_count=np.int64,
+    places=(np.uint8, len(NEAR) + _CELLS_AT_ONCE),  # of the cells, padded with the unit's own
+    has_bearing=(np.uint8, 2),  # to friends, and to enemies
+    others=(SENSE, len(_SCALARS)),
+)
 # What senses need to know of the unit table.
 VOCABULARY = layout(
     contents=(np.uint8, (2, CODES)),  # [player, cell code]
@@ -117,10 +128,10 @@ def _sense_name(name: str) -> str:
     return choose_name("feature", name, [*_SCALARS, *FEATURE_SETS, _cell(1, 0)])
 
 
-def _sense(name: str) -> tuple[int, int, int]:
+def _sense(name: str) -> tuple[int, int]:
     if match := _CELL_NAME.fullmatch(name):
-        return _CELL, int(match[1]), int(match[2])
-    return _SCALARS.index(name), 0, 0
+        return _CELL, NEAR.index((int(match[1]), int(match[2])))
+    return _SCALARS.index(name), _OWN_CELL
 
 
 def _sense_size(name: str, type_count: int) -> int | None:
@@ -162,20 +173,50 @@ def compile_vocabulary(type_names: Sequence[str]) -> Array:
     return vocabulary
 
 
+def compile_senses(names: Sequence[str]) -> Array:
+    """One SENSES record for names that `feature_names` gave."""
+    senses = {_sense(part) for name in names for part in name.split(":")}
+    places = sorted(place for source, place in senses if source == _CELL)
+    sources = {source for source, _ in senses}
+    others = sorted(sources - {_CELL, _LOAD, _FRIEND_BEARING, _ENEMY_BEARING})
+    records = np.zeros(1, SENSES)
+    record = records[0]
+    record["cell_count"], record["other_count"] = len(places), len(others)
+    record["places"] = places + [_OWN_CELL] * (len(record["places"]) - len(places))
+    record["others"]["source"][: len(others)] = others
+    record["has_bearing"] = _FRIEND_BEARING in sources, _ENEMY_BEARING in sources
+    return records
+
+
 def is_cell(name: str) -> bool:
     return _CELL_NAME.fullmatch(name) is not None
 
 
-def is_bearing(name: str) -> bool:
-    return name in (_SCALARS[_FRIEND_BEARING], _SCALARS[_ENEMY_BEARING])
+@inline
+def hash_senses(
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: Record, senses: Record
+) -> int:
+    """A hash of a unit's load, and of what some other senses tell it."""
+    key = fold(FIRST_KEY, unit.load)
+    for index in range(senses.other_count):
+        key = fold(key, _read(rules, state, unit, vocabulary, senses.others[index]))
+    for is_enemy in range(2):
+        if senses.has_bearing[is_enemy]:
+            key = fold(key, _bearing(*_toward(state, unit, is_enemy)))
+    for first in range(0, max(senses.cell_count, 1), _CELLS_AT_ONCE):
+        contents = 0
+        for each in range(_CELLS_AT_ONCE):
+            content = cell_content(rules, state, unit, vocabulary, senses.places[first + each])
+            contents += content << _CONTENT_BITS * each
+        key = fold(key, contents)
+    return key
 
 
 @inline
 def cell_content(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: Record, sense: Record
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: Record, place: int
 ) -> int:
-    code = cell_at(state, unit.cell + sense.dy * rules.stride + sense.dx).code
-    return vocabulary.contents[unit.owner, code]
+    return vocabulary.contents[unit.owner, cell_at(state, unit.cell + rules.near[place]).code]
 
 
 @inline
@@ -194,11 +235,11 @@ def _read(
 ) -> int:
     source = sense.source
     if source == _CELL:
-        return cell_content(rules, state, unit, vocabulary, sense)
+        return cell_content(rules, state, unit, vocabulary, sense.place)
     if source >= _FRIEND_DIRECTION:
         return _direction(*_toward(state, unit, source - _FRIEND_DIRECTION))
     if source >= _FRIEND_BEARING:
-        return bearing(state, unit, sense)
+        return _bearing(*_toward(state, unit, source - _FRIEND_BEARING))
     own = state.sides[unit.owner]
     if source == _BARRACKS:
         return select(own.by_type[vocabulary.barracks_type] > 0, vocabulary.has_barracks_type, 0)
@@ -220,14 +261,16 @@ def _toward(state: StateRecord, unit: UnitRecord, is_enemy: int) -> tuple[int, i
 
 
 @inline
-def bearing(state: StateRecord, unit: UnitRecord, sense: Record) -> int:
-    """The nearest of eight bearings: 0 is down (and no offset), 2 right, 4 up and 6 left."""
-    dx, dy = _toward(state, unit, sense.source - _FRIEND_BEARING)
-    across, along = abs(dx), abs(dy)
-    eighths = signed(across << _SLOPE_BITS > along * _SLOPE)
-    eighths += signed(along << _SLOPE_BITS < across * _SLOPE)
-    from_down = select(dy < 0, _HALF_TURN - eighths, eighths)
-    return select(dx < 0, -from_down, from_down) & (_BEARINGS - 1)
+def _bearing(dx: int, dy: int) -> int:
+    """The nearest of eight bearings: 0 is down (and no offset), 2 right, 4 up and 6 left.
+
+    Four lines through the origin part them. This counts those that lie between it and down.
+    """
+    steep_x, steep_y = dx << _SLOPE_BITS, dy << _SLOPE_BITS
+    flat_x, flat_y = dx * _SLOPE, dy * _SLOPE
+    is_past_first = flat_y < steep_x
+    lines = signed(is_past_first) + (steep_y < flat_x) + (steep_y < -flat_x) + (flat_y < -steep_x)
+    return select(is_past_first, lines, -lines) & (_BEARINGS - 1)
 
 
 @inline

@@ -14,14 +14,15 @@ from playout.models.aim import ActionModel, TypeModel
 from playout.models.features import (
     FEATURE,
     MAX_FEATURES,
+    SENSES,
     VOCABULARY,
-    bearing,
     cell_content,
     compile_features,
+    compile_senses,
     compile_vocabulary,
     feature_size,
     feature_value,
-    is_bearing,
+    hash_senses,
     is_cell,
 )
 from playout.rts.actions import KINDS, WAIT_ACTION
@@ -39,11 +40,11 @@ _LARGEST_LOG_WEIGHT = 690.0  # thousands of such weights still sum within a floa
 # A factor has a row for each of `size` values, then a row of 1s for any greater value.
 FACTOR = layout(feature=FEATURE, size=np.uint32, offset=np.uint32)
 PART = layout(
-    cells_end=np.uint32,  # in `factors`, cells come first and bearings next, each with its own loop
-    bearings_end=np.uint32,
+    cells_end=np.uint32,  # in `factors`, cells come first, for a quicker loop of their own
     feature_count=np.uint32,
     priors=np.uint32,  # a row for each set of legal kinds, as bits
     blocks=(np.uint32, KINDS + 1),  # by number of legal kinds: where `factors` offsets count from
+    senses=SENSES,
     factors=(FACTOR, MAX_FEATURES),
 )
 MODEL = layout(
@@ -89,9 +90,9 @@ def _pack_part(part: TypeModel, type_count: int, kinds: Array, tables: list[Arra
     record["priors"] = append(_log_priors(part, kinds))
     tables[-1][:, WAIT_ACTION] = 0  # the waits that pad a list of actions weigh nothing
 
-    names = sorted(part.likelihoods, key=lambda name: (not is_cell(name), not is_bearing(name)))
+    names = sorted(part.likelihoods, key=lambda name: not is_cell(name))
     record["cells_end"] = sum(map(is_cell, names))
-    record["bearings_end"] = record["cells_end"] + sum(map(is_bearing, names))
+    record["senses"] = compile_senses(names)[0]
     logs = np.zeros((0, len(kinds)))
     for name, feature, factor in zip(
         names, compile_features(names, type_count), record["factors"], strict=False
@@ -120,6 +121,14 @@ def _log_priors(part: TypeModel, kinds: Array) -> Array:
 
 
 @inline
+def hash_features(
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, model: ModelRecord
+) -> int:
+    """A hash of all that a model reads for a unit, apart from its type and its legal actions."""
+    return hash_senses(rules, state, unit, model.vocabulary, model.parts[unit.type].senses)
+
+
+@inline
 def find_rows(
     rules: RulesRecord,
     state: StateRecord,
@@ -137,12 +146,9 @@ def find_rows(
     rows[0] = part.priors + kinds * width
     for index in range(part.cells_end):
         factor = part.factors[index]
-        value = cell_content(rules, state, unit, model.vocabulary, factor.feature.first)
+        value = cell_content(rules, state, unit, model.vocabulary, factor.feature.first.place)
         rows[1 + index] = block + factor.offset + value * width
-    for index in range(part.cells_end, part.bearings_end):
-        factor = part.factors[index]
-        rows[1 + index] = block + factor.offset + bearing(state, unit, factor.feature.first) * width
-    for index in range(part.bearings_end, part.feature_count):
+    for index in range(part.cells_end, part.feature_count):
         factor = part.factors[index]
         value = feature_value(rules, state, unit, model.vocabulary, factor.feature)
         rows[1 + index] = block + factor.offset + min(value, factor.size) * width

@@ -24,10 +24,9 @@ from playout.models.tokens import token_offsets
 from playout.rts.actions import DIRECTIONS, KINDS, PRODUCE, Action
 from playout.rts.table import UnitTable
 from playout.runtime.errors import InputError
-from playout.runtime.lanes import LANES
 from playout.runtime.memory import Array
 
-WIDTH = LANES // len(DIRECTIONS)
+WIDTH = 16
 _LARGEST_WEIGHT = 1e6  # so that no sum overflows
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from playout.models.neural import UnitNetwork, action_classes, embedding_rows
+from playout.models.neural import WIDTH, UnitNetwork, action_classes, embedding_rows
 from playout.models.tokens import list_tokens
 from playout.rts.actions import DIRECTIONS, WAIT_ACTION
 from playout.rts.layout import NEUTRAL, StateRecord, UnitRecord, is_alive, unit_at
@@ -32,6 +32,7 @@ from playout.runtime.memory import (
 
 NETWORK = layout(row_count=np.int64, first_head=np.int64, heads_per_type=np.int64)
 NetworkRecord: TypeAlias = Record
+_ROW = lanes.row_of(np.float32, len(DIRECTIONS) * WIDTH)
 _ROWS_OFFSET = CACHE_LINE
 _LARGEST_LOGIT = 60.0
 
@@ -47,14 +48,14 @@ def compile_network(network: UnitNetwork) -> Bytes:
         heads = heads - heads[:, [WAIT_ACTION]]
     rows = np.concatenate([tokens, heads], axis=None, dtype=np.float32)
     buffer = allocate(_ROWS_OFFSET + rows.nbytes)
-    view(buffer, NETWORK)[0] = len(rows) // lanes.LANES, len(tokens), heads.shape[1]
+    view(buffer, NETWORK)[0] = rows.nbytes // _ROW.itemsize, len(tokens), heads.shape[1]
     buffer[_ROWS_OFFSET:] = rows.view(np.uint8)
     return buffer
 
 
 @inline
 def _row(network: NetworkRecord, index: int) -> Any:
-    return lanes.load(array_at(network, _ROWS_OFFSET, lanes.ROW, network.row_count)[index])
+    return lanes.load(array_at(network, _ROWS_OFFSET, _ROW, network.row_count)[index])
 
 
 @inline

@@ -10,17 +10,17 @@ import numpy as np
 
 from playout.models.aim import ActionModel
 from playout.models.features import MAX_FEATURES
-from playout.models.inference import MODEL, compile_model, find_rows, weigh_four
+from playout.models.inference import MODEL, ModelRecord, compile_model, find_rows, weigh_four
 from playout.models.neural import Model, NeuralModel, UnitNetwork
 from playout.models.neural_inference import NETWORK, compile_network, weigh_by_network
 from playout.models.tokens import MAX_TOKENS
 from playout.rts.actions import WAIT_ACTION
 from playout.rts.joint import JOINT, begin_joint, can_take, needed_cell, spare_stock, try_to_take
-from playout.rts.layout import MAX_SIDE, WORD_SHIFT, StateRecord, UnitRecord, unit_at, word_count
-from playout.rts.legal import LEGAL_ROOM, fits, is_overcommitted, list_legal, must_wait
+from playout.rts.layout import MAX_SIDE, StateRecord, UnitRecord, unit_at
+from playout.rts.legal import LEGAL_ROOM, is_overcommitted, list_legal, must_wait
 from playout.rts.rules import RulesRecord, action_of
-from playout.rts.running import duration_of, list_free, mark_all_busy, start
-from playout.runtime.bits import lowest_bit, select
+from playout.rts.running import list_free
+from playout.runtime.bits import select
 from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import (
     CACHE_LINE,
@@ -32,7 +32,7 @@ from playout.runtime.memory import (
     view,
     whole_lines,
 )
-from playout.runtime.rng import RNG, below, draw_weighted, shuffle, uniform
+from playout.runtime.rng import RNG, draw_weighted, shuffle
 
 UNIFORM, BIASED, BY_MODEL, BY_NETWORK = range(4)  # weights
 BIAS = 5  # the weight of an attack, harvest or return under BIASED; other actions have 1
@@ -91,6 +91,11 @@ def as_scratch(buffer: Bytes) -> ScratchRecord:
     return record_at(buffer, 0, SCRATCH)
 
 
+@inline
+def model_of(policy: PolicyRecord) -> ModelRecord:
+    return record_at(policy, _MODEL_OFFSET, MODEL)
+
+
 @kernel
 def weigh_legal(
     rules: RulesRecord,
@@ -108,7 +113,7 @@ def weigh_legal(
         network = record_at(policy, _MODEL_OFFSET, NETWORK)
         weigh_by_network(rules, state, unit, network, scratch, count)
     elif count:
-        model = record_at(policy, _MODEL_OFFSET, MODEL)
+        model = model_of(policy)
         row_count = find_rows(rules, state, unit, model, kinds, scratch.rows)
         for first in range(0, count, 4):
             for index, weight in enumerate(
@@ -120,51 +125,28 @@ def weigh_legal(
 
 
 @inline
-def _draw_once(
-    rules: RulesRecord,
-    state: StateRecord,
-    unit: UnitRecord,
-    policy: PolicyRecord,
-    scratch: ScratchRecord,
-    by_model: bool,
-) -> int:
-    """Draw by the policy's model, or else by biased weights."""
-    if must_wait(rules, state, unit):
-        return WAIT_ACTION
-    count, forceful, kinds = list_legal(rules, state, unit, scratch.legal)
-    if not by_model:
-        ticket = np.uint32(below(scratch.rng, (BIAS - 1) * forceful + count + 1))
-        index = select(ticket < BIAS * forceful, ticket // BIAS, ticket - (BIAS - 1) * forceful)
-        return scratch.legal[index]
-    model = record_at(policy, _MODEL_OFFSET, MODEL)
-    row_count = find_rows(rules, state, unit, model, kinds, scratch.rows)
-    index, total = count, 1.0  # the wait, until each four in turn have their chance to replace it
-    for first in range(0, count, 4):
-        a, b, c, d = weigh_four(model, scratch.rows, row_count, scratch.legal, first)
-        added = (a + b) + (c + d)
-        total += added
-        point = uniform(scratch.rng) * total
-        within = (a <= point) + (a + b <= point) + ((a + b) + c <= point)
-        index = select(point < added, first + within, index)
-    return scratch.legal[index]
-
-
-@kernel
-def _draw_fitting(
-    rules: RulesRecord,
-    state: StateRecord,
-    unit: UnitRecord,
-    policy: PolicyRecord,
-    scratch: ScratchRecord,
-) -> int:
-    count = weigh_legal(rules, state, unit, policy, scratch)
+def total_weight(scratch: ScratchRecord, count: int) -> float:
     total = 0.0
+    for index in range(count):
+        total += scratch.weights[index]
+    return total
+
+
+@inline
+def draw_listed(scratch: ScratchRecord, count: int) -> int:
+    """One of the first `count` of `scratch.legal`, by `scratch.weights`."""
+    total = total_weight(scratch, count)
+    return scratch.legal[draw_weighted(scratch.rng, scratch.weights, count, total)]
+
+
+@inline
+def _keep_fitting(
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, scratch: ScratchRecord, count: int
+) -> None:
     for index in range(count):
         action = scratch.legal[index]
         cell = needed_cell(rules, state, unit, action)
         scratch.weights[index] *= can_take(scratch.joint, cell, action_of(rules, action).cost)
-        total += scratch.weights[index]
-    return scratch.legal[draw_weighted(scratch.rng, scratch.weights, count, total)]
 
 
 @kernel
@@ -180,49 +162,17 @@ def choose_actions(
     if policy.sampler in (SHUFFLED_AMONG_FITTING, ONE_UNIT):
         shuffle(scratch.rng, scratch.slots, count)
     begin_joint(scratch.joint, spare_stock(state, player))
+    redraws = policy.sampler in (AMONG_FITTING, SHUFFLED_AMONG_FITTING)
+    deciding = 1 if policy.sampler == ONE_UNIT else count
+    if is_overcommitted(state) and not redraws:
+        deciding = 0
     for index in range(count):
-        unit = unit_at(state, scratch.slots[index])
-        if policy.sampler in (AMONG_FITTING, SHUFFLED_AMONG_FITTING):
-            action = _draw_fitting(rules, state, unit, policy, scratch)
-        elif is_overcommitted(state) or (policy.sampler == ONE_UNIT and index > 0):
-            action = WAIT_ACTION
-        else:
-            action = _draw_once(rules, state, unit, policy, scratch, policy.weights == BY_MODEL)
+        unit, action = unit_at(state, scratch.slots[index]), WAIT_ACTION
+        if index < deciding and not must_wait(rules, state, unit):
+            listed = weigh_legal(rules, state, unit, policy, scratch)
+            if redraws:
+                _keep_fitting(rules, state, unit, scratch, listed)
+            action = draw_listed(scratch, listed)
         is_fitting = try_to_take(rules, state, scratch.joint, unit, action)
         scratch.actions[index] = select(is_fitting, action, WAIT_ACTION)
     return count
-
-
-@inline
-def start_actions(
-    rules: RulesRecord,
-    state: StateRecord,
-    player: int,
-    policy: PolicyRecord,
-    scratch: ScratchRecord,
-    by_model: bool,
-) -> None:
-    """`choose_actions` and start them. A constant `by_model` lets the other weights compile away.
-
-    Drawing all before starting any lets the processor work on several units at once.
-    """
-    count = 0
-    for word in range(word_count(state)):
-        bits = state.free[word, player]
-        if bits and (policy.sampler != DRAW_ONCE or is_overcommitted(state)):
-            count = choose_actions(rules, state, player, policy, scratch)
-            mark_all_busy(state, player)
-            break
-        state.free[word, player] = 0
-        while bits:
-            slot = (word << WORD_SHIFT) + lowest_bit(bits)
-            bits &= bits - np.uint64(1)
-            unit = unit_at(state, slot)
-            scratch.slots[count] = slot
-            scratch.actions[count] = _draw_once(rules, state, unit, policy, scratch, by_model)
-            count += 1
-    for index in range(count):
-        slot, action = scratch.slots[index], scratch.actions[index]
-        unit = unit_at(state, slot)
-        action = select(fits(rules, state, unit, action), action, WAIT_ACTION)
-        start(rules, state, slot, action, duration_of(rules, unit, action))

@@ -10,6 +10,7 @@ WAIT_CYCLES = 10  # the length of the wait that is listed as legal
 
 UP, RIGHT, DOWN, LEFT = range(4)
 DIRECTIONS = ((0, -1), (1, 0), (0, 1), (-1, 0))  # the (dx, dy) of each
+DIRECTION_COUNT = len(DIRECTIONS)
 NO_DIRECTION = -1
 
 

@@ -24,13 +24,19 @@ from playout.runtime.memory import Record
 from playout.runtime.rng import Rng, below
 
 
-@inline
-def advance(rules: RulesRecord, state: StateRecord, rng: Rng, limit: int) -> None:
+@kernel
+def advance_once(rules: RulesRecord, state: StateRecord, rng: Rng, limit: int) -> None:
     """Move the clock to the next cycle in which an order may end, or to `limit` if that is sooner.
 
-    The orders due then are carried out in issue order. `limit` must be after the present cycle.
+    `limit` must be after the present cycle.
     """
-    now = state.time = min(next_due(state), limit)
+    advance_to(rules, state, rng, min(next_due(state), limit))
+
+
+@inline
+def advance_to(rules: RulesRecord, state: StateRecord, rng: Rng, now: int) -> None:
+    """Go to a later cycle, before which no order ends, and carry out its orders in issue order."""
+    state.time = now
     bucket = state.wheel[now & (WHEEL_SIZE - 1)]
     slot = bucket.first
     bucket.first = bucket.last = NO_SLOT
@@ -45,12 +51,6 @@ def advance(rules: RulesRecord, state: StateRecord, rng: Rng, limit: int) -> Non
         slot = following
     if has_too_many_gaps(state):
         close_gaps(state)
-
-
-@kernel
-def advance_once(rules: RulesRecord, state: StateRecord, rng: Rng, limit: int) -> None:
-    """`advance` away from hot loops."""
-    advance(rules, state, rng, limit)
 
 
 @inline

@@ -1,20 +1,23 @@
 """Which actions are legal for a unit, and which of them fit beside the running orders."""
 
-from playout.rts.actions import ATTACK, HARVEST, MOVE, PRODUCE, RETURN, WAIT_ACTION
+from playout.rts.actions import ATTACK, DIRECTION_COUNT, HARVEST, MOVE, PRODUCE, RETURN, WAIT_ACTION
 from playout.rts.layout import FIRST_UNIT_CODE, RESERVED, StateRecord, UnitRecord, cell_at
 from playout.rts.rules import (
     ALL_DIRECTIONS,
     ENEMY_SHIFT,
     HARVEST_SHIFT,
     MAX_ACTIONS,
+    OFFER_BITS,
     OPEN_SHIFT,
     RETURN_SHIFT,
     RulesRecord,
     action_of,
 )
+from playout.rts.table import MAX_TYPES
 from playout.runtime.bits import count_bits, select, signed
 from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Array, Record
+from playout.runtime.rng import fold
 
 LEGAL_ROOM = MAX_ACTIONS + 8  # the length of an array for `list_legal`, padding included
 
@@ -54,15 +57,31 @@ def list_legal(
     steps = is_open & spec.move_directions
     count = _append(legal, count, rules.directed[MOVE], steps)
     kinds |= (steps > 0) << MOVE
-    for index in range(4):
+    for index in range(DIRECTION_COUNT):
         legal[count + index] = WAIT_ACTION
     return count, forceful, kinds
 
 
 @inline
+def hash_legal(
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, key: int, legal: Array
+) -> int:
+    """Fold a unit's type, and all else that `list_legal` reads, into a hash. `legal` is scratch."""
+    spec, stock = rules.types[unit.type], state.sides[unit.owner].stock
+    means = select(stock < spec.cheapest_product, 0, min(stock, spec.dearest_product))
+    own = (means * MAX_TYPES + unit.type) * 2 + (unit.load == 0)
+    key = fold(key, own << OFFER_BITS | _offers_around(rules, state, unit))
+    if spec.far_targets:
+        for index in range(_list_far_attacks(rules, state, unit, legal)):
+            key = fold(key, legal[index])
+    return key
+
+
+@inline
 def must_wait(rules: RulesRecord, state: StateRecord, unit: UnitRecord) -> bool:
-    """A short cut for a common case of an empty list: a building that can afford nothing."""
-    return state.sides[unit.owner].stock < rules.types[unit.type].stock_to_act
+    """A short cut for a common case in which only the wait fits: a building with no means."""
+    side = state.sides[unit.owner]
+    return side.stock - side.committed < rules.types[unit.type].stock_to_act
 
 
 @inline

@@ -1,5 +1,6 @@
 """A unit table as look-up tables for kernels. They are data, so a new table compiles nothing."""
 
+import itertools
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -30,7 +31,10 @@ NEVER_AFFORDABLE = 2**63 - 1
 # What a neighbouring cell offers to a unit. Each is shifted left by the direction, so the four
 # neighbours together give four sets of directions, a nibble each.
 OPEN_SHIFT, HARVEST_SHIFT, RETURN_SHIFT, ENEMY_SHIFT = 0, 4, 8, 12
+OFFER_BITS = 16
 ALL_DIRECTIONS = 0b1111
+
+NEAR = tuple(itertools.product(range(-MIN_BORDER, MIN_BORDER + 1), repeat=2))  # each a (dx, dy)
 
 ACTION = layout(
     cost=np.int32,
@@ -50,7 +54,8 @@ _COPIED_NUMBERS = (
 _COPIED_FLAGS = ("is_resource", "is_stockpile", "can_harvest", "can_move", "can_attack")
 TYPE = layout(
     cheapest_product=np.int64,
-    stock_to_act=np.int64,  # with less, all that it can do is wait
+    dearest_product=np.int64,
+    stock_to_act=np.int64,  # with less to spare, all that it can do is wait
     **dict.fromkeys(_COPIED_NUMBERS, np.int32),
     far_targets=np.uint16,  # how many cells it can attack, if its range is above 1; else 0
     move_directions=np.uint8,
@@ -71,6 +76,8 @@ RULES = layout(
     type_count=np.int64,
     longest_range=np.int64,
     most_legal=np.int64,  # no unit has more legal actions at once
+    shortest_action=np.int64,  # in cycles
+    near=(np.int16, len(NEAR)),  # as cell offsets
     steps=(np.int64, len(DIRECTIONS)),  # cell offsets by direction
     directed=(np.uint16, (KINDS, *_BY_DIRECTIONS[1])),  # as _BY_DIRECTIONS, by kind
     types=(TYPE, MAX_TYPES),
@@ -125,6 +132,7 @@ def compile_rules(table: UnitTable, width: int, height: int) -> Bytes:
     rules["width"], rules["height"] = width, height
     rules["stride"], rules["origin"] = grid.stride, grid.origin
     rules["steps"] = [dy * grid.stride + dx for dx, dy in DIRECTIONS]
+    rules["near"] = [dy * grid.stride + dx for dx, dy in NEAR]
     rules["conflicts"] = table.conflicts
     rules["type_count"] = len(table.types)
     rules["longest_range"] = table.longest_range
@@ -135,6 +143,7 @@ def compile_rules(table: UnitTable, width: int, height: int) -> Bytes:
         _fill_type(record, unit_type, table, actions)
     beside = len(DIRECTIONS) * (1 + rules["types"]["product_count"].astype(int))
     rules["most_legal"] = 1 + (beside + rules["types"]["far_targets"]).max()
+    rules["shortest_action"] = rules["types"]["durations"][: len(table.types), : len(actions)].min()
     return buffer
 
 
@@ -190,8 +199,9 @@ def _fill_type(
     record["products"][: len(products)] = products
     costs = [table.types[product].cost for product in products]
     record["cheapest_product"] = min(costs, default=NEVER_AFFORDABLE)
+    record["dearest_product"] = max(costs, default=0)
     is_building = not (unit_type.can_move or unit_type.can_attack or unit_type.can_harvest)
-    record["stock_to_act"] = record["cheapest_product"] if is_building else 0
+    record["stock_to_act"] = record["cheapest_product"] if is_building else -NEVER_AFFORDABLE
     record["produces"] = _by_directions(actions, PRODUCE, table.ids[unit_type.name])
     for player in (0, 1):
         _fill_offers(record["offers"][player], unit_type, player, table)

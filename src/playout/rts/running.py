@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from playout.rts.actions import WAIT_ACTION
+from playout.rts.actions import WAIT_ACTION, WAIT_CYCLES
 from playout.rts.layout import (
     EMPTY,
+    NO_CELL,
     NO_SLOT,
     RESERVED,
     WHEEL_SIZE,
@@ -16,6 +17,7 @@ from playout.rts.layout import (
     unit_at,
     word_count,
 )
+from playout.rts.legal import fits
 from playout.rts.rules import RulesRecord, action_of
 from playout.runtime.bits import lowest_bit, select
 from playout.runtime.jit import inline, kernel
@@ -64,16 +66,14 @@ def duration_of(rules: RulesRecord, unit: UnitRecord, action: int) -> int:
 
 
 @inline
-def _claim(rules: RulesRecord, state: StateRecord, slot: int, action: int) -> None:
-    """Make an action the unit's own: reserve its cell and commit its cost."""
-    unit, spec = unit_at(state, slot), action_of(rules, action)
-    claimed = unit.cell + spec.claim_offset
-    cell = cell_at(state, claimed)
-    state.sides[unit.owner].committed += spec.cost
-    cell.code = max(cell.code, RESERVED)  # the unit's own cell keeps its code
-    cell.slot = slot
-    unit.claim = claimed
-    unit.action = action
+def _claim(state: StateRecord, slot: int, action: int, offset: int, cost: int) -> None:
+    """Make an action the unit's own: reserve the cell at an offset, unless 0, and commit a cost."""
+    unit = unit_at(state, slot)
+    claimed, side = unit.cell + offset, state.sides[unit.owner]
+    cell = cell_at(state, select(offset != 0, claimed, NO_CELL))
+    side.committed += cost
+    cell.code, cell.slot = RESERVED, slot
+    unit.claim, unit.action = claimed, action
 
 
 @kernel
@@ -89,12 +89,26 @@ def release(rules: RulesRecord, state: StateRecord, unit: UnitRecord) -> None:
 @inline
 def start(rules: RulesRecord, state: StateRecord, slot: int, action: int, cycles: int) -> None:
     """Give a unit that is no longer marked free an action that fits, for 1 or more cycles."""
-    unit, time = unit_at(state, slot), state.time
-    _claim(rules, state, slot, action)
-    unit.rank = state.next_rank
-    state.next_rank += 1
-    unit.issued = time
-    unit.due = time + cycles
+    spec = action_of(rules, action)
+    _begin(state, slot, action, spec.claim_offset, spec.cost, cycles)
+
+
+@inline
+def start_or_wait(rules: RulesRecord, state: StateRecord, slot: int, action: int) -> None:
+    """`start` an action for its usual time if it fits, and else a wait."""
+    unit, spec = unit_at(state, slot), action_of(rules, action)
+    is_fitting = fits(rules, state, unit, action)
+    offset, cost = select(is_fitting, spec.claim_offset, 0), select(is_fitting, spec.cost, 0)
+    cycles = select(is_fitting, duration_of(rules, unit, action), WAIT_CYCLES)
+    _begin(state, slot, select(is_fitting, action, WAIT_ACTION), offset, cost, cycles)
+
+
+@inline
+def _begin(state: StateRecord, slot: int, action: int, offset: int, cost: int, cycles: int) -> None:
+    unit, time, rank = unit_at(state, slot), state.time, state.next_rank
+    _claim(state, slot, action, offset, cost)
+    unit.rank, unit.issued, unit.due = rank, time, time + cycles
+    state.next_rank = rank + 1
     append_to_wheel(state, slot, time + cycles)
 
 
@@ -114,10 +128,10 @@ def mark_all_busy(state: StateRecord, player: int) -> None:
 @kernel
 def restart(rules: RulesRecord, state: StateRecord, slot: int, action: int, cycles: int) -> None:
     """Replace a busy unit's order by one that starts now and keeps its place in issue order."""
-    unit = unit_at(state, slot)
+    unit, spec = unit_at(state, slot), action_of(rules, action)
     release(rules, state, unit)
     _remove_from_wheel(state, slot)
-    _claim(rules, state, slot, action)
+    _claim(state, slot, action, spec.claim_offset, spec.cost)
     unit.issued = state.time
     unit.due = state.time + cycles
     insert_in_wheel(state, slot)

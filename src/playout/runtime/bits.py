@@ -70,3 +70,14 @@ def select(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         return chosen
 
     return number(types.boolean, number, number), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def assume(typing: Any, fact: Any) -> Any:
+    """Tell the compiler something that is sure to be true."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.assume(args[0])
+        return context.get_dummy_value()
+
+    return types.none(types.boolean), generate

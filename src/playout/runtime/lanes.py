@@ -1,8 +1,9 @@
-"""LANES float32s as one value in kernels, which the processor keeps in its vector registers.
+"""A row of numbers as one value in kernels, which the processor keeps in its vector registers.
 
 The order of every sum is fixed, so results are the same whatever the width of those registers.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,32 +11,41 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
-LANES = 64
-ROW = np.dtype([("lanes", np.float32, LANES)])
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+def row_of(number: type[np.number], count: int) -> np.dtype[np.void]:
+    """The record type that `load` reads. `count` is a power of 2, up to 64."""
+    return np.dtype([("lanes", number, count)])
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
-    pass
+    def __init__(self, number: Any, count: int) -> None:
+        super().__init__(f"lanes({number}, {count})")
+        self.number, self.count = number, count
 
 
 @register_model(_Lanes)
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+    def __init__(self, manager: Any, kind: _Lanes) -> None:
+        number = manager.lookup(kind.number).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(number, kind.count))
 
 
-_LANES = _Lanes("lanes")
+def _pick(builder: Any, lanes: Any, places: Iterable[int]) -> Any:
+    picks = list(places)
+    return builder.shuffle_vector(lanes, lanes, ir.VectorType(cgutils.int32_t, len(picks))(picks))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def load(typing: Any, row: Any) -> Any:
-    """The numbers in a ROW record."""
+    """The numbers in a record of a type from `row_of`."""
+    field = row.typeof("lanes")
+    kind = _Lanes(field.dtype, field.nitems)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(builder.bitcast(args[0], _VECTOR.as_pointer()), align=4)
+        pointer = builder.bitcast(args[0], context.get_value_type(kind).as_pointer())
+        return builder.load(pointer, align=1)
 
-    return _LANES(row), generate
+    return kind(row), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -43,7 +53,19 @@ def add(typing: Any, first: Any, second: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.fadd(*args)
 
-    return _LANES(_LANES, _LANES), generate
+    return first(first, first), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def above(typing: Any, lanes: Any, bound: Any) -> Any:
+    """A bit for each lane of whole numbers that is greater than a bound."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(args[0].type(None), args[1], cgutils.int32_t(0))
+        is_above = builder.icmp_signed(">", args[0], _pick(builder, first, [0] * lanes.count))
+        return builder.zext(builder.bitcast(is_above, ir.IntType(lanes.count)), ir.IntType(64))
+
+    return types.int64(lanes, lanes.number), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -51,10 +73,10 @@ def rectify(typing: Any, lanes: Any) -> Any:
     """With 0 in place of each negative number."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        zeros = _VECTOR(None)
+        zeros = args[0].type(None)
         return builder.select(builder.fcmp_ordered(">", args[0], zeros), args[0], zeros)
 
-    return _LANES(_LANES), generate
+    return lanes(lanes), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -62,9 +84,8 @@ def dot(typing: Any, first: Any, second: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         terms = builder.fmul(*args)
         while half := terms.type.count // 2:
-            picks = ir.VectorType(cgutils.int32_t, half)
-            halves = (picks(list(range(start, start + half))) for start in (0, half))
-            terms = builder.fadd(*(builder.shuffle_vector(terms, terms, each) for each in halves))
+            halves = (_pick(builder, terms, range(start, start + half)) for start in (0, half))
+            terms = builder.fadd(*halves)
         return builder.extract_element(terms, cgutils.int32_t(0))
 
-    return types.float32(_LANES, _LANES), generate
+    return first.number(first, first), generate

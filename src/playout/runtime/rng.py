@@ -13,10 +13,12 @@ RNG = layout(counter=np.uint64)
 Rng: TypeAlias = Record
 
 MAX_SEED = 2**63 - 1
+FIRST_KEY = 1  # for `fold`; from 0, a row of zeros would hash to 0
 _OWN_STREAM = -2  # apart from the streams that callers number from 0
 _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
+_FOLD_MULTIPLIER = 0x5851F42D4C957F2D  # Knuth's
 _WY_STEP = np.uint64(0xA0761D6478BD642F)
 _WY_MASK = np.uint64(0xE7037ED1A0B428DB)
 _FLOAT_BITS = 53
@@ -33,6 +35,12 @@ def scramble(value: np.uint64) -> np.uint64:
     value = (value ^ (value >> np.uint64(30))) * _FIRST_MULTIPLIER
     value = (value ^ (value >> np.uint64(27))) * _SECOND_MULTIPLIER
     return value ^ (value >> np.uint64(31))
+
+
+@inline
+def fold(key: int, number: int) -> int:
+    """One step of a quick 64-bit hash of whole numbers, whose high bits are the best mixed."""
+    return (key + number) * _FOLD_MULTIPLIER
 
 
 @kernel

@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from playout.models.neural_inference import NETWORK, network_value
-from playout.policies.chance import BY_MODEL, PolicyRecord, ScratchRecord, start_actions
-from playout.rts.clock import advance
+from playout.policies.chance import PolicyRecord, ScratchRecord
+from playout.policies.memo import start_actions
+from playout.rts.clock import advance_to
 from playout.rts.layout import MAX_TIME, StateRecord, is_alive, is_over, unit_at
 from playout.rts.rules import RulesRecord
+from playout.rts.running import next_due
 from playout.runtime.bits import select
-from playout.runtime.jit import inline, kernel
+from playout.runtime.jit import kernel
 from playout.runtime.memory import Record, layout, record_at
 
 STOCK_WORTH, LOAD_WORTH, COST_WORTH = 20, 10, 40
@@ -38,25 +40,12 @@ def play_out(
 ) -> None:
     """Let a policy play both sides for `cycles` cycles, or to the end of the game."""
     end = min(state.time + cycles, MAX_TIME)
-    if policy.weights == BY_MODEL:
-        _play_until(rules, state, policy, scratch, end, True)
-    else:
-        _play_until(rules, state, policy, scratch, end, False)
-
-
-@inline
-def _play_until(
-    rules: RulesRecord,
-    state: StateRecord,
-    policy: PolicyRecord,
-    scratch: ScratchRecord,
-    end: int,
-    by_model: bool,
-) -> None:
     while state.time < end and not is_over(state):
+        # No new order can end sooner, so the processor can go on while it is still drawing them.
+        stop = min(next_due(state), state.time + rules.shortest_action, end)
         for player in range(2):
-            start_actions(rules, state, player, policy, scratch, by_model)
-        advance(rules, state, scratch.rng, end)
+            start_actions(rules, state, player, policy, scratch)
+        advance_to(rules, state, scratch.rng, stop)
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from playout.policies.chance import PolicyRecord, ScratchRecord, weigh_legal
+from playout.policies.chance import PolicyRecord, ScratchRecord, total_weight, weigh_legal
 from playout.rts.clock import advance_once
 from playout.rts.copying import restore_snapshot, snapshot_bytes, take_snapshot
 from playout.rts.joint import needed_cell, spare_stock
@@ -194,9 +194,7 @@ def expand(
             _shape(scratch, count, shaping)
         group.count = group.untried = count
         node.arm_count += group.count
-        total = 0.0
-        for each in range(group.count):
-            total += scratch.weights[each]
+        total = total_weight(scratch, count)
         for each in range(group.count):
             arm = arms_of(tree, node)[group.first + each]
             arm.action = action = scratch.legal[each]

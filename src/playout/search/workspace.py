@@ -3,11 +3,13 @@
 import numpy as np
 
 from playout.policies.chance import SCRATCH, as_policy, as_scratch
+from playout.policies.memo import MEMO_OFFSET, SCRATCH_WITH_MEMO_BYTES
 from playout.rts.issue import ORDER, write_order
 from playout.rts.layout import as_state, unit_at
 from playout.rts.position import Order
 from playout.rts.rules import as_rules
 from playout.rts.state import State
+from playout.rts.table import UnitTable
 from playout.runtime.bits import signed
 from playout.runtime.errors import InputError
 from playout.runtime.jit import entry
@@ -37,14 +39,18 @@ _FIRST_TREE_BYTES = 2**22
 
 
 class Workspace:
-    """A tree, a working state and a policy's scratch memory with the search's random numbers."""
+    """A tree, a working state and a policy's scratch memory with the search's random numbers.
+
+    It serves one playout policy, whose memo it keeps.
+    """
 
     state: State
 
     def __init__(
         self, horizon: int, discount: float, divides_truly: bool, value_share: float
     ) -> None:
-        self.scratch = allocate(SCRATCH.itemsize)
+        self.scratch = allocate(SCRATCH_WITH_MEMO_BYTES)
+        self._table: UnitTable | None = None  # that of the memo
         self.tree = allocate(_FIRST_TREE_BYTES, zeroed=False)
         self.header["size"], self.header["shaping"] = len(self.tree), (0, 1, 0)
         self.header["valuation"] = (horizon, discount, 0, 0, divides_truly, value_share)
@@ -80,6 +86,10 @@ class Workspace:
     def seed(self, seed: int) -> None:
         view(self.scratch, SCRATCH)["rng"]["counter"] = new_rng(seed)
 
+    def forget(self) -> None:
+        """Empty the memo."""
+        self.scratch[MEMO_OFFSET:] = 0
+
     @property
     def can_enlarge(self) -> bool:
         return len(self.tree) < MAX_TREE_BYTES
@@ -93,6 +103,9 @@ class Workspace:
     def plant(self, state: State, player: int, prior: Bytes) -> bool:
         """Start a tree with an expanded root. Returns False if the player has nothing to decide."""
         self.state = state.clone()
+        if self._table not in (state.table, None):
+            self.forget()
+        self._table = state.table
         rules = state.setting.rules
         while (
             groups := _plant(rules, self.state.buffer, self.tree, prior, self.scratch, player)

@@ -1,0 +1,110 @@
+"""A chance policy inside playouts, where the same situations come again and again.
+
+    SCRATCH record | ODDS × 2**_PLACE_BITS
+
+The memo holds the odds of a unit's actions under a hash of all that they depend on, for one policy
+and one unit table. It changes only the speed: a draw is the same whether they were there or not.
+"""
+
+import numpy as np
+
+from playout.models.inference import hash_features
+from playout.policies.chance import (
+    BY_MODEL,
+    DRAW_ONCE,
+    SCRATCH,
+    PolicyRecord,
+    ScratchRecord,
+    choose_actions,
+    draw_listed,
+    model_of,
+    total_weight,
+    weigh_legal,
+)
+from playout.rts.actions import WAIT_ACTION
+from playout.rts.layout import WORD_BITS, WORD_SHIFT, StateRecord, UnitRecord, unit_at, word_count
+from playout.rts.legal import hash_legal, is_overcommitted, must_wait
+from playout.rts.rules import RulesRecord
+from playout.rts.running import mark_all_busy, start_or_wait
+from playout.runtime import lanes
+from playout.runtime.bits import assume, lowest_bit
+from playout.runtime.jit import inline, kernel
+from playout.runtime.memory import Record, layout, record_at, whole_lines
+from playout.runtime.rng import FIRST_KEY, below
+
+_PLACE_BITS = 13
+_MOST_ACTIONS = 16  # a unit with more is weighed every time
+_TICKETS = 2**30
+
+ODDS = layout(
+    ends=lanes.row_of(np.int32, _MOST_ACTIONS),  # an action has the tickets up to its end
+    key=np.int64,  # a false match has odds of 1 in 2**64
+    actions=(np.uint16, _MOST_ACTIONS),
+)
+_ODDS_BYTES = whole_lines(ODDS.itemsize)
+MEMO_OFFSET = whole_lines(SCRATCH.itemsize)
+SCRATCH_WITH_MEMO_BYTES = MEMO_OFFSET + (_ODDS_BYTES << _PLACE_BITS)
+
+
+@inline
+def start_actions(
+    rules: RulesRecord,
+    state: StateRecord,
+    player: int,
+    policy: PolicyRecord,
+    scratch: ScratchRecord,
+) -> None:
+    """Draw as `choose_actions` does, and start them."""
+    count = 0
+    for word in range(word_count(state)):
+        bits = state.free[word, player]
+        if bits and (policy.sampler != DRAW_ONCE or is_overcommitted(state)):
+            count = choose_actions(rules, state, player, policy, scratch)
+            mark_all_busy(state, player)
+            break
+        state.free[word, player] = 0
+        while bits:
+            slot = (word << WORD_SHIFT) + lowest_bit(bits)
+            bits &= bits - np.uint64(1)
+            unit = unit_at(state, slot)
+            assume(unit.owner == player)
+            scratch.actions[count] = _draw(rules, state, unit, policy, scratch)
+            scratch.slots[count] = slot
+            count += 1
+    for index in range(count):
+        assume(unit_at(state, scratch.slots[index]).owner == player)
+        start_or_wait(rules, state, scratch.slots[index], scratch.actions[index])
+
+
+@inline
+def _draw(
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    policy: PolicyRecord,
+    scratch: ScratchRecord,
+) -> int:
+    if must_wait(rules, state, unit):
+        return WAIT_ACTION
+    key = FIRST_KEY
+    if policy.weights == BY_MODEL:
+        key = hash_features(rules, state, unit, model_of(policy))
+    key = hash_legal(rules, state, unit, key, scratch.legal)
+    place = np.uint64(key) >> np.uint64(WORD_BITS - _PLACE_BITS)
+    odds = record_at(scratch, MEMO_OFFSET + place * _ODDS_BYTES, ODDS)
+    if odds.key != key:
+        count = weigh_legal(rules, state, unit, policy, scratch)
+        if count > _MOST_ACTIONS:
+            return draw_listed(scratch, count)
+        _remember(odds, key, scratch, count)
+    later = lanes.above(lanes.load(odds.ends), below(scratch.rng, _TICKETS))
+    return odds.actions[lowest_bit(later)]
+
+
+@kernel
+def _remember(odds: Record, key: int, scratch: ScratchRecord, count: int) -> None:
+    passed, scale = 0.0, _TICKETS / total_weight(scratch, count)
+    for index in range(count):
+        passed += scratch.weights[index]
+        odds.ends.lanes[index], odds.actions[index] = passed * scale, scratch.legal[index]
+    odds.ends.lanes[count - 1], odds.key = _TICKETS, key
