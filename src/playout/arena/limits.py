@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from playout.bots.options import duration
 from playout.rts.layout import MAX_TIME
 from playout.rts.state import State
-from playout.runtime.errors import InputError, whole_number
+from playout.runtime.errors import InputError, duration, whole_number
 
 MAX_CYCLES, IDLE_CYCLES = 3000, 300  # the paper's
 HANG_SECONDS = 60.0

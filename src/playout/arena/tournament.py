@@ -14,7 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from playout.arena.entrants import Entrant, map_fingerprint, name_bots, name_maps
+from playout.arena.entrants import Entrant, name_bots, name_maps
+from playout.arena.fingerprints import map_fingerprint
 from playout.arena.jobs import Job, hosts, run_job
 from playout.arena.limits import HANG_SECONDS, IDLE_CYCLES, MAX_CYCLES, Limits
 from playout.arena.match import load_game_loop

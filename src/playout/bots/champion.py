@@ -7,8 +7,7 @@ from functools import cache
 import numpy as np
 
 from playout.bots.options import ChampionOptions
-from playout.bots.protocol import Bot
-from playout.bots.recollection import Recollection
+from playout.bots.recollection import RecollectingBot, Recollection
 from playout.rts.position import Order, Position, Unit
 from playout.rts.state import State, check_player
 from playout.runtime.memory import Array
@@ -23,7 +22,7 @@ _TACTICS_SHARE = 0.7  # of any decision, at most
 _WON_SHARE = 0.1  # of what is left, for the race, while its plan wins against every opponent
 
 
-class Champion(Bot):
+class Champion(RecollectingBot):
     """`playouts` is the number that the last decision ran."""
 
     always_decides = True
@@ -43,10 +42,6 @@ class Champion(Bot):
         self._rng, self._recollection = np.random.default_rng(check_seed(seed)), Recollection()
         self._player: int | None = None
         self._time = 0
-
-    def pregame(self, state: State, player: int) -> None:
-        """It does not think here."""
-        Recollection().complete(state, player)  # to load its kernels
 
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
         """The orders for a player's free units, if it has any. `state` is left as it was."""

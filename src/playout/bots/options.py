@@ -1,30 +1,20 @@
 """The options of the built-in bots, as their specs spell them."""
 
 import math
-from numbers import Real
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from playout.formats import wire
-from playout.runtime.errors import InputError
+from playout.runtime.errors import MAX_DURATION
 from playout.search.budget import MAX_PLAYOUTS
 
 DEFAULT_PLAYOUTS = 500
 MAX_PORT = 2**16 - 1
-_LONGEST = 10**9  # of seconds or milliseconds, which Java holds in 32 bits
 _Chance = Annotated[float, Meta(ge=0, le=1)]
 _Cycles = Annotated[int, Meta(ge=0, le=100_000)]
-_Milliseconds = Annotated[int, Meta(ge=0, le=_LONGEST)]
+_Milliseconds = Annotated[int, Meta(ge=0, le=MAX_DURATION)]
 _Variant = Literal["java", "paper"]
-
-
-def duration(what: str, value: Any) -> float:
-    """A time to wait, in any unit."""
-    is_number = isinstance(value, Real)
-    if not (is_number and 0 < value < _LONGEST):
-        raise InputError(f"{what} must be above 0 and below {_LONGEST:,}, not {value!r}")
-    return float(value)
 
 
 class NoOptions(Struct, frozen=True):
@@ -38,7 +28,7 @@ class PolicyOptions(NoOptions, frozen=True):
 
 class BudgetOptions(NoOptions, frozen=True):
     playouts: Annotated[int, Meta(ge=1, le=MAX_PLAYOUTS)] | None = None
-    ms: Annotated[float, Meta(gt=0, le=_LONGEST)] | None = None
+    ms: Annotated[float, Meta(gt=0, le=MAX_DURATION)] | None = None
 
     def budget(self, now: float, deadline: float | None) -> tuple[int, float]:
         """The most playouts, and the time by which to stop."""
@@ -102,7 +92,7 @@ class SocketOptions(NoOptions, frozen=True):
     listen: bool = False
     ms: _Milliseconds = 100
     pregame_ms: _Milliseconds = 0
-    timeout: Annotated[float, Meta(gt=0, le=_LONGEST)] = 60
+    timeout: Annotated[float, Meta(gt=0, le=MAX_DURATION)] = 60
 
 
 class JavaOptions(NoOptions, frozen=True):

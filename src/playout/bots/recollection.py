@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
+from playout.bots.protocol import Bot
 from playout.policies.scouting import SCOUT, keep_watch
 from playout.rts.actions import DIRECTIONS
 from playout.rts.position import Kind, Position, Unit
@@ -50,6 +51,14 @@ class Recollection:
         by_cell, claimed = {(unit.x, unit.y): unit for unit in recalled}, _claims(shown, position)
         added = (unit for cell, unit in by_cell.items() if cell not in claimed)
         return State(replace(position, units=(*position.units, *added)), shown.table)
+
+
+class RecollectingBot(Bot):
+    """A bot that plans on its `Recollection`."""
+
+    def pregame(self, state: State, player: int) -> None:
+        """It does not think here, but loads the kernels that it needs under fog."""
+        Recollection().complete(state, player)
 
 
 def _claims(state: State, position: Position) -> set[tuple[int, int]]:

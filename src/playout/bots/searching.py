@@ -11,8 +11,7 @@ from msgspec.structs import replace as replace_options
 
 from playout.bots.compiled import Program
 from playout.bots.options import LsiOptions, NaiveOptions, SearchOptions
-from playout.bots.protocol import Bot
-from playout.bots.recollection import Recollection
+from playout.bots.recollection import RecollectingBot, Recollection
 from playout.formats.maps import PAPER_MAPS, load_state
 from playout.policies.mind import BY_CHANCE
 from playout.rts.position import Order
@@ -57,7 +56,7 @@ class SearchResult:
     arms: list[Arm]  # in unit order, then in the order of `State.legal_orders`
 
 
-class SearchBot(Bot, Generic[Options]):
+class SearchBot(RecollectingBot, Generic[Options]):
     """What the searches share. `playouts` is the number that the last decision ran."""
 
     def __init__(self, options: Options, name: str, rollout: Program, prior: Program) -> None:
@@ -80,9 +79,6 @@ class SearchBot(Bot, Generic[Options]):
     def reset(self, seed: int) -> None:
         self._space.seed(seed)
         self._recollection = Recollection()
-
-    def pregame(self, state: State, player: int) -> None:
-        Recollection().complete(state, player)  # to load its kernels
 
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
         """The orders for a player's free units. `state` is left as it was."""

@@ -10,7 +10,6 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from playout.bots.options import duration
 from playout.bots.protocol import end_game, start_game, take_turn
 from playout.bots.registry import BotLike, bot_factory, bot_name, is_built_in
 from playout.bots.remote import check_address
@@ -19,7 +18,7 @@ from playout.formats import wire
 from playout.rts.position import Order, Position
 from playout.rts.state import State, check_player
 from playout.rts.table import MAX_AMOUNT, UnitTable
-from playout.runtime.errors import InputError, blame, describe_error, whole_number
+from playout.runtime.errors import InputError, blame, describe_error, duration, whole_number
 from playout.runtime.rng import check_seed, stream_seed
 
 SILENCE_SECONDS = 300.0

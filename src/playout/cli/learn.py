@@ -26,7 +26,7 @@ def command(
     """Learn an action model from recorded games, and cross-validate it."""
     from playout.formats.files import check_writable
     from playout.formats.models import check_model_name
-    from playout.report.tables import training_summary, training_table
+    from playout.report.learning import training_summary, training_table
 
     if out:
         check_model_name(out)

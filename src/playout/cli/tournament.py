@@ -43,8 +43,8 @@ def command(
 ) -> None:
     """Play a round robin or a gauntlet, on every core."""
     from playout.formats.files import check_writable
+    from playout.report.standings import tournament_tables
     from playout.report.summary import summarise
-    from playout.report.tables import tournament_tables
 
     check_writable(csv)
     with results_alone(), progress_bars() as show:

@@ -23,7 +23,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Tune the champion's plans by self-play."""
-    from playout.report.tables import plans_table
+    from playout.report.learning import plans_table
 
     with progress_bars() as show:
         values = playout.tune(

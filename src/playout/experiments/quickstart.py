@@ -12,7 +12,8 @@ from playout.formats.datasets import load_dataset
 from playout.formats.files import PathLike, locked_folder
 from playout.formats.models import MODEL_SUFFIX, save_model
 from playout.models.training import learn
-from playout.report.tables import Table, record_text, score_text, training_summary, training_table
+from playout.report.learning import training_summary, training_table
+from playout.report.tables import Table, record_text, score_text
 from playout.report.tournament_page import RATINGS_PLOT, write_report
 from playout.runtime.errors import whole_number
 

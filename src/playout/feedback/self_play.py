@@ -16,7 +16,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from playout.arena.entrants import enter, fingerprint, map_fingerprint, name_maps
+from playout.arena.entrants import enter, name_maps
+from playout.arena.fingerprints import fingerprint, map_fingerprint
 from playout.arena.jobs import Job, run_job
 from playout.arena.limits import Limits
 from playout.arena.tournament import Tournament, tournament

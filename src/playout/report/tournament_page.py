@@ -9,8 +9,8 @@ from playout.arena.results import REPLAYS
 from playout.arena.tournament import Tournament
 from playout.formats.plots import plot
 from playout.report.pages import write_page
+from playout.report.standings import tournament_tables
 from playout.report.summary import summarise
-from playout.report.tables import tournament_tables
 from playout.report.viewer import view
 from playout.runtime.errors import InputError
 

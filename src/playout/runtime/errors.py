@@ -6,8 +6,11 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Real
 from pathlib import Path
 from typing import Any
+
+MAX_DURATION = 10**9  # in seconds or milliseconds, which Java holds in 32 bits
 
 
 class InputError(ValueError):
@@ -53,6 +56,14 @@ def whole_number(what: str, value: Any, lowest: int, highest: int) -> int:
     if not lowest <= number <= highest:
         raise InputError(f"{what} must be from {lowest:,} to {highest:,}, not {number:,}")
     return number
+
+
+def duration(what: str, value: Any) -> float:
+    """A time to wait, in any unit."""
+    is_number = isinstance(value, Real)
+    if not (is_number and 0 < value < MAX_DURATION):
+        raise InputError(f"{what} must be above 0 and below {MAX_DURATION:,}, not {value!r}")
+    return float(value)
 
 
 def find_name(name: str, known: Iterable[str]) -> str | None:
