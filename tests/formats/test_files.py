@@ -31,7 +31,9 @@ def write(path, data):
     return path
 
 
-@pytest.mark.parametrize("text", [MAP, "\ufeff" + MAP.replace("\n", " \r\n")])
+@pytest.mark.parametrize(
+    "text", [MAP, "\ufeff" + MAP.replace("\n", " \r\n"), ("\ufeff" + MAP).encode("utf-16-be")]
+)
 def test_a_typed_map(tmp_path, text):
     state = playout.load_state(write(tmp_path / "mine.map", text))
     assert (state.stocks, state.setting.terrain) == ((5, 3), "0010000000001000")
@@ -249,6 +251,8 @@ def test_input_beyond_a_limit_is_refused(tmp_path, games):
         playout.convert("basesWorkers8x8", path := tmp_path / name)
         with pytest.raises(InputError, match="limit of 16,777,216 bytes"):
             playout.load_state(write(path, path.read_bytes() + b" " * 2**24))
+    with pytest.raises(InputError, match="limit of 16,777,216 bytes"):  # so it was not parsed
+        playout.load_state(write(tmp_path / "big.json", b"?" + b" " * 2**24))
     playout.save_replay(games[0], path := tmp_path / "game.xml")
     with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(

@@ -9,13 +9,13 @@ from lxml import etree
 
 from playout.formats import java_xml
 from playout.formats.files import (
+    MAX_FILE_BYTES,
     SAFE_XML,
     PathLike,
     invalid_xml,
     open_file,
     parse_json,
-    read_bytes,
-    read_json,
+    read_text,
     read_xml,
     validate,
     write_bytes,
@@ -66,11 +66,15 @@ def suffix(path: PathLike) -> str:
 def content_of(path: PathLike) -> Content:
     """What an XML or JSON file holds."""
     if suffix(path) == ".json":
-        data = parse_json(read_bytes(path), _Keys | list[msgspec.Raw] | str | float | None)
-        found = (content for key, content in _BY_KEY.items() if getattr(data, key, None))
-        return next(found, Content.OTHER)
+        return json_content(read_text(path, MAX_FILE_BYTES))
     with open_file(path) as file:
         return xml_content(file)
+
+
+def json_content(text: str) -> Content:
+    data = parse_json(text, _Keys | list[msgspec.Raw] | str | float | None)
+    found = (content for key, content in _BY_KEY.items() if getattr(data, key, None))
+    return next(found, Content.OTHER)
 
 
 def xml_content(file: IO[bytes]) -> Content:
@@ -88,12 +92,12 @@ def check_content(found: Content, *wanted: Content) -> None:
 
 def read_document(path: PathLike, *wanted: Content) -> Any:
     """A MapDoc, StateDoc or TableDoc."""
-    content = content_of(path)
-    check_content(content, *wanted)
+    if suffix(path) == ".json":
+        check_content(content := json_content(text := read_text(path)), *wanted)
+        return parse_json(text, _FORMS[content][0])
+    check_content(content := content_of(path), *wanted)  # which reads only the first tag
     schema, from_xml, _ = _FORMS[content]
-    return validate(
-        read_json(path) if suffix(path) == ".json" else from_xml(read_xml(path)), schema
-    )
+    return validate(from_xml(read_xml(path)), schema)
 
 
 def write_document(path: PathLike, content: Content, document: Any) -> None:

@@ -1,6 +1,5 @@
 """Bytes in and out: size limits, XML and JSON parsing, and writes that cannot half happen."""
 
-import json
 import os
 import re
 import uuid
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias, TypeVar
 
 import msgspec
+import webencodings
 from lxml import etree
 
 from playout.runtime.errors import InputError, blame, find_name, unknown_name
@@ -52,26 +52,29 @@ def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
     return data
 
 
-def read_text(path: PathLike) -> str:
+def read_text(path: PathLike, limit: int = MAX_DOCUMENT_BYTES) -> str:
+    return _decode(read_bytes(path, limit))
+
+
+def _decode(data: bytes) -> str:
+    """As UTF-8, unless a byte-order mark says UTF-16."""
     try:
-        return read_bytes(path, MAX_DOCUMENT_BYTES).decode("utf-8-sig")
+        return webencodings.decode(data, webencodings.UTF8, "strict")[0]
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text; save it as UTF-8") from None
 
 
 def read_json(path: PathLike) -> Any:
-    return parse_json(read_bytes(path, MAX_DOCUMENT_BYTES))
+    return parse_json(read_text(path))
 
 
-def parse_json(data: bytes, schema: Any = Any) -> Any:
+def parse_json(data: bytes | str, schema: Any = Any) -> Any:
     """What a schema has no place for takes no memory. Numbers and flags may be text."""
+    text = data if isinstance(data, str) else _decode(data)
     try:
-        text = data.decode(json.detect_encoding(data))
         return msgspec.json.decode(text, type=schema, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(str(error)) from None
-    except UnicodeError as error:
-        raise InputError(f"it is not valid JSON: {error}") from None
     except msgspec.DecodeError as error:
         cause = re.sub(r"byte (\d+)", lambda at: _line_at(text, int(at[1])), str(error))
         raise InputError(

@@ -53,7 +53,7 @@ def _opened(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], Any]]:
         raise InputError(f"it is not a {kind} file")
     try:
         with safetensors.safe_open(as_path(path), "numpy") as file:
-            header = parse_json((file.metadata() or {}).get(_METADATA_KEY, "{}").encode())
+            header = parse_json((file.metadata() or {}).get(_METADATA_KEY, "{}"))
             yield header if isinstance(header, dict) else {}, file
     except (safetensors.SafetensorError, TypeError) as error:
         raise InputError(f"it is not a whole {kind} file: {error}") from None

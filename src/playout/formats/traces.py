@@ -18,16 +18,18 @@ from playout.formats.documents import (
     Content,
     check_content,
     content_of,
+    json_content,
     suffix,
     xml_content,
 )
 from playout.formats.files import (
+    MAX_FILE_BYTES,
     PathLike,
     as_path,
     check_length,
     open_file,
     parse_json,
-    read_bytes,
+    read_text,
     validate,
     write_bytes,
 )
@@ -50,12 +52,13 @@ def read_trace(path: PathLike) -> Trace:
 
 def _parts(path: PathLike) -> Iterator[Any]:
     """The table and then each entry, as their structs or as plain values."""
-    if suffix(path) in JAVA_SUFFIXES:
-        check_content(content_of(path), Content.GAME)
     if suffix(path) == ".json":
-        parts = parse_json(read_bytes(path), schema.TraceDoc)
+        check_content(json_content(text := read_text(path, MAX_FILE_BYTES)), Content.GAME)
+        parts = parse_json(text, schema.TraceDoc)
+        del text
         yield from (parts.utt, *parts.entries)
     elif suffix(path) == ".xml":
+        check_content(content_of(path), Content.GAME)
         with open_file(path) as file:
             yield from java_xml.read_trace(file)
     else:
