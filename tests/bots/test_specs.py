@@ -80,11 +80,28 @@ def test_specs_as_people_type_them(tmp_path, model):
     assert bot_name(" LSI : ms=5") == "lsi:ms=5"
 
 
+@pytest.mark.parametrize("name", ["run,lr=0.1,seed=2/m", "run,depth=3/m", "other,depth=3"])
+def test_a_path_may_look_like_options(tmp_path, model, name):
+    (tmp_path / "run").mkdir()
+    playout.save_model(model, tmp_path / name)
+    bot = playout.make_bot(f"naive-mcts:tree={tmp_path / name},depth=5")
+    assert (bot.programs[1].models[0].digest, bot.options.depth) == (model.digest, 5)
+
+
+def test_a_path_that_could_as_well_be_options_is_refused(tmp_path):
+    (tmp_path / "run").touch()
+    (tmp_path / "run,depth=3").touch()
+    with pytest.raises(InputError, match="is a path, but could be"):
+        playout.make_bot(f"naive-mcts:tree={tmp_path}/run,depth=3")
+
+
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
         ("naive-mtcs", "did you mean 'naive-mcts'"),
         ("naive-mcts:playout=5", "did you mean 'playouts'"),
+        ("naive-mcts:tree=a/b,rolout=c/d", "did you mean 'rollout'"),
+        ("naive-mcts:tree=run,lr=0.1/m", "',lr=' is part of a path, there is no such file"),
         ("naive-mcts:500", "expected key=value"),
         ("naive-mcts:playouts=0", "playouts=0: expected int >= 1"),
         ("naive-mcts:playouts=1.5", "playouts=1.5"),

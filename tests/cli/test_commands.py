@@ -60,6 +60,7 @@ def test_from_games_to_a_model_to_a_bot(result, run):
         ("play worker-rush light-rush", "Player 0 (worker-rush) wins at cycle 205."),
         ("tournament random passive light-rush", "1. light-rush"),
         ("tournament random-biased random --games 99 --sprt 0 50", "H1"),
+        ("", "Commands:"),
         ("list", "epsilon0=0.4"),
         ("list maps", "basesWorkers16x16"),
         ("convert finetuned table.json", "unit table"),
@@ -121,6 +122,13 @@ def test_verify_exits_1_at_a_difference(run, games):
         ("list bost", "did you mean 'bots'"),
         ("quickstart --playouts 0", "playouts"),
         ("quickstart --games 0", "games"),
+        ("tournament random --against papr", "did you mean 'paper'"),
+        ("tournament random passive --map papr", "did you mean 'paper'"),
+        ("train rst --out x", "did you mean 'rts'"),
+        ("play random random --sed 1", "--seed"),
+        ("play random random --seed x", "--seed"),
+        ("play random", "player1"),
+        ("paly", "'play'"),
     ],
 )
 def test_bad_input_exits_2_with_one_line(run, line, cause):

@@ -168,6 +168,13 @@ def test_a_map_that_needs_the_archive_says_so():
         MicroRTSGridModeVecEnv(2, 0)
 
 
+@pytest.mark.parametrize("option", ["map_paths", "cycle_maps"])
+def test_a_view_under_fog_is_no_map(option):
+    state = playout.load_state("basesWorkers8x8")
+    with pytest.raises(InputError, match="view under fog"):
+        MicroRTSGridModeVecEnv(2, 0, **{"map_paths": [state], option: [state.seen_by(0)]})
+
+
 def test_it_works_inside_stable_baselines_wrappers():
     vec_env = pytest.importorskip("stable_baselines3.common.vec_env")
 

@@ -243,6 +243,7 @@ def test_wrong_actions_are_named_and_change_nothing(actions, cause):
         ({"opponent": "Self"}, "number 2 is alone"),
         ({"seat": 2}, "from 0 to 1"),
         ({"seat": np.array([0, 1, 0])}, "the seat must be a whole number"),
+        ({"opponent": "slef"}, "did you mean 'self'"),
         ({"seat": "randm"}, "'random'"),
         ({"reward_weights": [10**400] * 6}, "a reward weight for each"),
         ({"reward_weights": [1]}, "a reward weight for each"),

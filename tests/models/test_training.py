@@ -135,6 +135,9 @@ def test_orders_are_picked_by_bot_or_seat(games):
     )
     with pytest.raises(InputError, match="did you mean 'worker-rush'"):
         size(bot="workerrush")
+    for wrong in ({"features": 5}, {"features": ["hp", 5]}, {"bot": 5}):
+        with pytest.raises(InputError, match=r"given by .*name"):
+            size(**wrong)
 
 
 @pytest.mark.parametrize(("table", "conflicts"), [(1, 1), (2, 3), (3, 1)])

@@ -16,6 +16,7 @@ from playout.bots.registry import (
     bot_name,
     is_built_in,
 )
+from playout.formats.files import as_list
 from playout.formats.maps import PAPER_MAPS, MapLike, TableLike, load_state, map_name
 from playout.rts.state import State
 from playout.runtime.errors import InputError, describe_error
@@ -75,9 +76,10 @@ def name_bots(*groups: Iterable[BotLike] | Mapping[str, BotLike]) -> list[list[E
 def _named(group: Any) -> Iterable[tuple[str, BotLike]]:
     if isinstance(group, Mapping):
         return [(str(name), bot) for name, bot in group.items()]
-    listed = [group] if isinstance(group, str) or not isinstance(group, Iterable) else group
-    bots = [each for bot in listed for each in (PAPER_OPPONENTS if _is_paper(bot) else [bot])]
-    return [(bot_name(bot), bot) for bot in bots]
+    bots = [
+        each for bot in as_list(group) for each in (PAPER_OPPONENTS if _is_paper(bot) else [bot])
+    ]
+    return [(bot_name(bot, [PAPER]), bot) for bot in bots]
 
 
 def _is_paper(item: object) -> bool:
@@ -89,9 +91,9 @@ def load_maps(maps: Any, table: TableLike | None, conflicts: int | None) -> list
     if isinstance(maps, Mapping):
         named: list[tuple[str, MapLike]] = [(str(name), each) for name, each in maps.items()]
     else:
-        listed = [maps] if isinstance(maps, str) or not isinstance(maps, Iterable) else maps
+        listed = as_list(maps)
         sources = [each for item in listed for each in (PAPER_MAPS if _is_paper(item) else [item])]
-        named = [(map_name(source), source) for source in sources]
+        named = [(map_name(source, [PAPER]), source) for source in sources]
     if not named:
         raise InputError("there must be a map")
     return [(name, load_state(source, table, conflicts)) for name, source in named]

@@ -3,11 +3,9 @@
 import copy
 import inspect
 import json
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from msgspec.structs import replace
@@ -20,11 +18,12 @@ from playout.bots.java import JavaBot
 from playout.bots.protocol import Bot, start_game
 from playout.bots.remote import SocketBot
 from playout.bots.searching import Lsi, NaiveMcts, SearchBot
+from playout.bots.specs import split_options
 from playout.formats.files import locate
 from playout.formats.models import BUNDLED_MODELS, load_model
 from playout.models.neural import value_of
 from playout.policies import chance, mind
-from playout.runtime.errors import InputError, blame, choose_name, find_name
+from playout.runtime.errors import InputError, blame, choose_name, find_name, unknown_name
 from playout.runtime.imports import import_factory, import_name
 from playout.runtime.options import read_options
 from playout.runtime.rng import check_seed
@@ -39,7 +38,6 @@ PAPER_OPPONENTS = (
     *("lsi", "naive-mcts"),
 )
 _PLAIN_WEIGHTS = ("random", "uniform", "random-biased")
-_NEXT_OPTION = re.compile(r",(?=\s*[A-Za-z_][\w-]*\s*=)")  # so that a path may hold commas
 
 
 def _by_chance(source: Any, sampler: str = "java", value: Any = None) -> Program:
@@ -50,7 +48,7 @@ def _by_chance(source: Any, sampler: str = "java", value: Any = None) -> Program
         weights, java_sampler = chance.UNIFORM, chance.AMONG_FITTING
     elif name != "random-biased":
         if name:  # so that a misspelt name is held against the plain ones too
-            locate("model", source, BUNDLED_MODELS | dict.fromkeys(_PLAIN_WEIGHTS, Path()))
+            locate("model", source, BUNDLED_MODELS, _PLAIN_WEIGHTS)
         model = load_model(source)
     chosen = java_sampler if sampler == "java" else chance.SHUFFLED_AMONG_FITTING
     has_none = value is None or (isinstance(value, str) and value.lower() == "none")
@@ -194,23 +192,23 @@ BOTS = {
 }
 
 
-def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
+def parse_spec(spec: str, also: Sequence[str] = ()) -> tuple[str, dict[str, str]]:
+    """`also` has the other names that the caller takes, of which `spec` may be a misspelling."""
     name, _, rest = spec.partition(":")
-    name, given = choose_name("bot", name.strip().replace("_", "-"), BOTS), {}
-    for option in _NEXT_OPTION.split(rest) if rest.strip() else ():
-        key, _, value = (part.strip() for part in option.partition("="))
-        if not key or not value:
-            raise InputError(f"{spec}: expected key=value, not {option!r}")
-        if key in given:
-            raise InputError(f"{spec}: {key} is given twice")
-        given[key] = value
-    return name, given
+    name = name.strip().replace("_", "-")
+    kind = find_name(name, BOTS)
+    if kind is None:
+        raise unknown_name("bot", name, [*BOTS, *also])
+    if not rest.strip():
+        return kind, {}
+    with blame(spec):
+        return kind, split_options(rest, BOTS[kind].schema)
 
 
-def bot_name(bot: BotLike) -> str:
+def bot_name(bot: BotLike, also: Sequence[str] = ()) -> str:
     """What results and replays call a bot: its spec, its `name`, or its class's name."""
     if isinstance(bot, str):
-        return _spell(*parse_spec(bot))
+        return _spell(*parse_spec(bot, also))
     name = getattr(bot, "name", None)
     return name if isinstance(name, str) else type(bot).__name__
 

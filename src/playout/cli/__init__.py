@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
 
@@ -34,7 +34,6 @@ _INTERRUPT_AGAIN_SECONDS = 0.05
 
 app = typer.Typer(
     help="Learned tree search for real-time games.",
-    no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -84,7 +83,14 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a name's letters
     try:
-        app(prog_name="playout")
+        status = app(None if sys.argv[1:] else ["--help"], "playout", standalone_mode=False)
+    except typer.TyperException as error:
+        _refuse(error.format_message())
     except InputError as error:
-        print(f"error: {' '.join(str(error).splitlines())}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _refuse(str(error))
+    sys.exit(status or 0)
+
+
+def _refuse(cause: str) -> NoReturn:
+    print(f"error: {' '.join(cause.splitlines())}", file=sys.stderr)
+    sys.exit(BAD_INPUT)

@@ -257,8 +257,9 @@ def _make_bots(opponents: list[BotLike], encoding: Encoding) -> list[Any]:
     read = cache(bot_factory)
 
     def make(opponent: BotLike) -> Any:
+        name = bot_name(opponent, [SELF])
         bot = check_bot((read(opponent) if isinstance(opponent, str) else bot_factory(opponent))())
-        with blame(bot_name(opponent)):
+        with blame(name):
             for program in getattr(bot, "programs", ()):
                 program.check_fits(encoding.table)
         return bot

@@ -1,6 +1,5 @@
 """MicroRTS-Py's vector environment, for the scripts and weights that were made with it."""
 
-import os
 from collections.abc import Sequence
 from itertools import count, cycle
 from pathlib import PurePosixPath
@@ -17,7 +16,7 @@ from playout.envs.encoding import Encoding, reward_weights
 from playout.envs.rows import MAX_ROWS, SELF, as_actions
 from playout.envs.vector import METADATA
 from playout.formats.archive import fetched_file
-from playout.formats.files import as_path
+from playout.formats.files import as_list, as_path, exists
 from playout.formats.maps import MAP_NAMES, load_state
 from playout.formats.pictures import draw_state
 from playout.formats.schema import table_doc
@@ -81,6 +80,8 @@ class MicroRTSGridModeVecEnv:
             each if hasattr(each, "decide") or not callable(each) else each(table) for each in ai2s
         ]
         self._batch = Batch(first, [SELF] * num_selfplay_envs + bots, encoding, max_steps)
+        for start in dict.fromkeys(first + later):
+            self._batch.check_fits(start)
         self._maps, self._later_maps = [first[rows[0]] for rows in self._batch.rows], cycle(later)
         self.seed(seed)
         self._describe(encoding)
@@ -182,9 +183,7 @@ class MicroRTSGridModeVecEnv:
 
 def _load_maps(first: Any, later: Any, slots: int) -> tuple[list[State], list[State]]:
     """The map of each slot, and those of later episodes."""
-    first, later = (
-        [each] if isinstance(each, str | os.PathLike) else list(each) for each in (first, later)
-    )
+    first, later = as_list(first), as_list(later)
     if len(first) not in (1, slots):
         raise InputError(f"map_paths needs one path, or {slots}, not {len(first)}")
     maps = {path: load_state(_find_map(path), 1, 1) for path in dict.fromkeys(first + later)}
@@ -195,7 +194,7 @@ def _load_maps(first: Any, later: Any, slots: int) -> tuple[list[State], list[St
 
 def _find_map(path: Any) -> Any:
     """A path under maps/ that is not here is one of those that came with MicroRTS-Py."""
-    if isinstance(path, State) or as_path(path).exists():
+    if isinstance(path, State) or exists(path):
         return path
     name = PurePosixPath(as_path(path).as_posix())
     if name.parts[:1] != ("maps",):

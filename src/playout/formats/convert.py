@@ -31,7 +31,7 @@ def convert(source: PathLike, target: PathLike, table: TableLike = 1) -> Content
     if is_map_name(source):
         save_map(load_state(source, table), target)
         return Content.MAP
-    path = locate("name", source, BUNDLED_MAPS | BUNDLED_MODELS)
+    path = locate("name", source, BUNDLED_MAPS | BUNDLED_MODELS, TABLE_NAMES)
     with blame(path):
         content = content_of_file(path)
     match content:

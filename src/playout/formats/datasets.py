@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from playout.formats.files import PathLike
+from playout.formats.files import PathLike, as_list
 from playout.formats.replays import find_games, read_game
 from playout.models.dataset import Dataset, DatasetBuilder
 from playout.rts.replay import Replay, Trace
@@ -23,10 +23,14 @@ def load_dataset(
     `player` keeps one seat's orders. `bot` keeps one bot's: it is a whole spec, or a name that
     stands for all its specs. `progress` is called with the games read and their total.
     """
-    builder = DatasetBuilder(features)
+    names = as_list(features)
+    if not all(isinstance(each, str) for each in names):
+        raise InputError(f"features are given by name, such as 'fs2', not {features!r}")
+    if not isinstance(bot, str | None):
+        raise InputError(f"the bot is given by its name or spec, not {bot!r}")
+    builder = DatasetBuilder(features if isinstance(features, str) else names)
     seats: tuple[int, ...] = (0, 1) if player is None else (check_player(player),)
-    given = [games] if isinstance(games, str) or not isinstance(games, Iterable) else list(games)
-    given = [getattr(each, "replay", each) for each in given]  # a game's result will do
+    given = [getattr(each, "replay", each) for each in as_list(games)]  # a game's result will do
     files = find_games([each for each in given if not isinstance(each, Replay)])
     sources: list[PathLike | Replay] = [
         *files,

@@ -3,7 +3,7 @@
 import os
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeAlias, TypeVar
@@ -33,6 +33,16 @@ def as_path(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected a file's path, not {path!r}")
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
+
+
+def exists(path: PathLike) -> bool:
+    """False for a name that no file could have, too."""
+    return os.path.exists(as_path(path))  # noqa: PTH110 (Path's own raises for a long name)
+
+
+def as_list(given: Any) -> list[Any]:
+    """One name, path or object, or several."""
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
 
 
 def check_length(size: int, limit: int = MAX_FILE_BYTES, what: str = "it") -> None:
@@ -163,8 +173,13 @@ def bundled_files(folder: str) -> dict[str, Path]:
     }
 
 
-def locate(what: str, source: PathLike, bundled: Mapping[str, Path]) -> Path:
-    """The file that a bundled name or a path stands for. Names come first; './name' is a path."""
+def locate(
+    what: str, source: PathLike, bundled: Mapping[str, Path], also: Iterable[str] = ()
+) -> Path:
+    """The file that a bundled name or a path stands for. Names come first; './name' is a path.
+
+    `also` has the other names that the caller takes, of which `source` may be a misspelling.
+    """
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a {what} is given by its name or its file, not {source!r}")
     if isinstance(source, str) and (name := find_name(source, bundled)):
@@ -175,7 +190,7 @@ def locate(what: str, source: PathLike, bundled: Mapping[str, Path]) -> Path:
             return path
         if path.suffix or path.name != str(source):
             raise InputError("no such file")
-    raise unknown_name(what, str(source), bundled)
+    raise unknown_name(what, str(source), [*bundled, *also])
 
 
 @contextmanager

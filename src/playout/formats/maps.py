@@ -1,7 +1,7 @@
 """Maps, states and unit tables, by name or from files."""
 
-import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TypeAlias
 from playout.formats import schema
 from playout.formats.archive import fetched_maps, is_fetched
 from playout.formats.documents import JAVA_SUFFIXES, Content, read_document, suffix, write_document
-from playout.formats.files import PathLike, bundled_files, locate, read_text, write_bytes
+from playout.formats.files import PathLike, bundled_files, exists, locate, read_text, write_bytes
 from playout.formats.text_map import format_map, parse_map
 from playout.rts.generator import generate_position
 from playout.rts.position import Position
@@ -57,7 +57,7 @@ def load_table(table: TableLike = 1, conflicts: int | None = None) -> UnitTable:
     if isinstance(table, int) or (isinstance(table, str) and table.isdecimal()):
         table = standard_table(int(table))
     if not isinstance(table, UnitTable):
-        path = locate("unit table", table, dict.fromkeys(TABLE_NAMES, Path()))
+        path = locate("unit table", table, {}, TABLE_NAMES)
         with blame(path):
             table = schema.table_from(read_document(path, Content.TABLE))
     return table if conflicts is None else replace(table, conflicts=conflicts)
@@ -110,15 +110,15 @@ def is_map_name(source: PathLike) -> bool:
     if not isinstance(source, str):
         return False
     is_known = _generated(source) or find_name(source, MAP_NAMES)
-    return bool(is_known or (not os.path.exists(source) and find_name(source, fetched_maps())))  # noqa: PTH110 (Path's own raises for a long name)
+    return bool(is_known or (not exists(source) and find_name(source, fetched_maps())))
 
 
-def _locate_map(source: PathLike) -> Path:
+def _locate_map(source: PathLike, also: Sequence[str] = ()) -> Path:
     try:
-        return locate("map", source, MAP_NAMES)
+        return locate("map", source, MAP_NAMES, also)
     except InputError as error:
         if is_fetched():
-            return locate("map", source, MAP_NAMES | fetched_maps())
+            return locate("map", source, MAP_NAMES | fetched_maps(), also)
         raise InputError(f"{error} (`playout fetch` brings microRTS's own maps)") from None
 
 
@@ -146,13 +146,14 @@ def _read(path: Path, table: UnitTable) -> State:
 _read_bundled = lru_cache(maxsize=64)(_read)
 
 
-def map_name(source: MapLike) -> str:
-    """What results and replays call a map."""
+def map_name(source: MapLike, also: Sequence[str] = ()) -> str:
+    """What results and replays call a map. `also` is as in `locate`."""
     if isinstance(source, State):
         return f"state{source.width}x{source.height}"
     if _generated(source):
         return "generated{}x{}-{}".format(*_generated(source))
-    return (isinstance(source, str) and find_name(source, MAP_NAMES)) or _locate_map(source).stem
+    bundled = isinstance(source, str) and find_name(source, MAP_NAMES)
+    return bundled or _locate_map(source, also).stem
 
 
 def save_state(state: State, path: PathLike) -> None:

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -17,6 +16,7 @@ from playout.formats.documents import suffix
 from playout.formats.files import (
     MAX_DOCUMENT_BYTES,
     PathLike,
+    as_list,
     as_path,
     check_length,
     check_version,
@@ -159,9 +159,8 @@ def save_replay(replay: Any, path: PathLike) -> None:
 
 def find_games(sources: PathLike | Iterable[PathLike]) -> list[Path]:
     """The files named, and the recorded games anywhere under the folders named, each once."""
-    paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
     found: dict[Path, Path] = {}
-    for path in map(as_path, paths):
+    for path in map(as_path, as_list(sources)):
         with blame(path):
             games = list(_games_under(path)) if path.is_dir() else [path]
             if not games:

@@ -15,6 +15,7 @@ from playout.moba.simulator import Moba
 from playout.runtime.errors import InputError, blame, unknown_name
 from playout.runtime.imports import import_factory
 
+_GAMES = ("moba", "rts", "gym:ID", "FILE.npz", "package.module:factory")
 _NEEDED, _OPTIONAL = ("P", "R", "gamma"), ("initial", "terminal", "legal")
 
 
@@ -35,10 +36,12 @@ def load_simulator(source: Any) -> Any:
         from playout.mdp.gym import from_gymnasium  # Gymnasium is slow to import
 
         return from_gymnasium(rest)
-    if not rest or kind.startswith("."):
-        raise unknown_name(
-            "game", str(source), ["moba", "gym:ID", "FILE.npz", "package.module:factory"]
+    if kind.lower() == "rts" and not rest:
+        raise InputError(
+            "rts is no simulator: it is trained by self-play, and measured in tournaments"
         )
+    if not rest or kind.startswith("."):
+        raise unknown_name("game", str(source), _GAMES)
     with blame(source):
         factory = import_factory(str(source))
     return as_simulator(factory())
