@@ -25,6 +25,7 @@ from playout.cli import (
     verify,
     view,
 )
+from playout.cli.collector import put_off_full_passes
 from playout.cli.output import announce_compiling
 from playout.runtime import VERSION
 from playout.runtime.errors import InputError
@@ -78,6 +79,7 @@ def _repeat_lost_interrupt(lost: Any) -> None:
 
 
 def main() -> None:
+    put_off_full_passes()
     sys.unraisablehook = _repeat_lost_interrupt
     sys.path.append(os.curdir)  # for users' own bots and simulators
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":

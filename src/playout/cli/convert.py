@@ -5,6 +5,7 @@ from typer import Argument
 
 import playout
 from playout.cli import options
+from playout.cli.collector import skip_pass_at_exit
 from playout.cli.output import print_json
 
 
@@ -15,6 +16,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Write a file in another format."""
+    skip_pass_at_exit()
     content = playout.convert(source, target, table)
     if as_json:
         print_json({"content": content, "file": str(target)})

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import playout
 from playout.cli import options
+from playout.cli.collector import skip_pass_at_exit
 from playout.cli.output import print_json, print_tables, progress_bars
 
 
@@ -28,6 +29,7 @@ def command(
     from playout.formats.models import check_model_name
     from playout.report.learning import training_summary, training_table
 
+    skip_pass_at_exit()
     if out:
         check_model_name(out)
         check_writable(out)

@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Argument
 
 from playout.cli import options
+from playout.cli.collector import skip_pass_at_exit
 from playout.cli.output import print_json, print_tables
 from playout.runtime.errors import choose_name
 
@@ -16,6 +17,7 @@ def command(
     """List the bots, and the maps, models and feature sets."""
     from playout.report.catalogue import catalogue, catalogue_table
 
+    skip_pass_at_exit()
     listed = catalogue()
     if what:
         what = choose_name("list", what, listed)

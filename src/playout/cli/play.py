@@ -5,6 +5,7 @@ from typer import Argument, Option
 
 import playout
 from playout.cli import options
+from playout.cli.collector import skip_pass_at_exit
 from playout.cli.output import print_json, results_alone
 
 
@@ -26,9 +27,12 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play one game."""
+    from playout.bots.registry import is_built_in
     from playout.formats.files import check_writable
     from playout.formats.replays import check_game_name
 
+    if is_built_in(player0) and is_built_in(player1):
+        skip_pass_at_exit()
     if save:
         check_game_name(save)
         check_writable(save)

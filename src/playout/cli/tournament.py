@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import playout
 from playout.cli import options
+from playout.cli.collector import skip_pass_at_exit
 from playout.cli.output import print_json, print_tables, progress_bars, results_alone
 
 
@@ -46,6 +47,7 @@ def command(
     from playout.report.standings import tournament_tables
     from playout.report.summary import summarise
 
+    skip_pass_at_exit()  # users' bots play in other processes
     check_writable(csv)
     with results_alone(), progress_bars() as show:
         result = playout.tournament(

@@ -6,6 +6,7 @@ from typer import Argument, Exit
 
 import playout
 from playout.cli import options
+from playout.cli.collector import skip_pass_at_exit
 from playout.cli.output import print_json, progress_bars
 
 DIFFERENT = 1
@@ -18,6 +19,7 @@ def command(
     """Play recorded games again, and exit with 1 at the first difference."""
     from playout.formats.replays import find_games, verify_game
 
+    skip_pass_at_exit()
     paths, verified, difference = find_games(replays), 0, None
     with progress_bars() as show:
         try:

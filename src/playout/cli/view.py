@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import playout
 from playout.cli import options
+from playout.cli.collector import skip_pass_at_exit
 from playout.cli.output import print_json
 
 
@@ -21,6 +22,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Write a page that plays a game. At a terminal, with no --out, it opens in the browser."""
+    skip_pass_at_exit()
     page = out or Path(f"{Path(file).name}.html")
     playout.view(file, model, table).save(page)
     if as_json:
