@@ -59,6 +59,16 @@ def test_a_bot_cannot_see_the_games_random_numbers():
     assert int(result.replay.initial_state().rng[0]) not in seen
 
 
+def test_a_game_is_not_disturbed_by_games_before_or_inside_it():
+    class Dreamer(Recorder):
+        def observe(self, state, player):
+            if state.time % 50 == 1:
+                playout.play("light-rush", "worker-rush", "basesWorkers16x16", max_cycles=99)
+
+    games = [playout.play(bot, "worker-rush").replay for bot in (Recorder(), Dreamer(), Recorder())]
+    assert games[0].orders.tolist() == games[1].orders.tolist() == games[2].orders.tolist()
+
+
 def test_a_bad_answer_names_the_bot_and_cycle():
     class Forgetful:
         def decide(self, state, player):

@@ -1,6 +1,7 @@
 """One game between any two bots."""
 
 import copy
+from contextlib import closing
 
 from playout.arena.limits import IDLE_CYCLES, MAX_CYCLES, Limits
 from playout.arena.match import GameResult, Match
@@ -37,4 +38,5 @@ def play(
     if bots[0] is bots[1]:
         bots[1] = copy.deepcopy(bots[1])
     names = bot_name(player0), bot_name(player1)
-    return Match(start, bots, names, limits).play(seed, map_name(map))
+    with closing(Match(start, bots, names, limits)) as match:
+        return match.play(seed, map_name(map))

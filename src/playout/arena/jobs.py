@@ -54,6 +54,7 @@ def run_job(job: Job) -> Batch:
     with ExitStack() as stack:
         bots = [stack.enter_context(_seated(each, job.limits)) for each in job.players]
         match = Match(job.start, bots, job.names, job.limits, is_refereed=True)
+        stack.callback(match.close)
         about = job.map, job.names, job.games, job.seeds
         if all(each.is_compiled for each in job.players) and not job.keeps_replays:
             match.play_many(job.seeds)

@@ -22,7 +22,7 @@ from playout.runtime.memory import Array, allocate, view
 from playout.runtime.workers import check_not_stopped
 
 _LOG_ROOM = 2**12
-_NO_ORDERS = np.empty(0, ORDER)
+_NO_ORDERS, _NOTHING = np.empty(0, ORDER), allocate(0)
 
 
 @dataclass(frozen=True)
@@ -48,21 +48,10 @@ class GameResult(Viewable):
 @cache
 def load_game_loop() -> None:
     """Compile it, or load it from the cache."""
-    nothing, no_seeds = allocate(0), np.empty(0, np.int64)
-    game, pair = allocate(GAME.itemsize), (nothing, nothing)
-    outcomes = np.empty(0, OUTCOME)
+    buffers = _NOTHING, _NOTHING, _NOTHING, allocate(GAME.itemsize)
+    players = [(_NOTHING, _NOTHING)] * 3
     run_games(
-        nothing,
-        nothing,
-        nothing,
-        game,
-        pair,
-        pair,
-        pair,
-        no_seeds,
-        outcomes,
-        _NO_ORDERS,
-        _NO_ORDERS,
+        *buffers, *players, np.empty(0, np.int64), np.empty(0, OUTCOME), _NO_ORDERS, _NO_ORDERS
     )
 
 
@@ -71,9 +60,23 @@ def is_compiled(bot: Any) -> bool:
     return type(bot) is CompiledBot
 
 
+class _Memory:
+    """What the game loop works in. Its pages cost more to map than a short game does to play."""
+
+    def __init__(self) -> None:
+        self.minds = tuple(allocate(MIND.itemsize, zeroed=False) for _ in range(2))
+        self.buffer = allocate(GAME.itemsize)
+        self.game = view(self.buffer, GAME)[0]
+
+
+_spare_memory: list[_Memory] = []  # at most as many as there have been matches at once
+
+
 class Match:
     """After a run, `outcomes` has an OUTCOME record for each game, and `seconds` ([game, player])
     its thinking times. Compiled bots are too quick to time: they share the game loop's own time.
+
+    After `close`, the next match takes over its memory.
     """
 
     def __init__(
@@ -86,7 +89,9 @@ class Match:
     ) -> None:
         limits.check_fits(start)
         self._start, self._state, self._names = start, start.clone(), names
-        self._sights = tuple(allocate(limits.fog * sight_bytes(len(start.buffer))) for _ in bots)
+        self._sights = tuple(
+            allocate(sight_bytes(len(start.buffer))) if limits.fog else _NOTHING for _ in bots
+        )
         self._seats = [
             Seat(bot, names[player], player, limits, is_refereed)
             for player, bot in enumerate(bots)
@@ -94,13 +99,22 @@ class Match:
         ]
         programs = [bot.program if is_compiled(bot) else Program(OUTSIDE) for bot in bots]
         self._policies = tuple(program.policy for program in programs)
-        self._minds = tuple(program.new_mind(start.table) for program in programs)
-        self._buffer = allocate(GAME.itemsize)
-        self._game = view(self._buffer, GAME)[0]
+        try:
+            self._memory = memory = _spare_memory.pop()
+        except IndexError:
+            self._memory = memory = _Memory()
+        self._minds, self._buffer, self._game = memory.minds, memory.buffer, memory.game
+        for program, mind in zip(programs, self._minds, strict=True):
+            program.new_mind(start.table, mind)
+        self._buffer.fill(0)
         self._game["max_cycles"], self._game["idle_cycles"] = limits.max_cycles, limits.idle_cycles
         self._game["has_fog"] = limits.fog
         self._log = np.empty(_LOG_ROOM + start.setting.capacity, ORDER)
         load_game_loop()  # so that compiling is not counted as thinking
+
+    def close(self) -> None:
+        _spare_memory.append(self._memory)
+        del self._memory, self._minds, self._buffer, self._game
 
     def play_many(self, seeds: Array) -> None:
         """Games between compiled bots, with no Python between them."""
@@ -135,18 +149,17 @@ class Match:
         game["index"], game["is_under_way"], game["is_recording"] = 0, False, record
         fixed = self._start.setting.rules, self._start.buffer, self._state.buffer, self._buffer
         players = self._policies, self._minds, self._sights
-        given, logged, status, in_loop = _NO_ORDERS, [], None, 0.0
+        given, logged, status, self._in_loop = _NO_ORDERS, [], None, 0.0
         while status != FINISHED and not self._is_forfeited():
             check_not_stopped()
             started = time.thread_time()
             status = run_games(*fixed, *players, seeds, self.outcomes, given, self._log)
-            in_loop += time.thread_time() - started
+            self._in_loop += time.thread_time() - started
             self._state.changed()
             if status == NEEDS_ORDERS:
                 given = self._ask_seats()
             else:
                 logged.append(self._drain_log())
-        self._count_time(in_loop)
         return join_records(logged if status == FINISHED else [*logged, self._drain_log()])
 
     def _drain_log(self) -> Array:
@@ -170,8 +183,10 @@ class Match:
             self.outcomes["cycles"] = self._state.time
         return bool(losers)
 
-    def _count_time(self, in_loop: float) -> None:
+    @property
+    def seconds(self) -> Array:
         decisions = self.outcomes["decisions"]
-        self.seconds = decisions * (in_loop / max(decisions.sum(), 1))
+        seconds = decisions * (self._in_loop / max(decisions.sum(), 1))
         for seat in self._seats:
-            self.seconds[:, seat.player] = seat.seconds
+            seconds[:, seat.player] = seat.seconds
+        return seconds

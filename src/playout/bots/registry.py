@@ -5,7 +5,7 @@ import inspect
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 from msgspec.structs import replace
@@ -37,6 +37,7 @@ PAPER_OPPONENTS = (
     *("random", "random-biased", "worker-rush", "light-rush", "heavy-rush", "ranged-rush"),
     *("lsi", "naive-mcts"),
 )
+_OUTSIDERS = ("python", "java", "socket")
 _PLAIN_WEIGHTS = ("random", "uniform", "random-biased")
 
 
@@ -194,15 +195,15 @@ BOTS = {
 
 def parse_spec(spec: str, also: Sequence[str] = ()) -> tuple[str, dict[str, str]]:
     """`also` has the other names that the caller takes, of which `spec` may be a misspelling."""
+    if spec in BOTS:
+        return spec, {}
     name, _, rest = spec.partition(":")
     name = name.strip().replace("_", "-")
     kind = find_name(name, BOTS)
     if kind is None:
         raise unknown_name("bot", name, [*BOTS, *also])
-    if not rest.strip():
-        return kind, {}
     with blame(spec):
-        return kind, split_options(rest, BOTS[kind].schema)
+        return kind, split_options(rest, BOTS[kind].schema) if rest.strip() else {}
 
 
 def bot_name(bot: BotLike, also: Sequence[str] = ()) -> str:
@@ -224,7 +225,7 @@ def _spell(name: str, given: dict[str, Any]) -> str:
 def is_built_in(bot: BotLike) -> bool:
     """Whether it is all our code, which cannot hang. A subclass may, so it is not."""
     if isinstance(bot, str):
-        return parse_spec(bot)[0] not in ("python", "java", "socket")
+        return parse_spec(bot)[0] not in _OUTSIDERS
     return type(bot) in (CompiledBot, NaiveMcts, Lsi, Champion)
 
 
@@ -239,7 +240,17 @@ def bot_factory(bot: BotLike, **extra: Any) -> Factory:
     if not isinstance(bot, str):
         return partial(copy.deepcopy, check_bot(bot))
     name, given = parse_spec(bot)
-    given |= extra
+    is_fixed = not given and not extra and name not in _OUTSIDERS
+    return _prepare_fixed(name) if is_fixed else _prepare(name, given | extra)
+
+
+@cache
+def _prepare_fixed(name: str) -> Factory:
+    """With no options, a built-in bot reads no file that could change."""
+    return _prepare(name, {})
+
+
+def _prepare(name: str, given: dict[str, Any]) -> Factory:
     with blame(spelt := _spell(name, given)):
         return BOTS[name].prepare(given, spelt)
 
