@@ -8,9 +8,10 @@ import safetensors.numpy
 
 import playout
 from playout import InputError, MismatchError
+from playout.formats import wire
 from playout.formats.replays import find_games, verify_game
 from tests.fuzz import KINDS, fuzz
-from tests.support import DATA, needs_data, random_state
+from tests.support import DATA, board, needs_data, random_state
 
 MAP = """playout-map 1
 stock 5 3   // a comment
@@ -121,6 +122,20 @@ def test_an_xml_file_cannot_pull_in_another(tmp_path):
     head = f'<!DOCTYPE x [<!ENTITY e SYSTEM "{other.as_uri()}">]>'
     with pytest.raises(InputError, match="0 cells"):
         playout.load_state(write(path, head + path.read_text().replace(other.read_text(), "&e;")))
+
+
+def test_any_name_of_a_unit_type_survives_xml(tmp_path):
+    name, table = """<a b="é'/>  &amp;""", playout.load_table()
+    table = replace(table, types=(*table.types, playout.UnitType(name)))
+    state = board((name, 0, 0, 0), ("Worker", 1, 3, 3), table=table)
+    game = playout.play("passive", "passive", state, max_cycles=2).replay
+    playout.save_replay(game, tmp_path / "a.xml")
+    assert playout.load_replay(tmp_path / "a.xml").end == game.end
+    assert wire.decode_table(wire.encode_table(table, "xml")) == table
+    playout.save_replay(game, path := tmp_path / "a.json")
+    write(path, path.read_bytes().replace(b'"type":"Worker"', rb'"type":"\u0001"'))
+    with pytest.raises(InputError, match="XML cannot hold"):
+        playout.convert(path, tmp_path / "b.xml")
 
 
 def test_a_game_survives_every_format(tmp_path, games):

@@ -104,6 +104,6 @@ def write_document(path: PathLike, content: Content, document: Any) -> None:
     if suffix(path) == ".json":
         write_bytes(path, msgspec.json.encode(document) + b"\n")
     elif suffix(path) == ".xml":
-        write_bytes(path, java_xml.to_bytes(_FORMS[content][2](msgspec.to_builtins(document))))
+        write_bytes(path, _FORMS[content][2](document) + b"\n")
     else:
         raise InputError(f"{path}: a {content} is saved as {' or '.join(JAVA_SUFFIXES)}")

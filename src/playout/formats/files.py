@@ -119,7 +119,7 @@ def attributes(element: Element) -> dict[Any, Any]:
 
 
 def child(element: Element, tag: str) -> Element:
-    found = element.find(tag)
+    found = next(element.iterchildren(tag), None)
     if found is None:
         raise InputError(f"<{element.tag}> on line {element.sourceline} has no <{tag}>")
     return found

@@ -1,9 +1,12 @@
-"""microRTS's XML, to and from plain values in the shape of its JSON."""
+"""microRTS's XML: read as plain values in the shape of its JSON, and written from documents."""
 
+import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import IO, Any, TypeAlias, cast
 
 from lxml import etree
+from msgspec import to_builtins
 
 from playout.formats.files import (
     MAX_DOCUMENT_BYTES,
@@ -13,6 +16,18 @@ from playout.formats.files import (
     check_length,
     child,
     invalid_xml,
+)
+from playout.formats.schema import (
+    ActionDoc,
+    AnswerDoc,
+    EntryDoc,
+    GivenDoc,
+    MapDoc,
+    PlayerDoc,
+    RunningDoc,
+    StateDoc,
+    TableDoc,
+    UnitDoc,
 )
 from playout.runtime.errors import InputError
 
@@ -26,6 +41,8 @@ TRACE_TAG = "rts.Trace"
 _ENTRY_TAG = "rts.TraceEntry"
 _ANSWER_TAG = "PlayerAction"
 _CHUNK_BYTES = 2**16
+_MOST_KEPT = 2**14  # of the elements written: the units of the fullest map
+_INDENT = b"\n  "
 _TYPE_LISTS = ("produces", "producedBy")
 
 
@@ -99,64 +116,81 @@ def _drop_before(element: Element) -> None:
             del parent[0]
 
 
-def _element(tag: str, values: Plain, children: Iterable[Element] = ()) -> Element:
-    """An element whose attributes are those of `values` that are numbers, flags or text."""
+# Elements are written as bytes, so that the many which a trace repeats are made only once.
+
+
+def _leaf(tag: str, values: Plain, text: str | None = None) -> bytes:
+    """Its attributes are those of `values` that are numbers, flags or text. lxml escapes them."""
     texts = {
         key: str(value).lower() if isinstance(value, bool) else str(value)
         for key, value in values.items()
-        if isinstance(value, int | str) and key != "terrain"
+        if isinstance(value, int | str)
     }
-    element = etree.Element(tag, texts)
-    element.extend(children)
-    return element
+    try:
+        element = etree.Element(tag, texts)
+        element.text = text
+    except ValueError:
+        raise InputError(f"a <{tag}> has a control character, which XML cannot hold") from None
+    return etree.tostring(element, encoding="utf-8")
 
 
-def map_element(board: Plain) -> Element:
-    terrain = etree.Element("terrain")
-    terrain.text = board["terrain"]
-    players = _element("players", {}, (_element("rts.Player", each) for each in board["players"]))
-    units = _element("units", {}, (_element("rts.units.Unit", each) for each in board["units"]))
-    return _element(MAP_TAG, board, [terrain, players, units])
+def _branch(tag: str, values: Plain, children: Iterable[bytes]) -> bytes:
+    empty = _leaf(tag, values) if values else f"<{tag}/>".encode()
+    if inside := b"\n".join(children).replace(b"\n", _INDENT):
+        return b"%b>%b%b\n</%b>" % (empty.removesuffix(b"/>"), _INDENT, inside, tag.encode())
+    return empty
 
 
-def state_element(state: Plain, tag: str = STATE_TAG, action_tag: str = "unitAction") -> Element:
-    actions = (
-        _element(action_tag, each, [_element("UnitAction", each["action"])])
-        for each in state["actions"]
+@lru_cache(maxsize=_MOST_KEPT)
+def _item(tag: str, document: PlayerDoc | UnitDoc | ActionDoc) -> bytes:
+    return _leaf(tag, to_builtins(document))
+
+
+@lru_cache(maxsize=_MOST_KEPT)
+def _order(tag: str, order: RunningDoc | GivenDoc | AnswerDoc) -> bytes:
+    return _branch(tag, to_builtins(order), [_item("UnitAction", order.action)])
+
+
+def map_element(board: MapDoc) -> bytes:
+    parts = (
+        _leaf("terrain", {}, board.terrain),
+        _branch("players", {}, [_item("rts.Player", each) for each in board.players]),
+        _branch("units", {}, [_item("rts.units.Unit", each) for each in board.units]),
     )
-    return _element(tag, state, [map_element(state["pgs"]), _element("actions", {}, actions)])
+    return _branch(MAP_TAG, {"width": board.width, "height": board.height}, parts)
 
 
-def table_element(table: Plain) -> Element:
+def state_element(
+    state: StateDoc | EntryDoc, tag: str = STATE_TAG, action_tag: str = "unitAction"
+) -> bytes:
+    actions = _branch("actions", {}, [_order(action_tag, each) for each in state.actions])
+    return _branch(tag, {"time": state.time}, [map_element(state.pgs), actions])
+
+
+def table_element(table: TableDoc) -> bytes:
+    plain = to_builtins(table)
     types = (
-        _element(
+        _branch(
             "rts.units.UnitType",
             each,
-            (_element(key, {"type": name}) for key in _TYPE_LISTS for name in each[key]),
+            (_leaf(key, {"type": name}) for key in _TYPE_LISTS for name in each[key]),
         )
-        for each in table["unitTypes"]
+        for each in plain["unitTypes"]
     )
-    return _element(TABLE_TAG, table, types)
+    return _branch(TABLE_TAG, plain, types)
 
 
-def answer_element(orders: list[Plain]) -> Element:
-    actions = (
-        _element("action", each, [_element("UnitAction", each["unitAction"])]) for each in orders
-    )
-    return _element(_ANSWER_TAG, {}, actions)
+def answer_element(orders: list[AnswerDoc]) -> bytes:
+    return _branch(_ANSWER_TAG, {}, (_order("action", each) for each in orders))
 
 
-def write_trace(file: IO[bytes], table: Plain, entries: Iterable[Plain]) -> None:
-    with etree.xmlfile(file, encoding="utf-8") as xml, xml.element(TRACE_TAG):
-        xml.write("\n", table_element(table), pretty_print=True)
-        with xml.element("entries"):
-            for entry in entries:
-                xml.write(state_element(entry, _ENTRY_TAG, "action"), pretty_print=True)
+def write_trace(file: IO[bytes], table: TableDoc, entries: Iterable[EntryDoc]) -> None:
+    file.write(b"<%b>\n%b\n<entries>" % (TRACE_TAG.encode(), table_element(table)))
+    for entry in entries:
+        file.write(state_element(entry, _ENTRY_TAG, "action") + b"\n")
+    file.write(b"</entries></%b>" % TRACE_TAG.encode())
 
 
-def to_bytes(element: Element) -> bytes:
-    return etree.tostring(element, encoding="utf-8", pretty_print=True)
-
-
-def to_line(element: Element) -> bytes:
-    return etree.tostring(element)
+def to_line(element: bytes) -> bytes:
+    """On one line, and in ASCII, whatever the reader's encoding."""
+    return re.sub(r"\n *", "", element.decode()).encode("ascii", "xmlcharrefreplace")

@@ -134,7 +134,7 @@ def load_board(source: PathLike, table: UnitTable | None = None) -> Position:
         document = read_document(path, Content.MAP, Content.STATE)
         if isinstance(document, schema.MapDoc):
             return schema.position_from(document)
-        return schema.position_from(document.pgs, document.time, document.actions)
+        return schema.state_from(document)
 
 
 def _read(path: Path, table: UnitTable) -> State:

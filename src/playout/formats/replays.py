@@ -103,10 +103,7 @@ def _replay_from(header: _Header, body: bytes) -> Replay:
         orders[name] = planes.T.copy().view(dtype)[:, 0]
         offset += planes.size
     table = schema.table_from(header.table)
-    start, end = (
-        schema.position_from(each.pgs, each.time, each.actions)
-        for each in (header.start, header.end)
-    )
+    start, end = map(schema.state_from, (header.start, header.end))
     start = replace(start, cancellations=header.cancellations)
     check_position(start, table)
     return Replay(table, start, orders, end, header.seed, header.bots, header.map)

@@ -4,6 +4,7 @@ The structs follow the JSON form. `playout.formats.java_xml` maps the XML form o
 """
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -17,11 +18,11 @@ from playout.rts.table import UnitTable, UnitType
 from playout.runtime.errors import InputError, whole_number
 
 
-class _Struct(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
+class _Struct(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
     pass
 
 
-class ActionDoc(_Struct):
+class ActionDoc(_Struct, frozen=True):
     type: int
     parameter: int = NO_DIRECTION
     x: int | None = None
@@ -29,12 +30,12 @@ class ActionDoc(_Struct):
     unit_type: str | None = None
 
 
-class PlayerDoc(_Struct):
+class PlayerDoc(_Struct, frozen=True):
     id: int = msgspec.field(name="ID")
     resources: int
 
 
-class UnitDoc(_Struct):
+class UnitDoc(_Struct, frozen=True):
     type: str
     id: int = msgspec.field(name="ID")
     player: int
@@ -44,7 +45,7 @@ class UnitDoc(_Struct):
     hitpoints: int
 
 
-class MapDoc(_Struct):
+class MapDoc(_Struct, frozen=True):
     width: int
     height: int
     terrain: str
@@ -52,30 +53,37 @@ class MapDoc(_Struct):
     units: list[UnitDoc]
 
 
-class RunningDoc(_Struct):
+class RunningDoc(_Struct, frozen=True):
     id: int = msgspec.field(name="ID")
     time: int
     action: ActionDoc
 
 
-class StateDoc(_Struct):
+class StateDoc(_Struct, frozen=True):
     time: int
     pgs: MapDoc
     actions: list[RunningDoc]
 
 
-class GivenDoc(_Struct):
+class GivenDoc(_Struct, frozen=True):
     id: int = msgspec.field(name="unitID")
     action: ActionDoc
 
 
-class EntryDoc(_Struct):
+class AnswerDoc(_Struct, frozen=True):
+    """An order from a socket bot."""
+
+    id: int = msgspec.field(name="unitID")
+    action: ActionDoc = msgspec.field(name="unitAction")
+
+
+class EntryDoc(_Struct, frozen=True):
     time: int
     pgs: MapDoc
     actions: list[GivenDoc]
 
 
-class TypeDoc(_Struct):
+class TypeDoc(_Struct, frozen=True):
     id: int = msgspec.field(name="ID")
     name: str
     cost: int
@@ -99,12 +107,12 @@ class TypeDoc(_Struct):
     produced_by: list[str] | None = None
 
 
-class TableDoc(_Struct):
+class TableDoc(_Struct, frozen=True):
     move_conflict_resolution_strategy: int
     unit_types: list[TypeDoc]
 
 
-class TraceDoc(_Struct):
+class TraceDoc(_Struct, frozen=True):
     utt: TableDoc
     entries: list[EntryDoc]
 
@@ -125,9 +133,7 @@ def _plain_terrain(text: str, cells: int) -> str:
     return "".join(digit * count for digit, count in runs)
 
 
-def position_from(
-    board: MapDoc, time: int = 0, running: list[RunningDoc] | None = None
-) -> Position:
+def position_from(board: MapDoc, time: int = 0) -> Position:
     check_size(board.width, board.height)
     stocks = {player.id: player.resources for player in board.players}
     if sorted(player.id for player in board.players) != [0, 1]:
@@ -139,8 +145,12 @@ def position_from(
         (stocks[0], stocks[1]),
         units_from(map(_UNIT_FIELDS, board.units)),
         time,
-        tuple(RunningOrder(order_from(each.id, each.action), each.time) for each in running or ()),
     )
+
+
+def state_from(state: StateDoc) -> Position:
+    running = (RunningOrder(order_from(each.id, each.action), each.time) for each in state.actions)
+    return replace(position_from(state.pgs, state.time), running=tuple(running))
 
 
 def map_doc(position: Position) -> MapDoc:

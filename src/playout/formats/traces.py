@@ -113,15 +113,14 @@ def write_trace(trace: Trace, path: PathLike) -> None:
         for board, orders in trace.entries
     )
     output = io.BytesIO()
-    plain = msgspec.to_builtins(table), map(msgspec.to_builtins, entries)
     if suffix(path) == ".json":
         output.write(msgspec.json.encode(schema.TraceDoc(table, list(entries))))
     elif suffix(path) == ".xml":
-        java_xml.write_trace(output, *plain)
+        java_xml.write_trace(output, table, entries)
     else:
         with (
             zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive,
             archive.open("trace.xml", "w") as member,
         ):
-            java_xml.write_trace(member, *plain)
+            java_xml.write_trace(member, table, entries)
     write_bytes(path, output.getvalue())

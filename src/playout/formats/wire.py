@@ -2,7 +2,7 @@
 
 import socket
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import msgspec
 
@@ -13,15 +13,11 @@ from playout.rts.table import UnitTable
 from playout.runtime.errors import InputError
 
 Form: TypeAlias = Literal["json", "xml"]
+T = TypeVar("T")
 
 HOST, PORT = "127.0.0.1", 9898
 ACK = b"ack"
 MAX_LINE_BYTES = MAX_DOCUMENT_BYTES
-
-
-class _AnswerDoc(msgspec.Struct):
-    id: int = msgspec.field(name="unitID")
-    action: schema.ActionDoc = msgspec.field(name="unitAction")
 
 
 class Channel:
@@ -62,7 +58,13 @@ def form_of(payload: bytes) -> Form:
 def _encode(document: Any, form: Form, to_element: Any) -> bytes:
     if form == "json":
         return msgspec.json.encode(document)
-    return java_xml.to_line(to_element(msgspec.to_builtins(document)))
+    return java_xml.to_line(to_element(document))
+
+
+def _decode(payload: bytes, kind: type[T], from_element: Any) -> T:
+    if form_of(payload) == "json":
+        return parse_json(payload, kind)
+    return validate(from_element(parse_xml(payload)), kind)
 
 
 def encode_table(table: UnitTable, form: Form) -> bytes:
@@ -70,9 +72,7 @@ def encode_table(table: UnitTable, form: Form) -> bytes:
 
 
 def decode_table(payload: bytes) -> UnitTable:
-    is_xml = form_of(payload) == "xml"
-    plain = java_xml.read_table(parse_xml(payload)) if is_xml else parse_json(payload)
-    return schema.table_from(validate(plain, schema.TableDoc))
+    return schema.table_from(_decode(payload, schema.TableDoc, java_xml.read_table))
 
 
 def encode_state(position: Position, form: Form) -> bytes:
@@ -90,18 +90,16 @@ def decode_state(payload: bytes, earlier: Position | None) -> tuple[Position, bo
     if earlier and isinstance(plain, dict) and isinstance(plain.get("pgs"), dict):
         known = {key: getattr(earlier, key) for key in ("width", "height", "terrain")}
         plain["pgs"] = known | plain["pgs"]
-    state = validate(plain, schema.StateDoc)
-    position = schema.position_from(state.pgs, state.time, state.actions)
+    position = schema.state_from(validate(plain, schema.StateDoc))
     first, second = (max(stock, 0) for stock in position.stocks)  # older Javas run into debt
     return replace(position, stocks=(first, second)), has_fog
 
 
 def encode_orders(orders: list[Order], form: Form) -> bytes:
-    answer = [_AnswerDoc(order.unit, schema.action_doc(order)) for order in orders]
+    answer = [schema.AnswerDoc(order.unit, schema.action_doc(order)) for order in orders]
     return _encode(answer, form, java_xml.answer_element)
 
 
 def decode_orders(payload: bytes) -> list[Order]:
-    is_xml = form_of(payload) == "xml"
-    plain = java_xml.read_answer(parse_xml(payload)) if is_xml else parse_json(payload)
-    return [schema.order_from(each.id, each.action) for each in validate(plain, list[_AnswerDoc])]
+    answer = _decode(payload, list[schema.AnswerDoc], java_xml.read_answer)
+    return [schema.order_from(each.id, each.action) for each in answer]
