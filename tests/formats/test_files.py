@@ -1,8 +1,10 @@
 import gzip
 import json
+import os
 import zipfile
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import safetensors.numpy
 
@@ -87,6 +89,22 @@ def test_a_state_is_not_saved_as_a_map_with_loss(tmp_path, games):
     with pytest.raises(InputError, match="running orders"):
         playout.save_state(state, tmp_path / "state.map")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_or_device_is_not_replaced_by_a_file(tmp_path, model):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(InputError, match="cannot be written"):
+        playout.save_model(model, pipe)
+    assert pipe.is_fifo()
+
+
+def test_arguments_of_other_kinds(tmp_path):
+    assert playout.load_table(np.int64(2)) == playout.load_table(2)
+    with pytest.raises(InputError, match="expected a replay"):
+        playout.save_replay(playout.load_state("basesWorkers8x8"), tmp_path / "a.replay")
+    with pytest.raises(InputError, match="too long"):
+        playout.load_policy("a" * 5000)
 
 
 def test_xml_as_people_have_it(tmp_path):

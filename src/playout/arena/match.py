@@ -48,11 +48,9 @@ class GameResult(Viewable):
 @cache
 def load_game_loop() -> None:
     """Compile it, or load it from the cache."""
-    buffers = _NOTHING, _NOTHING, _NOTHING, allocate(GAME.itemsize)
-    players = [(_NOTHING, _NOTHING)] * 3
-    run_games(
-        *buffers, *players, np.empty(0, np.int64), np.empty(0, OUTCOME), _NO_ORDERS, _NO_ORDERS
-    )
+    buffers, pair = (_NOTHING, _NOTHING, _NOTHING, allocate(GAME.itemsize)), (_NOTHING, _NOTHING)
+    seeds, outcomes = np.empty(0, np.int64), np.empty(0, OUTCOME)
+    run_games(*buffers, pair, pair, pair, seeds, outcomes, _NO_ORDERS, _NO_ORDERS)
 
 
 def is_compiled(bot: Any) -> bool:

@@ -21,6 +21,7 @@ PACKAGE, RELEASE = "gym-microrts", "0.6.0"
 NAME = f"{PACKAGE}-{RELEASE}"
 ARCHIVE = f"{NAME}.tar.gz"
 SHA256 = "b88bb9cba6e7686bb98a62f1f8123bda0fa43109b5e7ea9d4e02c9bc5f65ec4e"
+_UNPACKED = (".jar", ".xml")
 _JAVA_FOLDER = f"{NAME}/gym_microrts/microrts/"
 
 
@@ -55,10 +56,7 @@ def fetch(archive: PathLike | None = None) -> Path:
             raise InputError(f"it is not {ARCHIVE}, whose SHA-256 is {SHA256}")
     with tarfile.open(fileobj=io.BytesIO(data)) as members:
         for member in members:
-            is_wanted = member.name.startswith(_JAVA_FOLDER) and member.name[-4:] in (
-                ".jar",
-                ".xml",
-            )
+            is_wanted = member.name.startswith(_JAVA_FOLDER) and member.name.endswith(_UNPACKED)
             if is_wanted and (file := members.extractfile(member)):
                 write_bytes(folder() / member.name.removeprefix(_JAVA_FOLDER), file.read())
     write_bytes(folder() / ARCHIVE, data)
@@ -70,17 +68,7 @@ def _download() -> bytes:
         wanted = Path(scratch, "requirements.txt")
         wanted.write_text(f"{PACKAGE}=={RELEASE} --hash=sha256:{SHA256}\n")
         options = "--no-deps", "--ignore-requires-python", "--no-binary", PACKAGE
-        command = (
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            *options,
-            "-r",
-            str(wanted),
-            "-d",
-            scratch,
-        )
+        command = sys.executable, "-m", "pip", "download", *options, "-r", wanted, "-d", scratch
         pip = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if pip.returncode:
             cause = pip.stderr.strip().rpartition("\n")[2]

@@ -1,8 +1,11 @@
 """Bytes in and out: size limits, XML and JSON parsing, and writes that cannot half happen."""
 
+import lzma
 import os
 import re
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +23,7 @@ T = TypeVar("T")
 
 MAX_FILE_BYTES = 2**30
 MAX_DOCUMENT_BYTES = 2**24  # of what is parsed whole; several times the fullest state
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeError)
 SAFE_XML: dict[str, Any] = {
     "resolve_entities": False,
     "no_network": True,
@@ -146,7 +150,8 @@ def check_writable(path: PathLike | None) -> None:
         with blame(path):
             target = as_path(path).resolve()
             target.parent.mkdir(parents=True, exist_ok=True)
-            if target.is_dir() or not os.access(target.parent, os.W_OK):
+            is_special = target.exists() and not target.is_file()  # writing would replace it
+            if is_special or not os.access(target.parent, os.W_OK):
                 raise InputError("a file cannot be written there")
 
 

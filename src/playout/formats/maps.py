@@ -7,6 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from playout.formats import schema
 from playout.formats.archive import fetched_maps, is_fetched
 from playout.formats.documents import JAVA_SUFFIXES, Content, read_document, suffix, write_document
@@ -54,7 +56,7 @@ def load_table(table: TableLike = 1, conflicts: int | None = None) -> UnitTable:
     """
     if isinstance(table, str) and (name := find_name(table, TABLE_NAMES)):
         table = TABLE_NAMES[name]
-    if isinstance(table, int) or (isinstance(table, str) and table.isdecimal()):
+    if isinstance(table, int | np.integer) or (isinstance(table, str) and table.isdecimal()):
         table = standard_table(int(table))
     if not isinstance(table, UnitTable):
         path = locate("unit table", table, {}, TABLE_NAMES)

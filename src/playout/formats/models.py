@@ -9,12 +9,7 @@ import numpy as np
 
 from playout.formats import policies
 from playout.formats.documents import JAVA_SUFFIXES, suffix
-from playout.formats.files import (
-    PathLike,
-    bundled_files,
-    locate,
-    validate,
-)
+from playout.formats.files import PathLike, bundled_files, locate, validate
 from playout.formats.java_model import read_java_model
 from playout.formats.tensors import format_of, is_safetensors, read_tensors, write_tensors
 from playout.models.aim import ActionModel, TypeModel

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from playout.formats.files import PathLike, as_path, validate
+from playout.formats.files import PathLike, as_path, exists, validate
 from playout.formats.tensors import Tensors, read_tensors, write_tensors
 from playout.models.network import Network, Table
 from playout.models.neural import NeuralModel, UnitNetwork
@@ -75,7 +75,7 @@ def _arrays(name: str, function: Function | UnitNetwork) -> dict[str, Array]:
 def load_checkpoint(source: PathLike) -> Checkpoint:
     """From a file, or the kept round of a training folder."""
     path = as_path(source)
-    path = path / POLICY_FILE if path.is_dir() else path
+    path = path / POLICY_FILE if exists(path) and path.is_dir() else path
     with blame(path):
         header, tensors = read_tensors(path, FORMAT, VERSION)
         if not all(np.isfinite(each).all() for each in tensors.values()):
@@ -134,7 +134,7 @@ def load_player(source: Any) -> Any:
         return source
     if find_name(str(source), ["random"]):
         return None
-    if ":" in str(source) and not as_path(source).exists():
+    if ":" in str(source) and not exists(source):
         with blame(source):
             return import_name(str(source))
     return load_policy(source)

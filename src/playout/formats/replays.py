@@ -141,6 +141,8 @@ def check_game_name(path: PathLike) -> None:
 def save_replay(replay: Any, path: PathLike) -> None:
     """Write a replay or a game's result as .replay or .moba, or as a trace: .zip, .xml or .json."""
     replay = getattr(replay, "replay", replay)
+    if not isinstance(replay, Replay | MobaReplay):
+        raise InputError(f"expected a replay or a game's result, not {replay!r}")
     check_game_name(path)
     if isinstance(replay, MobaReplay) != (suffix(path) == MOBA_SUFFIX):
         raise InputError(f"{path}: the MOBA's replays, and only they, are saved as {MOBA_SUFFIX}")

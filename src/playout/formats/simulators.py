@@ -2,13 +2,12 @@
 
 import os
 import zipfile
-import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from playout.formats.files import PathLike, check_length, open_file
+from playout.formats.documents import suffix
+from playout.formats.files import ZIP_ERRORS, PathLike, check_length, open_file
 from playout.mdp.adapt import as_simulator
 from playout.mdp.finite import FiniteMdp
 from playout.moba.simulator import Moba
@@ -26,7 +25,7 @@ def load_simulator(source: Any) -> Any:
     """
     if not isinstance(source, str | os.PathLike):
         return as_simulator(source)
-    if Path(source).suffix.lower() == ".npz":
+    if suffix(source) == ".npz":
         with blame(source):
             return _read_mdp(source)
     kind, _, rest = str(source).partition(":")
@@ -60,14 +59,7 @@ def _read_mdp(path: PathLike) -> FiniteMdp:
                 }
     except InputError:
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        ValueError,
-        EOFError,
-        MemoryError,
-        RuntimeError,
-    ) as error:
+    except (*ZIP_ERRORS, ValueError, MemoryError) as error:
         raise InputError(f"it is not a readable .npz of number arrays: {error}") from None
     if missing := [name for name in _NEEDED if name not in given]:
         raise InputError(f"it needs the arrays P[s,a,s'], R[s,a] and gamma, and lacks {missing[0]}")

@@ -1,12 +1,9 @@
 """microRTS's traces: XML, zipped XML and JSON."""
 
 import io
-import lzma
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import compress
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -24,6 +21,7 @@ from playout.formats.documents import (
 )
 from playout.formats.files import (
     MAX_FILE_BYTES,
+    ZIP_ERRORS,
     PathLike,
     as_path,
     check_length,
@@ -38,7 +36,6 @@ from playout.runtime.errors import InputError, blame
 
 TRACE_SUFFIXES = (".zip", *JAVA_SUFFIXES)
 _LITTER = ("._", ".DS_Store")  # what macOS adds to an archive
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeError)
 
 
 def read_trace(path: PathLike) -> Trace:
@@ -86,11 +83,13 @@ def may_hold_trace(path: PathLike) -> bool:
 def _unzipped(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, list[zipfile.ZipInfo]]]:
     try:
         with open_file(path) as file, zipfile.ZipFile(file) as archive:
-            members = [each for each in archive.infolist() if each.file_size]
-            names = (PurePosixPath(each.filename).name for each in members)
-            yield archive, list(compress(members, (not name.startswith(_LITTER) for name in names)))
-    except _ZIP_ERRORS as error:
+            yield archive, list(filter(_has_content, archive.infolist()))
+    except ZIP_ERRORS as error:
         raise InputError(f"it is not a readable zip file: {error}") from None
+
+
+def _has_content(member: zipfile.ZipInfo) -> bool:
+    return member.file_size > 0 and not PurePosixPath(member.filename).name.startswith(_LITTER)
 
 
 def _entries(parts: Iterator[Any]) -> Iterator[TraceEntry]:

@@ -62,9 +62,8 @@ def _encode(document: Any, form: Form, to_element: Any) -> bytes:
 
 
 def _decode(payload: bytes, kind: type[T], from_element: Any) -> T:
-    if form_of(payload) == "json":
-        return parse_json(payload, kind)
-    return validate(from_element(parse_xml(payload)), kind)
+    is_xml = form_of(payload) == "xml"
+    return validate(from_element(parse_xml(payload)) if is_xml else parse_json(payload), kind)
 
 
 def encode_table(table: UnitTable, form: Form) -> bytes:
