@@ -82,7 +82,7 @@ def test_probes():
     assert lines
     for probe in map(json.loads, lines):
         doc = validate(probe["state"], schema.StateDoc)
-        state = playout.State(schema.position_from(doc.pgs, doc.time, doc.actions))
+        state = playout.State(schema.state_from(doc))
         assert playout.evaluation(state, 0) == pytest.approx(probe["evaluation"], abs=1e-5)
         free = {unit.id for player in (0, 1) for unit in state.free_units(player)}
         assert free == {unit["ID"] for unit in probe["units"]}
