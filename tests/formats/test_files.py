@@ -1,16 +1,19 @@
 import gzip
 import json
+import os
 import zipfile
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import safetensors.numpy
 
 import playout
 from playout import InputError, MismatchError
+from playout.formats import wire
 from playout.formats.replays import find_games, verify_game
 from tests.fuzz import KINDS, fuzz
-from tests.support import DATA, needs_data, random_state
+from tests.support import DATA, board, needs_data, random_state
 
 MAP = """playout-map 1
 stock 5 3   // a comment
@@ -31,7 +34,9 @@ def write(path, data):
     return path
 
 
-@pytest.mark.parametrize("text", [MAP, "\ufeff" + MAP.replace("\n", " \r\n")])
+@pytest.mark.parametrize(
+    "text", [MAP, "\ufeff" + MAP.replace("\n", " \r\n"), ("\ufeff" + MAP).encode("utf-16-be")]
+)
 def test_a_typed_map(tmp_path, text):
     state = playout.load_state(write(tmp_path / "mine.map", text))
     assert (state.stocks, state.setting.terrain) == ((5, 3), "0010000000001000")
@@ -86,6 +91,22 @@ def test_a_state_is_not_saved_as_a_map_with_loss(tmp_path, games):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_or_device_is_not_replaced_by_a_file(tmp_path, model):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(InputError, match="cannot be written"):
+        playout.save_model(model, pipe)
+    assert pipe.is_fifo()
+
+
+def test_arguments_of_other_kinds(tmp_path):
+    assert playout.load_table(np.int64(2)) == playout.load_table(2)
+    with pytest.raises(InputError, match="expected a replay"):
+        playout.save_replay(playout.load_state("basesWorkers8x8"), tmp_path / "a.replay")
+    with pytest.raises(InputError, match="too long"):
+        playout.load_policy("a" * 5000)
+
+
 def test_xml_as_people_have_it(tmp_path):
     playout.convert(write(tmp_path / "a.map", MAP), clean := tmp_path / "clean.xml")
     text, terrain = clean.read_text(), "0010000000001000"
@@ -119,6 +140,20 @@ def test_an_xml_file_cannot_pull_in_another(tmp_path):
     head = f'<!DOCTYPE x [<!ENTITY e SYSTEM "{other.as_uri()}">]>'
     with pytest.raises(InputError, match="0 cells"):
         playout.load_state(write(path, head + path.read_text().replace(other.read_text(), "&e;")))
+
+
+def test_any_name_of_a_unit_type_survives_xml(tmp_path):
+    name, table = """<a b="é'/>  &amp;""", playout.load_table()
+    table = replace(table, types=(*table.types, playout.UnitType(name)))
+    state = board((name, 0, 0, 0), ("Worker", 1, 3, 3), table=table)
+    game = playout.play("passive", "passive", state, max_cycles=2).replay
+    playout.save_replay(game, tmp_path / "a.xml")
+    assert playout.load_replay(tmp_path / "a.xml").end == game.end
+    assert wire.decode_table(wire.encode_table(table, "xml")) == table
+    playout.save_replay(game, path := tmp_path / "a.json")
+    write(path, path.read_bytes().replace(b'"type":"Worker"', rb'"type":"\u0001"'))
+    with pytest.raises(InputError, match="XML cannot hold"):
+        playout.convert(path, tmp_path / "b.xml")
 
 
 def test_a_game_survives_every_format(tmp_path, games):
@@ -249,6 +284,8 @@ def test_input_beyond_a_limit_is_refused(tmp_path, games):
         playout.convert("basesWorkers8x8", path := tmp_path / name)
         with pytest.raises(InputError, match="limit of 16,777,216 bytes"):
             playout.load_state(write(path, path.read_bytes() + b" " * 2**24))
+    with pytest.raises(InputError, match="limit of 16,777,216 bytes"):  # so it was not parsed
+        playout.load_state(write(tmp_path / "big.json", b"?" + b" " * 2**24))
     playout.save_replay(games[0], path := tmp_path / "game.xml")
     with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
 
@@ -25,6 +25,7 @@ from playout.cli import (
     verify,
     view,
 )
+from playout.cli.collector import put_off_full_passes
 from playout.cli.output import announce_compiling
 from playout.runtime import VERSION
 from playout.runtime.errors import InputError
@@ -34,7 +35,6 @@ _INTERRUPT_AGAIN_SECONDS = 0.05
 
 app = typer.Typer(
     help="Learned tree search for real-time games.",
-    no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -79,12 +79,20 @@ def _repeat_lost_interrupt(lost: Any) -> None:
 
 
 def main() -> None:
+    put_off_full_passes()
     sys.unraisablehook = _repeat_lost_interrupt
     sys.path.append(os.curdir)  # for users' own bots and simulators
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a name's letters
     try:
-        app(prog_name="playout")
+        status = app(None if sys.argv[1:] else ["--help"], "playout", standalone_mode=False)
+    except typer.TyperException as error:
+        _refuse(error.format_message())
     except InputError as error:
-        print(f"error: {' '.join(str(error).splitlines())}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _refuse(str(error))
+    sys.exit(status or 0)
+
+
+def _refuse(cause: str) -> NoReturn:
+    print(f"error: {' '.join(cause.splitlines())}", file=sys.stderr)
+    sys.exit(BAD_INPUT)

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import playout
 from playout.cli import options
+from playout.cli.collector import skip_pass_at_exit
 from playout.cli.output import print_json, print_tables, progress_bars
 
 
@@ -26,8 +27,9 @@ def command(
     """Learn an action model from recorded games, and cross-validate it."""
     from playout.formats.files import check_writable
     from playout.formats.models import check_model_name
-    from playout.report.tables import training_summary, training_table
+    from playout.report.learning import training_summary, training_table
 
+    skip_pass_at_exit()
     if out:
         check_model_name(out)
         check_writable(out)

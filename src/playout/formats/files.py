@@ -1,15 +1,18 @@
 """Bytes in and out: size limits, XML and JSON parsing, and writes that cannot half happen."""
 
-import json
+import lzma
 import os
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeAlias, TypeVar
 
 import msgspec
+import webencodings
 from lxml import etree
 
 from playout.runtime.errors import InputError, blame, find_name, unknown_name
@@ -20,6 +23,7 @@ T = TypeVar("T")
 
 MAX_FILE_BYTES = 2**30
 MAX_DOCUMENT_BYTES = 2**24  # of what is parsed whole; several times the fullest state
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeError)
 SAFE_XML: dict[str, Any] = {
     "resolve_entities": False,
     "no_network": True,
@@ -33,6 +37,16 @@ def as_path(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected a file's path, not {path!r}")
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
+
+
+def exists(path: PathLike) -> bool:
+    """False for a name that no file could have, too."""
+    return os.path.exists(as_path(path))  # noqa: PTH110 (Path's own raises for a long name)
+
+
+def as_list(given: Any) -> list[Any]:
+    """One name, path or object, or several."""
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
 
 
 def check_length(size: int, limit: int = MAX_FILE_BYTES, what: str = "it") -> None:
@@ -52,26 +66,29 @@ def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
     return data
 
 
-def read_text(path: PathLike) -> str:
+def read_text(path: PathLike, limit: int = MAX_DOCUMENT_BYTES) -> str:
+    return _decode(read_bytes(path, limit))
+
+
+def _decode(data: bytes) -> str:
+    """As UTF-8, unless a byte-order mark says UTF-16."""
     try:
-        return read_bytes(path, MAX_DOCUMENT_BYTES).decode("utf-8-sig")
+        return webencodings.decode(data, webencodings.UTF8, "strict")[0]
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text; save it as UTF-8") from None
 
 
 def read_json(path: PathLike) -> Any:
-    return parse_json(read_bytes(path, MAX_DOCUMENT_BYTES))
+    return parse_json(read_text(path))
 
 
-def parse_json(data: bytes, schema: Any = Any) -> Any:
+def parse_json(data: bytes | str, schema: Any = Any) -> Any:
     """What a schema has no place for takes no memory. Numbers and flags may be text."""
+    text = data if isinstance(data, str) else _decode(data)
     try:
-        text = data.decode(json.detect_encoding(data))
         return msgspec.json.decode(text, type=schema, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(str(error)) from None
-    except UnicodeError as error:
-        raise InputError(f"it is not valid JSON: {error}") from None
     except msgspec.DecodeError as error:
         cause = re.sub(r"byte (\d+)", lambda at: _line_at(text, int(at[1])), str(error))
         raise InputError(
@@ -106,7 +123,7 @@ def attributes(element: Element) -> dict[Any, Any]:
 
 
 def child(element: Element, tag: str) -> Element:
-    found = element.find(tag)
+    found = next(element.iterchildren(tag), None)
     if found is None:
         raise InputError(f"<{element.tag}> on line {element.sourceline} has no <{tag}>")
     return found
@@ -133,7 +150,8 @@ def check_writable(path: PathLike | None) -> None:
         with blame(path):
             target = as_path(path).resolve()
             target.parent.mkdir(parents=True, exist_ok=True)
-            if target.is_dir() or not os.access(target.parent, os.W_OK):
+            is_special = target.exists() and not target.is_file()  # writing would replace it
+            if is_special or not os.access(target.parent, os.W_OK):
                 raise InputError("a file cannot be written there")
 
 
@@ -160,8 +178,13 @@ def bundled_files(folder: str) -> dict[str, Path]:
     }
 
 
-def locate(what: str, source: PathLike, bundled: Mapping[str, Path]) -> Path:
-    """The file that a bundled name or a path stands for. Names come first; './name' is a path."""
+def locate(
+    what: str, source: PathLike, bundled: Mapping[str, Path], also: Iterable[str] = ()
+) -> Path:
+    """The file that a bundled name or a path stands for. Names come first; './name' is a path.
+
+    `also` has the other names that the caller takes, of which `source` may be a misspelling.
+    """
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a {what} is given by its name or its file, not {source!r}")
     if isinstance(source, str) and (name := find_name(source, bundled)):
@@ -172,7 +195,7 @@ def locate(what: str, source: PathLike, bundled: Mapping[str, Path]) -> Path:
             return path
         if path.suffix or path.name != str(source):
             raise InputError("no such file")
-    raise unknown_name(what, str(source), bundled)
+    raise unknown_name(what, str(source), [*bundled, *also])
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -17,6 +16,7 @@ from playout.formats.documents import suffix
 from playout.formats.files import (
     MAX_DOCUMENT_BYTES,
     PathLike,
+    as_list,
     as_path,
     check_length,
     check_version,
@@ -103,10 +103,7 @@ def _replay_from(header: _Header, body: bytes) -> Replay:
         orders[name] = planes.T.copy().view(dtype)[:, 0]
         offset += planes.size
     table = schema.table_from(header.table)
-    start, end = (
-        schema.position_from(each.pgs, each.time, each.actions)
-        for each in (header.start, header.end)
-    )
+    start, end = map(schema.state_from, (header.start, header.end))
     start = replace(start, cancellations=header.cancellations)
     check_position(start, table)
     return Replay(table, start, orders, end, header.seed, header.bots, header.map)
@@ -144,6 +141,8 @@ def check_game_name(path: PathLike) -> None:
 def save_replay(replay: Any, path: PathLike) -> None:
     """Write a replay or a game's result as .replay or .moba, or as a trace: .zip, .xml or .json."""
     replay = getattr(replay, "replay", replay)
+    if not isinstance(replay, Replay | MobaReplay):
+        raise InputError(f"expected a replay or a game's result, not {replay!r}")
     check_game_name(path)
     if isinstance(replay, MobaReplay) != (suffix(path) == MOBA_SUFFIX):
         raise InputError(f"{path}: the MOBA's replays, and only they, are saved as {MOBA_SUFFIX}")
@@ -159,9 +158,8 @@ def save_replay(replay: Any, path: PathLike) -> None:
 
 def find_games(sources: PathLike | Iterable[PathLike]) -> list[Path]:
     """The files named, and the recorded games anywhere under the folders named, each once."""
-    paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
     found: dict[Path, Path] = {}
-    for path in map(as_path, paths):
+    for path in map(as_path, as_list(sources)):
         with blame(path):
             games = list(_games_under(path)) if path.is_dir() else [path]
             if not games:

@@ -2,19 +2,19 @@
 
 import os
 import zipfile
-import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from playout.formats.files import PathLike, check_length, open_file
+from playout.formats.documents import suffix
+from playout.formats.files import ZIP_ERRORS, PathLike, check_length, open_file
 from playout.mdp.adapt import as_simulator
 from playout.mdp.finite import FiniteMdp
 from playout.moba.simulator import Moba
 from playout.runtime.errors import InputError, blame, unknown_name
 from playout.runtime.imports import import_factory
 
+_GAMES = ("moba", "rts", "gym:ID", "FILE.npz", "package.module:factory")
 _NEEDED, _OPTIONAL = ("P", "R", "gamma"), ("initial", "terminal", "legal")
 
 
@@ -25,7 +25,7 @@ def load_simulator(source: Any) -> Any:
     """
     if not isinstance(source, str | os.PathLike):
         return as_simulator(source)
-    if Path(source).suffix.lower() == ".npz":
+    if suffix(source) == ".npz":
         with blame(source):
             return _read_mdp(source)
     kind, _, rest = str(source).partition(":")
@@ -35,10 +35,12 @@ def load_simulator(source: Any) -> Any:
         from playout.mdp.gym import from_gymnasium  # Gymnasium is slow to import
 
         return from_gymnasium(rest)
-    if not rest or kind.startswith("."):
-        raise unknown_name(
-            "game", str(source), ["moba", "gym:ID", "FILE.npz", "package.module:factory"]
+    if kind.lower() == "rts" and not rest:
+        raise InputError(
+            "rts is no simulator: it is trained by self-play, and measured in tournaments"
         )
+    if not rest or kind.startswith("."):
+        raise unknown_name("game", str(source), _GAMES)
     with blame(source):
         factory = import_factory(str(source))
     return as_simulator(factory())
@@ -57,14 +59,7 @@ def _read_mdp(path: PathLike) -> FiniteMdp:
                 }
     except InputError:
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        ValueError,
-        EOFError,
-        MemoryError,
-        RuntimeError,
-    ) as error:
+    except (*ZIP_ERRORS, ValueError, MemoryError) as error:
         raise InputError(f"it is not a readable .npz of number arrays: {error}") from None
     if missing := [name for name in _NEEDED if name not in given]:
         raise InputError(f"it needs the arrays P[s,a,s'], R[s,a] and gamma, and lacks {missing[0]}")

@@ -1,12 +1,9 @@
 """microRTS's traces: XML, zipped XML and JSON."""
 
 import io
-import lzma
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import compress
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -18,16 +15,19 @@ from playout.formats.documents import (
     Content,
     check_content,
     content_of,
+    json_content,
     suffix,
     xml_content,
 )
 from playout.formats.files import (
+    MAX_FILE_BYTES,
+    ZIP_ERRORS,
     PathLike,
     as_path,
     check_length,
     open_file,
     parse_json,
-    read_bytes,
+    read_text,
     validate,
     write_bytes,
 )
@@ -36,7 +36,6 @@ from playout.runtime.errors import InputError, blame
 
 TRACE_SUFFIXES = (".zip", *JAVA_SUFFIXES)
 _LITTER = ("._", ".DS_Store")  # what macOS adds to an archive
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeError)
 
 
 def read_trace(path: PathLike) -> Trace:
@@ -50,12 +49,13 @@ def read_trace(path: PathLike) -> Trace:
 
 def _parts(path: PathLike) -> Iterator[Any]:
     """The table and then each entry, as their structs or as plain values."""
-    if suffix(path) in JAVA_SUFFIXES:
-        check_content(content_of(path), Content.GAME)
     if suffix(path) == ".json":
-        parts = parse_json(read_bytes(path), schema.TraceDoc)
+        check_content(json_content(text := read_text(path, MAX_FILE_BYTES)), Content.GAME)
+        parts = parse_json(text, schema.TraceDoc)
+        del text
         yield from (parts.utt, *parts.entries)
     elif suffix(path) == ".xml":
+        check_content(content_of(path), Content.GAME)
         with open_file(path) as file:
             yield from java_xml.read_trace(file)
     else:
@@ -83,11 +83,13 @@ def may_hold_trace(path: PathLike) -> bool:
 def _unzipped(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, list[zipfile.ZipInfo]]]:
     try:
         with open_file(path) as file, zipfile.ZipFile(file) as archive:
-            members = [each for each in archive.infolist() if each.file_size]
-            names = (PurePosixPath(each.filename).name for each in members)
-            yield archive, list(compress(members, (not name.startswith(_LITTER) for name in names)))
-    except _ZIP_ERRORS as error:
+            yield archive, list(filter(_has_content, archive.infolist()))
+    except ZIP_ERRORS as error:
         raise InputError(f"it is not a readable zip file: {error}") from None
+
+
+def _has_content(member: zipfile.ZipInfo) -> bool:
+    return member.file_size > 0 and not PurePosixPath(member.filename).name.startswith(_LITTER)
 
 
 def _entries(parts: Iterator[Any]) -> Iterator[TraceEntry]:
@@ -110,15 +112,14 @@ def write_trace(trace: Trace, path: PathLike) -> None:
         for board, orders in trace.entries
     )
     output = io.BytesIO()
-    plain = msgspec.to_builtins(table), map(msgspec.to_builtins, entries)
     if suffix(path) == ".json":
         output.write(msgspec.json.encode(schema.TraceDoc(table, list(entries))))
     elif suffix(path) == ".xml":
-        java_xml.write_trace(output, *plain)
+        java_xml.write_trace(output, table, entries)
     else:
         with (
             zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive,
             archive.open("trace.xml", "w") as member,
         ):
-            java_xml.write_trace(member, *plain)
+            java_xml.write_trace(member, table, entries)
     write_bytes(path, output.getvalue())
