@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from playout.models.census import as_census, census_room, take_census
 from playout.models.features import (
     compile_features,
     compile_vocabulary,
@@ -101,7 +102,8 @@ class DatasetBuilder:
         legal = np.empty(room * view(rules, RULES)["most_legal"][0], np.uint16)
         count, legal_count = _extract(
             *(rules, state.buffer, state.rng, np.ascontiguousarray(orders), players),
-            *(self._compiled, self._vocabulary, legal_room(), instances, values, legal),
+            *(self._compiled, self._vocabulary, census_room(), legal_room()),
+            *(instances, values, legal),
         )
         state.changed()
         if count < 0:
@@ -131,6 +133,7 @@ def _extract(
     players: int,
     features: Array,
     vocabulary: Array,
+    census: Bytes,
     listed: Array,
     instances: Array,
     values: Array,
@@ -144,14 +147,17 @@ def _extract(
     """
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
     rng, count, legal_count, issued = record_at(rng_state, 0, RNG), 0, 0, 0
+    is_neural = values.shape[1] > len(features)
     for index in range(len(orders)):
         order = orders[index]
         if not reach_order(rules, state, rng, order):
             return -1 - index, 0
+        if is_neural and index == issued:
+            take_census(rules, state, as_census(census))
         unit, instance = find_unit(state, order.serial), instances[count]
         if players >> order.player & 1 and _describe(rules, state, unit, order, listed, instance):
-            if values.shape[1] > len(features):
-                write_tokens(rules, state, unit, values[count])
+            if is_neural:
+                write_tokens(rules, state, unit, as_census(census), values[count])
             for column in range(len(features)):
                 value = feature_value(rules, state, unit, vocabulary[0], features[column])
                 values[count, column] = value

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from playout.models.census import take_census
 from playout.models.neural import WIDTH, UnitNetwork, action_classes, embedding_rows
 from playout.models.tokens import list_tokens
 from playout.rts.actions import DIRECTIONS, WAIT_ACTION
@@ -21,7 +22,6 @@ from playout.runtime.bits import select
 from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import (
     CACHE_LINE,
-    Array,
     Bytes,
     Record,
     allocate,
@@ -60,9 +60,14 @@ def _row(network: NetworkRecord, index: int) -> Any:
 
 @inline
 def _look(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, network: NetworkRecord, tokens: Array
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    network: NetworkRecord,
+    scratch: Record,
 ) -> Any:
-    count = list_tokens(rules, state, unit, tokens)
+    tokens = scratch.rows
+    count = list_tokens(rules, state, unit, scratch.census, tokens)
     total = _row(network, tokens[0])
     for index in range(1, count):
         total = lanes.add(total, _row(network, tokens[index]))
@@ -78,8 +83,11 @@ def weigh_by_network(
     scratch: Record,
     count: int,
 ) -> None:
-    """Fill `scratch.weights` for the first `count` of `scratch.legal`, where a wait weighs 1."""
-    hidden = _look(rules, state, unit, network, scratch.rows)
+    """Fill `scratch.weights` for the first `count` of `scratch.legal`, where a wait weighs 1.
+
+    `scratch.census` must be that of the state.
+    """
+    hidden = _look(rules, state, unit, network, scratch)
     heads = network.first_head + unit.type * network.heads_per_type
     for index in range(count):
         logit = lanes.dot(hidden, _row(network, heads + scratch.legal[index]))
@@ -88,14 +96,15 @@ def weigh_by_network(
 
 @kernel
 def network_value(
-    rules: RulesRecord, state: StateRecord, player: int, network: NetworkRecord, tokens: Array
+    rules: RulesRecord, state: StateRecord, player: int, network: NetworkRecord, scratch: Record
 ) -> float:
-    """From -1 to 1, for a game that is not over. `tokens` is scratch."""
+    """From -1 to 1, for a game that is not over."""
+    take_census(rules, state, scratch.census)
     lead = 0.0
     for slot in range(1, state.slots):
         unit = unit_at(state, slot)
         if is_alive(unit) and unit.owner != NEUTRAL:
-            hidden = _look(rules, state, unit, network, tokens)
+            hidden = _look(rules, state, unit, network, scratch)
             worth = lanes.dot(hidden, _row(network, network.first_head + unit.type))
             lead += select(unit.owner == player, worth, -worth)
     return math.tanh(lead / math.sqrt(max(state.sides[0].units + state.sides[1].units, 1)))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from playout.models.census import as_census, census_room, take_census
 from playout.models.tokens import MAX_TOKENS, write_tokens
 from playout.rts.layout import NEUTRAL, as_state, is_alive, unit_at
 from playout.rts.replay import Replay
@@ -25,26 +26,27 @@ def sample_outcomes(
     games: Iterable[Replay], per_game: int, discount: float, rng: np.random.Generator
 ) -> Outcomes:
     """Some random moments of each game. `discount` is for each cycle."""
-    values, parts = [], []
+    values, parts, census = [], [], census_room()
     for game in games:
         result = 0 if game.winner is None else 1 - 2 * game.winner
         cycles = np.unique(rng.integers(game.start.time, game.cycles, per_game)).tolist()
         for state in game.states(cycles):
             rows = np.empty((state.record["slots"], MAX_TOKENS + 2), np.uint16)
-            parts.append(rows[: _describe(state.setting.rules, state.buffer, rows)])
+            parts.append(rows[: _describe(state.setting.rules, state.buffer, census, rows)])
             values.append(result * discount ** (game.cycles - state.time))
     rows, starts = np.concatenate(parts), np.cumsum([0, *map(len, parts)])
     return Outcomes(np.array(values), starts, rows[:, :-2], rows[:, -2], rows[:, -1])
 
 
 @entry
-def _describe(rules_buffer: Bytes, state_buffer: Bytes, rows: Array) -> int:
+def _describe(rules_buffer: Bytes, state_buffer: Bytes, census: Bytes, rows: Array) -> int:
     """Fill a row for each of the players' units: its tokens, type and owner."""
     rules, state, count = as_rules(rules_buffer), as_state(state_buffer), 0
+    take_census(rules, state, as_census(census))
     for slot in range(1, state.slots):
         unit, row = unit_at(state, slot), rows[count]
         if is_alive(unit) and unit.owner != NEUTRAL:
-            write_tokens(rules, state, unit, row)
+            write_tokens(rules, state, unit, as_census(census), row)
             row[MAX_TOKENS], row[MAX_TOKENS + 1] = unit.type, unit.owner
             count += 1
     return count

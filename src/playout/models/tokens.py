@@ -8,18 +8,24 @@ from functools import cache
 
 import numpy as np
 
-from playout.rts.actions import DIRECTIONS, HARVEST, KINDS, MOVE
+from playout.models.census import (
+    BUILDINGS,
+    PILES,
+    STOCKPILES,
+    UNITS,
+    CensusRecord,
+    is_at_work,
+    nearest,
+)
+from playout.rts.actions import DIRECTIONS, KINDS, MOVE
 from playout.rts.layout import (
     EMPTY,
-    MAX_SIDE,
     NEUTRAL,
-    NO_SLOT,
     RESERVED,
     WALL,
     StateRecord,
     UnitRecord,
     cell_at,
-    is_alive,
     unit_at,
 )
 from playout.rts.rules import RulesRecord, action_of
@@ -28,7 +34,9 @@ from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Array
 
 # Counts and offsets are told in classes: 0, 1, 2, 3-4, 5-9 and more.
-_TOP_CLASS = 5
+_CLASS_OF = np.array([0, 1, 2, 3, 3, 4, 4, 4, 4, 4, 5])
+_MANY, _TOP_CLASS = len(_CLASS_OF) - 1, int(_CLASS_OF[-1])
+_SIGNED_CLASS_OF = _TOP_CLASS + np.concatenate([-_CLASS_OF[:0:-1], _CLASS_OF])
 _CLASSES, _SIGNED_CLASSES = _TOP_CLASS + 1, 2 * _TOP_CLASS + 1
 _SOON = 5  # cycles: an attack that starts now would come too late
 
@@ -59,8 +67,6 @@ _FREE_SOON, _MOVING, _BUSY = range(1, _GUISES)
 _OWN_TOKENS, _MOST_LANDMARKS = 5, 4
 MAX_TOKENS = _OWN_TOKENS + _MOST_LANDMARKS + _CELLS
 NO_TOKEN = 2**16 - 1
-_SLOT_BITS = 16
-_NOWHERE = 2 * MAX_SIDE << _SLOT_BITS | NO_SLOT
 
 
 @cache
@@ -76,81 +82,61 @@ def token_offsets(type_count: int) -> tuple[tuple[int, int, int], ...]:
 
 @inline
 def _class_of(count: int) -> int:
-    return signed(count > 0) + (count > 1) + (count > 2) + (count > 4) + (count > 9)
+    return _signed_class_of(max(count, 0)) - _TOP_CLASS
 
 
 @inline
 def _signed_class_of(number: int) -> int:
-    return _TOP_CLASS + _class_of(number) - _class_of(-number)
+    return _SIGNED_CLASS_OF[min(max(number, -_MANY), _MANY) + _MANY]
 
 
 @kernel
-def list_tokens(rules: RulesRecord, state: StateRecord, unit: UnitRecord, tokens: Array) -> int:
+def list_tokens(
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, census: CensusRecord, tokens: Array
+) -> int:
     """Fill `tokens` for a player's unit, and return how many there are."""
-    spec, side = rules.types[unit.type], state.sides[unit.owner]
+    spec, side, enemy = rules.types[unit.type], state.sides[unit.owner], state.sides[1 - unit.owner]
+    own, theirs = census.tallies[unit.owner], census.tallies[1 - unit.owner]
     health = signed(unit.hp < spec.hp) + (2 * unit.hp <= spec.hp)
     order = action_of(rules, unit.action).kind * 2 + (unit.due < state.time + _SOON)
     tokens[0] = _CONDITION + health * KINDS * 2 + order
-    harvesters = own_factories = enemy_factories = 0
-    enemy = state.sides[1 - unit.owner]
-    for type_id in range(rules.type_count):
-        kind = rules.types[type_id]
-        is_factory = (kind.product_count > 0) & ~(kind.can_move | kind.is_stockpile)
-        harvesters += side.by_type[type_id] * kind.can_harvest
-        own_factories += side.by_type[type_id] * is_factory
-        enemy_factories += enemy.by_type[type_id] * is_factory
-    tokens[1] = _MEANS + _class_of(side.stock - side.committed) * 2 + (own_factories > 0)
-    tokens[2] = _STANDING + _signed_class_of(side.units - enemy.units) * 2 + (enemy_factories > 0)
-    count, seniors, at_work = _list_landmarks(rules, state, unit, tokens, _OWN_TOKENS)
-    tokens[3] = _ECONOMY + _class_of(harvesters) * _CLASSES + _class_of(at_work)
-    role = (unit.type * _SENIORITIES + min(seniors, _SENIORITIES - 1)) * 2 + (unit.load > 0)
+    tokens[1] = _MEANS + _class_of(side.stock - side.committed) * 2 + (own.factories > 0)
+    tokens[2] = _STANDING + _signed_class_of(side.units - enemy.units) * 2 + (theirs.factories > 0)
+    others_at_work = own.at_work - is_at_work(rules, unit)
+    tokens[3] = _ECONOMY + _class_of(own.harvesters) * _CLASSES + _class_of(others_at_work)
+    seniority = min(census.seniors[cell_at(state, unit.cell).slot], _SENIORITIES - 1)
+    role = (unit.type * _SENIORITIES + seniority) * 2 + (unit.load > 0)
     tokens[4] = _NEARBY + (_A_UNIT + _GUISES * rules.type_count) * _CELLS + role
-    return _list_nearby(rules, state, unit, tokens, count)
+    return _list_nearby(rules, state, unit, tokens, _list_landmarks(census, unit, tokens))
 
 
 @kernel
-def write_tokens(rules: RulesRecord, state: StateRecord, unit: UnitRecord, tokens: Array) -> None:
+def write_tokens(
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, census: CensusRecord, tokens: Array
+) -> None:
     """Fill MAX_TOKENS places, padding with NO_TOKEN."""
-    for index in range(list_tokens(rules, state, unit, tokens), MAX_TOKENS):
+    for index in range(list_tokens(rules, state, unit, census, tokens), MAX_TOKENS):
         tokens[index] = NO_TOKEN
 
 
 @inline
-def _list_landmarks(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, tokens: Array, count: int
-) -> tuple[int, int, int]:
-    """Returns the new count, its side's older units of its type, and the others that gather."""
-    enemy = building = pile = stockpile = _NOWHERE
-    seniors = at_work = 0
-    for slot in range(1, state.slots):
-        other = unit_at(state, slot)
-        spec, is_there = rules.types[other.type], is_alive(other) & (other.cell != unit.cell)
-        key = (abs(other.x - unit.x) + abs(other.y - unit.y)) << _SLOT_BITS | slot
-        is_own = is_there & (other.owner == unit.owner)
-        is_enemy = is_there & (other.owner == 1 - unit.owner)
-        enemy = min(enemy, select(is_enemy, key, _NOWHERE))
-        building = min(building, select(is_enemy & ~spec.can_move, key, _NOWHERE))
-        pile = min(pile, select(is_there & spec.is_resource, key, _NOWHERE))
-        stockpile = min(stockpile, select(is_own & spec.is_stockpile, key, _NOWHERE))
-        seniors += is_own & (other.type == unit.type) & (other.serial < unit.serial)
-        at_work += is_own & ((other.load > 0) | (action_of(rules, other.action).kind == HARVEST))
-    count = _add_landmark(state, unit, tokens, count, _ENEMY, enemy)
-    count = _add_landmark(state, unit, tokens, count, _ENEMY_BUILDING, building)
-    count = _add_landmark(state, unit, tokens, count, _PILE, select(unit.load > 0, _NOWHERE, pile))
-    count = _add_landmark(state, unit, tokens, count, _STOCKPILE + (unit.load > 0), stockpile)
-    return count, seniors, at_work
+def _list_landmarks(census: CensusRecord, unit: UnitRecord, tokens: Array) -> int:
+    """Add them after the unit's own tokens, and return the new count."""
+    enemy, count = 1 - unit.owner, _OWN_TOKENS
+    count = _add_landmark(tokens, count, _ENEMY, nearest(census, unit, enemy, UNITS))
+    count = _add_landmark(tokens, count, _ENEMY_BUILDING, nearest(census, unit, enemy, BUILDINGS))
+    if unit.load == 0:
+        count = _add_landmark(tokens, count, _PILE, nearest(census, unit, NEUTRAL, PILES))
+    stockpile = nearest(census, unit, unit.owner, STOCKPILES)
+    return _add_landmark(tokens, count, _STOCKPILE + (unit.load > 0), stockpile)
 
 
 @inline
-def _add_landmark(
-    state: StateRecord, unit: UnitRecord, tokens: Array, count: int, landmark: int, key: int
-) -> int:
-    other = unit_at(state, key & (2**_SLOT_BITS - 1))
-    place = _signed_class_of(other.x - unit.x) * _SIGNED_CLASSES + _signed_class_of(
-        other.y - unit.y
-    )
+def _add_landmark(tokens: Array, count: int, landmark: int, found: tuple[bool, int, int]) -> int:
+    is_there, dx, dy = found
+    place = _signed_class_of(dx) * _SIGNED_CLASSES + _signed_class_of(dy)
     tokens[count] = _LANDMARKS + landmark * _PLACES + place
-    return count + (key != _NOWHERE)
+    return count + is_there
 
 
 @inline

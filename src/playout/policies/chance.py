@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from playout.models.aim import ActionModel
+from playout.models.census import CENSUS, take_census
 from playout.models.features import MAX_FEATURES
 from playout.models.inference import MODEL, ModelRecord, compile_model, find_rows, weigh_four
 from playout.models.neural import Model, NeuralModel, UnitNetwork
@@ -57,6 +58,7 @@ SCRATCH = layout(
     slots=(np.uint16, MAX_SIDE**2),  # the units that are deciding
     actions=(np.uint16, MAX_SIDE**2),  # and what they chose
     joint=JOINT,
+    census=CENSUS,
 )
 ScratchRecord: TypeAlias = Record
 
@@ -94,6 +96,15 @@ def as_scratch(buffer: Bytes) -> ScratchRecord:
 @inline
 def model_of(policy: PolicyRecord) -> ModelRecord:
     return record_at(policy, _MODEL_OFFSET, MODEL)
+
+
+@inline
+def begin_weighing(
+    rules: RulesRecord, state: StateRecord, policy: PolicyRecord, scratch: ScratchRecord
+) -> None:
+    """Make ready for `weigh_legal` on any units of a state."""
+    if policy.weights == BY_NETWORK:
+        take_census(rules, state, scratch.census)
 
 
 @kernel
@@ -162,6 +173,7 @@ def choose_actions(
     if policy.sampler in (SHUFFLED_AMONG_FITTING, ONE_UNIT):
         shuffle(scratch.rng, scratch.slots, count)
     begin_joint(scratch.joint, spare_stock(state, player))
+    begin_weighing(rules, state, policy, scratch)
     redraws = policy.sampler in (AMONG_FITTING, SHUFFLED_AMONG_FITTING)
     deciding = 1 if policy.sampler == ONE_UNIT else count
     if is_overcommitted(state) and not redraws:

@@ -13,8 +13,14 @@ from playout.models.features import (
 )
 from playout.models.neural import value_of
 from playout.models.neural_inference import NETWORK, compile_network, network_value
-from playout.models.tokens import MAX_TOKENS
-from playout.policies.chance import SCRATCH, as_policy, as_scratch, compile_policy, weigh_legal
+from playout.policies.chance import (
+    SCRATCH,
+    as_policy,
+    as_scratch,
+    begin_weighing,
+    compile_policy,
+    weigh_legal,
+)
 from playout.rts.layout import as_state, find_unit
 from playout.rts.position import Order, Unit
 from playout.rts.rules import as_rules
@@ -37,7 +43,7 @@ def network_evaluation(model: ModelLike, state: State, player: int = 0) -> float
     network = value_of(load_model(model))
     network.check_fits(state.table)
     buffers = state.setting.rules, state.buffer, compile_network(network)
-    return _value(*buffers, check_player(player), np.empty(MAX_TOKENS, np.uint32))
+    return _value(*buffers, check_player(player), allocate(SCRATCH.itemsize, zeroed=False))
 
 
 def feature_values(
@@ -75,10 +81,10 @@ def _evaluate(rules_buffer: Bytes, state_buffer: Bytes, player: int, divides_tru
 
 @entry
 def _value(
-    rules_buffer: Bytes, state_buffer: Bytes, network: Bytes, player: int, tokens: Array
+    rules_buffer: Bytes, state_buffer: Bytes, network: Bytes, player: int, scratch: Bytes
 ) -> float:
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    return network_value(rules, state, player, record_at(network, 0, NETWORK), tokens)
+    return network_value(rules, state, player, record_at(network, 0, NETWORK), as_scratch(scratch))
 
 
 @entry
@@ -102,4 +108,5 @@ def _weigh(
 ) -> int:
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
     unit = find_unit(state, serial)
+    begin_weighing(rules, state, as_policy(policy), as_scratch(scratch))
     return weigh_legal(rules, state, unit, as_policy(policy), as_scratch(scratch))

@@ -85,6 +85,6 @@ def sample_value(
     value = evaluate(rules, state, valuation.player, valuation.divides_truly)
     if policy.value_offset and not is_over(state):
         network = record_at(policy, policy.value_offset, NETWORK)
-        learned = network_value(rules, state, valuation.player, network, scratch.rows)
+        learned = network_value(rules, state, valuation.player, network, scratch)
         value += valuation.value_share * (learned - value)
     return value * valuation.discount ** ((state.time - valuation.root_time) / DISCOUNT_CYCLES)

@@ -11,7 +11,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from playout.policies.chance import PolicyRecord, ScratchRecord, total_weight, weigh_legal
+from playout.policies.chance import (
+    PolicyRecord,
+    ScratchRecord,
+    begin_weighing,
+    total_weight,
+    weigh_legal,
+)
 from playout.rts.clock import advance_once
 from playout.rts.copying import restore_snapshot, snapshot_bytes, take_snapshot
 from playout.rts.joint import needed_cell, spare_stock
@@ -184,6 +190,7 @@ def expand(
     node.group_count = list_free(state, node.mover, scratch.slots)
     node.groups = _reserve(tree, node.group_count * _GROUP_BYTES)
     node.arms, node.arm_count = tree.used, 0
+    begin_weighing(rules, state, prior, scratch)
     for index in range(node.group_count):
         group = groups_of(tree, node)[index]
         group.slot, group.first = scratch.slots[index], node.arm_count
