@@ -13,7 +13,8 @@ import pytest
 import playout
 from playout.formats import schema
 from playout.formats.files import validate
-from playout.policies.chance import BIASED, SCRATCH, as_policy, as_scratch, compile_policy
+from playout.policies.chance import BIASED, as_policy, compile_policy
+from playout.policies.memo import MEMO, as_memo
 from playout.rts.copying import copy_state
 from playout.rts.layout import as_state, living_units
 from playout.rts.rules import as_rules
@@ -101,11 +102,11 @@ def test_probes():
 
 
 @numba.njit
-def sample_playouts(rules, start, state, policy, scratch, count):
+def sample_playouts(rules, start, state, policy, memo, count):
     values, units = np.empty(count), np.empty(count)
     for index in range(count):
         copy_state(as_state(state), as_state(start))
-        play_out(as_rules(rules), as_state(state), as_policy(policy), as_scratch(scratch), 100)
+        play_out(as_rules(rules), as_state(state), as_policy(policy), as_memo(memo), 100)
         values[index] = evaluate(as_rules(rules), as_state(state), 0, False)
         units[index] = living_units(as_state(state))
     return values, units
@@ -115,7 +116,7 @@ def test_playouts_are_distributed_as_javas():
     count = 100_000
     for row in rows("playouts.tsv", delimiter="\t"):
         state = playout.load_state(DATA / "positions" / row["position"])
-        memory = state.clone().buffer, compile_policy(BIASED), allocate(SCRATCH.itemsize)
+        memory = state.clone().buffer, compile_policy(BIASED), allocate(MEMO.itemsize)
         values, units = sample_playouts(state.setting.rules, state.buffer, *memory, count)
         four_errors = 4 * math.sqrt(1 / count + 1 / int(row["playouts"]))
         assert (

@@ -6,6 +6,7 @@ import numpy as np
 
 from playout.rts.actions import HARVEST
 from playout.rts.layout import (
+    FAR,
     MAX_SIDE,
     MAX_SLOTS,
     OWNERS,
@@ -23,7 +24,7 @@ from playout.runtime.memory import Bytes, Record, allocate, layout, record_at
 UNITS, BUILDINGS, STOCKPILES, PILES = _GROUPS = range(4)
 
 _INDEX_BITS = 16
-_TOO_FAR = 2 * MAX_SIDE << _INDEX_BITS
+_TOO_FAR = FAR << _INDEX_BITS
 _SPOT = layout(x=np.int8, y=np.int8)
 _TALLY = layout(
     harvesters=np.int32,

@@ -16,6 +16,7 @@ from playout.rts.actions import KINDS, action_list
 from playout.runtime.errors import whole_number
 from playout.runtime.memory import Array
 
+MAX_ESTIMATES = 2**26
 KAPPAS = np.arange(21) / 20
 _BLOCK_SCORES = 2**13  # with every κ, a block stays in the processor's cache
 
@@ -26,7 +27,9 @@ class Estimates:
     def __init__(self, data: Dataset, fold_of: Array, folds: int, sizes: Sequence[int]) -> None:
         self.data, self.fold_of, self.folds = data, fold_of, folds
         actions = action_list(len(data.table.types), data.table.longest_range)
-        whole_number("the number of parameters", sum(sizes) * len(actions), 0, MAX_PARAMETERS)
+        parameters = sum(sizes) * len(actions)
+        whole_number("the number of parameters", parameters, 0, MAX_PARAMETERS)
+        whole_number("the number of parameters times folds", parameters * folds, 0, MAX_ESTIMATES)
         self._kinds = np.array([action.kind for action in actions])
         chosen = data.instances["action"].astype(np.int64)
 

@@ -29,6 +29,7 @@ from playout.runtime.memory import (
     Record,
     allocate,
     layout,
+    padded,
     record_at,
     view,
     whole_lines,
@@ -50,15 +51,17 @@ PolicyRecord: TypeAlias = Record
 _MODEL_OFFSET = CACHE_LINE
 
 # A policy's working memory. Only `rng` matters from one call to the next.
-SCRATCH = layout(
-    rng=RNG,
-    rows=(np.uint32, 1 + max(MAX_FEATURES, MAX_TOKENS)),  # of factors or tokens
-    legal=(np.uint16, LEGAL_ROOM),
-    weights=(np.float64, LEGAL_ROOM),
-    slots=(np.uint16, MAX_SIDE**2),  # the units that are deciding
-    actions=(np.uint16, MAX_SIDE**2),  # and what they chose
-    joint=JOINT,
-    census=CENSUS,
+SCRATCH = padded(
+    layout(
+        rng=RNG,
+        rows=(np.uint32, 1 + max(MAX_FEATURES, MAX_TOKENS)),  # of factors or tokens
+        legal=(np.uint16, LEGAL_ROOM),
+        weights=(np.float64, LEGAL_ROOM),
+        slots=(np.uint16, MAX_SIDE**2),  # the units that are deciding
+        actions=(np.uint16, MAX_SIDE**2),  # and what they chose
+        joint=JOINT,
+        census=CENSUS,
+    )
 )
 ScratchRecord: TypeAlias = Record
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from playout.policies.chance import ScratchRecord
 from playout.policies.paths import CLAIMED, PathsRecord, first_step
-from playout.policies.roster import ENEMIES, FAR, PILES, ROSTER, STOCKPILES, RosterRecord, nearest
+from playout.policies.roster import ENEMIES, PILES, ROSTER, STOCKPILES, RosterRecord, nearest
 from playout.policies.scouting import SCOUT, give_up
 from playout.rts.actions import (
     DIRECTIONS,
@@ -20,6 +20,7 @@ from playout.rts.actions import (
 from playout.rts.joint import begin_joint, spare_stock, try_to_take
 from playout.rts.layout import (
     EMPTY,
+    FAR,
     FIRST_UNIT_CODE,
     MAX_SIDE,
     MAX_SLOTS,

@@ -1,10 +1,10 @@
 """A chance policy inside playouts, where the same situations come again and again.
 
-    SCRATCH record | ODDS × 2**_PLACE_BITS
-
 The memo holds the odds of a unit's actions under a hash of all that they depend on, for one policy
 and one unit table. It changes only the speed: a draw is the same whether they were there or not.
 """
+
+from typing import TypeAlias
 
 import numpy as np
 
@@ -29,33 +29,36 @@ from playout.rts.running import mark_all_busy, start_or_wait
 from playout.runtime import lanes
 from playout.runtime.bits import assume, lowest_bit
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record, layout, record_at, whole_lines
+from playout.runtime.memory import Bytes, Record, layout, padded, record_at
 from playout.runtime.rng import FIRST_KEY, below
 
 _PLACE_BITS = 13
 _MOST_ACTIONS = 16  # a unit with more is weighed every time
 _TICKETS = 2**30
 
-ODDS = layout(
-    ends=lanes.row_of(np.int32, _MOST_ACTIONS),  # an action has the tickets up to its end
-    key=np.int64,  # a false match has odds of 1 in 2**64
-    actions=(np.uint16, _MOST_ACTIONS),
+ODDS = padded(
+    layout(
+        ends=lanes.row_of(np.int32, _MOST_ACTIONS),  # an action has the tickets up to its end
+        key=np.int64,  # a false match has odds of 1 in 2**64
+        actions=(np.uint16, _MOST_ACTIONS),
+    )
 )
-_ODDS_BYTES = whole_lines(ODDS.itemsize)
-MEMO_OFFSET = whole_lines(SCRATCH.itemsize)
-SCRATCH_WITH_MEMO_BYTES = MEMO_OFFSET + (_ODDS_BYTES << _PLACE_BITS)
+# It must start as zeros. Its buffer also serves as a SCRATCH record's.
+MEMO = layout(scratch=SCRATCH, odds=(ODDS, 2**_PLACE_BITS))
+MemoRecord: TypeAlias = Record
+
+
+@inline
+def as_memo(buffer: Bytes) -> MemoRecord:
+    return record_at(buffer, 0, MEMO)
 
 
 @inline
 def start_actions(
-    rules: RulesRecord,
-    state: StateRecord,
-    player: int,
-    policy: PolicyRecord,
-    scratch: ScratchRecord,
+    rules: RulesRecord, state: StateRecord, player: int, policy: PolicyRecord, memo: MemoRecord
 ) -> None:
     """Draw as `choose_actions` does, and start them."""
-    count = 0
+    scratch, count = memo.scratch, 0
     for word in range(word_count(state)):
         bits = state.free[word, player]
         if bits and (policy.sampler != DRAW_ONCE or is_overcommitted(state)):
@@ -68,7 +71,7 @@ def start_actions(
             bits &= bits - np.uint64(1)
             unit = unit_at(state, slot)
             assume(unit.owner == player)
-            scratch.actions[count] = _draw(rules, state, unit, policy, scratch)
+            scratch.actions[count] = _draw(rules, state, unit, policy, memo)
             scratch.slots[count] = slot
             count += 1
     for index in range(count):
@@ -78,20 +81,15 @@ def start_actions(
 
 @inline
 def _draw(
-    rules: RulesRecord,
-    state: StateRecord,
-    unit: UnitRecord,
-    policy: PolicyRecord,
-    scratch: ScratchRecord,
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, policy: PolicyRecord, memo: MemoRecord
 ) -> int:
     if must_wait(rules, state, unit):
         return WAIT_ACTION
-    key = FIRST_KEY
+    scratch, key = memo.scratch, FIRST_KEY
     if policy.weights == BY_MODEL:
         key = hash_features(rules, state, unit, model_of(policy))
     key = hash_legal(rules, state, unit, key, scratch.legal)
-    place = np.uint64(key) >> np.uint64(WORD_BITS - _PLACE_BITS)
-    odds = record_at(scratch, MEMO_OFFSET + place * _ODDS_BYTES, ODDS)
+    odds = memo.odds[np.uint64(key) >> np.uint64(WORD_BITS - _PLACE_BITS)]
     if odds.key != key:
         count = weigh_legal(rules, state, unit, policy, scratch)
         if count > _MOST_ACTIONS:

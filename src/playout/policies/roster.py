@@ -4,14 +4,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from playout.rts.layout import MAX_SIDE, NO_SLOT, StateRecord, is_alive, living_units, unit_at
+from playout.rts.layout import FAR, MAX_SIDE, NO_SLOT, StateRecord, is_alive, living_units, unit_at
 from playout.rts.rules import RulesRecord
 from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Record, layout
 
 ENEMIES, PILES, STOCKPILES, WORKERS = range(4)  # groups; the last two are the player's own
 _GROUPS = 4
-FAR = 2 * MAX_SIDE  # beyond any distance on a map
 _SLOT_BITS = 16
 
 ROSTER = layout(

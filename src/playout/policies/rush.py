@@ -13,6 +13,7 @@ from playout.policies.goals import (
     set_goal,
 )
 from playout.policies.roster import ENEMIES, PILES, STOCKPILES, WORKERS, nearest
+from playout.rts.actions import DIRECTION_COUNT
 from playout.rts.layout import (
     NO_CELL,
     NO_SLOT,
@@ -154,7 +155,7 @@ def _build(
             return NO_CELL
     unit = unit_at(state, slot)
     for radius in range(1, max(rules.width, rules.height)):
-        for edge in range(4):  # top, right, bottom, left
+        for edge in range(DIRECTION_COUNT):  # top, right, bottom, left
             for along in range(-radius, radius + 1):
                 x = unit.x + (along, radius, along, -radius)[edge]
                 y = unit.y + (-radius, along, radius, along)[edge]

@@ -6,8 +6,8 @@ import numpy as np
 
 from playout.rts.fog import mark_visible
 from playout.rts.layout import (
+    FAR,
     MAX_CELLS,
-    MAX_SIDE,
     WALL,
     StateRecord,
     as_state,
@@ -25,7 +25,6 @@ SCOUT = layout(
     seen=(np.int64, MAX_CELLS),  # for each cell, 1 + the last cycle in which it was seen; else 0
 )
 ScoutRecord: TypeAlias = Record
-_DISTANCES = 2 * MAX_SIDE  # above any on a map
 
 
 @kernel
@@ -59,7 +58,7 @@ def _move_on(rules: RulesRecord, view: StateRecord, scout: ScoutRecord) -> None:
     for y in range(rules.height):
         for x in range(rules.width):
             cell = cell_of(rules, x, y)
-            rank = scout.seen[cell] * _DISTANCES + abs(x - from_x) + abs(y - from_y)
+            rank = scout.seen[cell] * FAR + abs(x - from_x) + abs(y - from_y)
             if (least < 0 or rank < least) and cell_at(view, cell).code != WALL:
                 scout.x, scout.y, least = x, y, rank
 

@@ -17,6 +17,7 @@ from playout.rts.board import add_unit
 from playout.rts.copying import restore_snapshot
 from playout.rts.layout import (
     EMPTY,
+    FAR,
     MAX_CELLS,
     MAX_SIDE,
     MAX_SLOTS,
@@ -52,7 +53,6 @@ SIGHT = layout(
 )
 SightRecord: TypeAlias = Record
 VIEW_OFFSET = SIGHT.itemsize
-_FARTHEST_SIGHT = 2 * MAX_SIDE
 
 
 def sight_bytes(state_bytes: int) -> int:
@@ -79,7 +79,7 @@ def mark_visible(
         unit = unit_at(state, slot)
         if unit.owner != player or not is_alive(unit):
             continue
-        radius = min(rules.types[unit.type].sight_radius, _FARTHEST_SIGHT)
+        radius = min(rules.types[unit.type].sight_radius, FAR)
         for y in range(max(unit.y - radius, 0), min(unit.y + radius + 1, rules.height)):
             half = int(math.sqrt(radius * radius - (y - unit.y) * (y - unit.y)))
             for x in range(max(unit.x - half, 0), min(unit.x + half + 1, rules.width)):

@@ -15,6 +15,7 @@ SMALLEST_SIDE = 6
 MOST_WALLS = 0.3
 _STOCK, _PILE_SIZES = 5, (15, 20, 25, 30)
 _CELLS_PER_FAR_PILE = 200
+_WALLS_ACROSS = 4  # so many of the longest walls span the map
 _HOME = 2  # piles lie this far from their base, and no wall comes closer
 
 
@@ -82,8 +83,9 @@ class _Draft:
     def draw_walls(self, share: float) -> set[Cell]:
         walls: set[Cell] = set()
         while len(walls) < share * len(self.cells):
-            (x, y), (dx, dy) = self.cells[self.below(len(self.cells))], DIRECTIONS[self.below(4)]
-            for step in range(1 + self.below(max(self.width, self.height) // 4 + 1)):
+            x, y = self.cells[self.below(len(self.cells))]
+            dx, dy = DIRECTIONS[self.below(len(DIRECTIONS))]
+            for step in range(1 + self.below(max(self.width, self.height) // _WALLS_ACROSS + 1)):
                 cell = (x + step * dx) % self.width, (y + step * dy) % self.height
                 walls |= {cell, self.opposite(cell)}
         return walls

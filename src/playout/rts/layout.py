@@ -22,6 +22,7 @@ from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Bytes, Record, array_at, layout, record_at
 
 MAX_SIDE = 128
+FAR = 2 * MAX_SIDE  # beyond any distance on a map
 MIN_BORDER = 3
 MAX_CELLS = 2**15  # above the cells of the largest map with the widest border
 MAX_TIME = 10**9

@@ -115,13 +115,13 @@ def _list_far_attacks(
     """Look at the cells in range four at a time: by symmetry, they come in fours."""
     offsets, cell = rules.offsets_by_distance, unit.cell
     enemy, count = FIRST_UNIT_CODE << (1 - unit.owner), 0
-    for first in range(0, rules.types[unit.type].far_targets, 4):
+    for first in range(0, rules.types[unit.type].far_targets, DIRECTION_COUNT):
         codes = cell_at(state, cell + offsets[first]).code
         codes |= cell_at(state, cell + offsets[first + 1]).code
         codes |= cell_at(state, cell + offsets[first + 2]).code
         codes |= cell_at(state, cell + offsets[first + 3]).code
         if codes & enemy:
-            for index in range(first, first + 4):
+            for index in range(first, first + DIRECTION_COUNT):
                 if cell_at(state, cell + offsets[index]).code & enemy:
                     _insert_attack(
                         rules, state, unit, legal, count, rules.attacks_by_distance[index]

@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, types
+from numba.core.runtime import rtsys
 
 from playout.runtime.lowering import KernelCompiler
 
@@ -122,7 +123,11 @@ class _RoomCache(caching.FunctionCache):  # type: ignore[misc]
         )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        """Unlike Numba's, it does not first import all that compiling would need."""
+        rtsys.initialize(context)
+        compiled = None
+        with self._guard_against_spurious_io_errors():
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _log.info("Compiling %s", self._py_func.__name__)
         return compiled

@@ -31,6 +31,12 @@ def whole_lines(size: int) -> int:
     return -(-size // CACHE_LINE) * CACHE_LINE
 
 
+def padded(record: np.dtype[np.void]) -> np.dtype[np.void]:
+    """A record type with a last field that fills up its last cache line."""
+    fields = {name: record[name] for name in record.names or ()}
+    return layout(**fields, padding=(np.uint8, whole_lines(record.itemsize) - record.itemsize))
+
+
 def allocate(size: int, zeroed: bool = True) -> Bytes:
     """Bytes that start a cache line, and share none with memory that another thread may write."""
     room = (np.zeros if zeroed else np.empty)(size + 2 * CACHE_LINE, np.uint8)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from playout.policies.chance import ScratchRecord, as_policy, as_scratch
+from playout.policies.memo import as_memo
 from playout.rts.joint import begin_joint
 from playout.rts.layout import as_state
 from playout.rts.rules import as_rules
@@ -33,7 +34,7 @@ def run_lsi(
     state_buffer: Bytes,
     tree_buffer: Bytes,
     rollout_buffer: Bytes,
-    scratch_buffer: Bytes,
+    memo_buffer: Bytes,
     candidates: Array,
     totals: Array,
     visits: Array,
@@ -46,15 +47,15 @@ def run_lsi(
     With none, the arms take turns and are credited: that is the estimating stage.
     """
     rules, state, tree = as_rules(rules_buffer), as_state(state_buffer), as_tree(tree_buffer)
-    root, scratch = node_at(tree, ROOT), as_scratch(scratch_buffer)
+    root, memo = node_at(tree, ROOT), as_memo(memo_buffer)
     for turn in range(first, first + playouts):
         if len(candidates):
             picks = candidates[turn % len(candidates)]
         else:
-            _pick_around(tree, turn % root.arm_count, scratch)
+            _pick_around(tree, turn % root.arm_count, memo.scratch)
             picks = array_at(tree.picks, 0, PICK, root.group_count)
         play_picks(rules, state, tree, ROOT, picks)
-        value = sample_value(rules, state, as_policy(rollout_buffer), scratch, tree.valuation)
+        value = sample_value(rules, state, as_policy(rollout_buffer), memo, tree.valuation)
         if len(candidates):
             totals[turn % len(candidates)] += value
             visits[turn % len(candidates)] += 1

@@ -3,6 +3,7 @@
 from typing import Any
 
 from playout.policies.chance import PolicyRecord, ScratchRecord, as_policy, as_scratch
+from playout.policies.memo import as_memo
 from playout.rts.joint import begin_joint
 from playout.rts.layout import StateRecord, as_state
 from playout.rts.rules import RulesRecord, as_rules
@@ -39,7 +40,7 @@ def run_naive(buffers: tuple[Bytes, ...], playouts: int, can_enlarge: bool) -> i
 def search(buffers: tuple[Bytes, ...], playouts: int, can_enlarge: bool, bandit: Any) -> int:
     """Add up to `playouts` playouts to a planted tree, and return how many.
 
-    `buffers` are the rules, state, tree, playout policy, scratch, prior policy and NAIVE record.
+    `buffers` are the rules, state, tree, playout policy, memo, prior policy and NAIVE record.
     `bandit` is a kernel like `weigh_arms`; since it is only passed to inlined functions, the disk
     cache works. When the tree is full it returns early if Python `can_enlarge` it, and else adds no
     more nodes.
@@ -55,7 +56,7 @@ def search(buffers: tuple[Bytes, ...], playouts: int, can_enlarge: bool, bandit:
         else:
             leaf = _descend_full_tree(tree, scratch.rng, settings)
         load(tree, state, leaf)
-        value = sample_value(rules, state, rollout, scratch, tree.valuation)
+        value = sample_value(rules, state, rollout, as_memo(buffers[4]), tree.valuation)
         back_up(tree, leaf, value)
     return playouts
 

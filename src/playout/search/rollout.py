@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from playout.models.neural_inference import NETWORK, network_value
-from playout.policies.chance import PolicyRecord, ScratchRecord
-from playout.policies.memo import start_actions
+from playout.policies.chance import PolicyRecord
+from playout.policies.memo import MemoRecord, start_actions
 from playout.rts.clock import advance_to
 from playout.rts.layout import MAX_TIME, StateRecord, is_alive, is_over, unit_at
 from playout.rts.rules import RulesRecord
@@ -35,7 +35,7 @@ def play_out(
     rules: RulesRecord,
     state: StateRecord,
     policy: PolicyRecord,
-    scratch: ScratchRecord,
+    memo: MemoRecord,
     cycles: int,
 ) -> None:
     """Let a policy play both sides for `cycles` cycles, or to the end of the game."""
@@ -44,8 +44,8 @@ def play_out(
         # No new order can end sooner, so the processor can go on while it is still drawing them.
         stop = min(next_due(state), state.time + rules.shortest_action, end)
         for player in range(2):
-            start_actions(rules, state, player, policy, scratch)
-        advance_to(rules, state, scratch.rng, stop)
+            start_actions(rules, state, player, policy, memo)
+        advance_to(rules, state, memo.scratch.rng, stop)
 
 
 @kernel
@@ -77,14 +77,14 @@ def sample_value(
     rules: RulesRecord,
     state: StateRecord,
     policy: PolicyRecord,
-    scratch: ScratchRecord,
+    memo: MemoRecord,
     valuation: Record,
 ) -> float:
     """The discounted evaluation after one playout, which uses up `state`."""
-    play_out(rules, state, policy, scratch, valuation.horizon)
+    play_out(rules, state, policy, memo, valuation.horizon)
     value = evaluate(rules, state, valuation.player, valuation.divides_truly)
     if policy.value_offset and not is_over(state):
         network = record_at(policy, policy.value_offset, NETWORK)
-        learned = network_value(rules, state, valuation.player, network, scratch)
+        learned = network_value(rules, state, valuation.player, network, memo.scratch)
         value += valuation.value_share * (learned - value)
     return value * valuation.discount ** ((state.time - valuation.root_time) / DISCOUNT_CYCLES)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from playout.policies.chance import SCRATCH, as_policy, as_scratch
-from playout.policies.memo import MEMO_OFFSET, SCRATCH_WITH_MEMO_BYTES
+from playout.policies.memo import MEMO
 from playout.rts.issue import ORDER, write_order
 from playout.rts.layout import as_state, unit_at
 from playout.rts.position import Order
@@ -49,7 +49,7 @@ class Workspace:
     def __init__(
         self, horizon: int, discount: float, divides_truly: bool, value_share: float
     ) -> None:
-        self.scratch = allocate(SCRATCH_WITH_MEMO_BYTES)
+        self.scratch = allocate(MEMO.itemsize)
         self._table: UnitTable | None = None  # that of the memo
         self.tree = allocate(_FIRST_TREE_BYTES, zeroed=False)
         self.header["size"], self.header["shaping"] = len(self.tree), (0, 1, 0)
@@ -80,7 +80,7 @@ class Workspace:
         return view(self.tree, dtype, root[count], root[offset] if root[count] else 0)
 
     def buffers(self, rollout: Bytes) -> tuple[Bytes, Bytes, Bytes, Bytes, Bytes]:
-        """The first arguments of a search's kernel: rules, state, tree, rollout policy, scratch."""
+        """The first arguments of a search's kernel: rules, state, tree, rollout policy, memo."""
         return self.state.setting.rules, self.state.buffer, self.tree, rollout, self.scratch
 
     def seed(self, seed: int) -> None:
@@ -88,7 +88,7 @@ class Workspace:
 
     def forget(self) -> None:
         """Empty the memo."""
-        self.scratch[MEMO_OFFSET:] = 0
+        view(self.scratch, MEMO)["odds"]["key"] = 0
 
     @property
     def can_enlarge(self) -> bool:

@@ -1,7 +1,7 @@
 """Where a fighter heads: for an enemy, back from one, or to wait near home."""
 
 from playout.policies.roster import ENEMIES
-from playout.rts.actions import NO_DIRECTION, WAIT_ACTION
+from playout.rts.actions import DIRECTION_COUNT, NO_DIRECTION, WAIT_ACTION
 from playout.rts.layout import NO_CELL, NO_SLOT, WALL, StateRecord, UnitRecord, cell_at, unit_at
 from playout.rts.rules import RulesRecord
 from playout.runtime.jit import inline, kernel
@@ -92,10 +92,10 @@ def _make_way(
 ) -> int:
     """Stay, or wander off if it stands on a lane or beside a building, a pile or an idle worker."""
     is_in_way = is_on_lane(rules, chart, home, unit.cell)
-    for direction in range(4):
+    for direction in range(DIRECTION_COUNT):
         content = cell_at(state, unit.cell + rules.steps[direction])
         if content.code > WALL:
             other = unit_at(state, content.slot)
             is_in_way |= not rules.types[other.type].can_move
             is_in_way |= camp.jobs[content.slot] != FIGHT and other.action == WAIT_ACTION
-    return below(camp.rng, 4) if is_in_way else NO_DIRECTION
+    return below(camp.rng, DIRECTION_COUNT) if is_in_way else NO_DIRECTION

@@ -3,6 +3,7 @@
 import math
 
 from playout.policies.roster import PILES, WORKERS
+from playout.rts.actions import DIRECTION_COUNT
 from playout.rts.joint import spare_stock
 from playout.rts.layout import (
     EMPTY,
@@ -32,10 +33,11 @@ from playout.strategy.roles import NO_TYPE
 
 _HOME_STEPS = 9  # a pile this near to a depot is at home
 _SITE_RADIUS = 3  # no more than the border of the grid
-_RICHNESS = 2  # piles are worth a base if they hold this many times its cost
+_SITE_WORK = 6
+_RICHNESS = 2  # a building is worth it if piles hold this many times its cost
 # What a site or a builder is worth, in steps.
 _LANE, _BESIDE_WALL, _BESIDE_OBSTACLE, _PILE_AT_HAND = -6.0, -0.5, -4.0, 3.0
-_HAS_BARRACKS, _LOADED = 12, 4
+_STEP_FROM_PILE, _HAS_BARRACKS, _LOADED = -2, 12, 4
 
 
 @kernel
@@ -66,7 +68,7 @@ def _has_use_for_barracks(camp: CampRecord, spare: int, cost: int) -> bool:
     supply = spare
     for index in range(camp.depot_count):
         supply += camp.depots[index].supply
-    if supply < 2 * cost * (camp.barracks + 1):
+    if supply < _RICHNESS * cost * (camp.barracks + 1):
         return False
     if camp.barracks == 0:
         return camp.workers >= int(camp.plan.workers_first)
@@ -142,7 +144,7 @@ def _choose_site(
 ) -> int:
     start, best, most = next_cell(rules, builder), NO_CELL, -math.inf
     depot = camp.depots[nearest_depot(rules, chart, camp, anchor)]
-    chart.work += 2 * _SITE_RADIUS
+    chart.work += _SITE_WORK
     for dy in range(-_SITE_RADIUS, _SITE_RADIUS + 1):
         for dx in range(-_SITE_RADIUS, _SITE_RADIUS + 1):
             cell = anchor + dy * rules.stride + dx
@@ -151,7 +153,7 @@ def _choose_site(
             merit = _elbow_room(rules, state, cell) - distance(rules, chart, start, cell)
             if job == BUILD_BASE:
                 merit += _PILE_AT_HAND * _piles_at_hand(rules, state, cell)
-                merit -= 2 * distance(rules, chart, anchor, cell)
+                merit += _STEP_FROM_PILE * distance(rules, chart, anchor, cell)
             else:
                 merit += _LANE * is_on_lane(rules, chart, depot, cell)
                 merit -= camp.plan.forward * distance(rules, chart, camp.enemy_home, cell)
@@ -169,7 +171,7 @@ def _is_taken(rules: RulesRecord, state: StateRecord, cell: int) -> bool:
 @inline
 def _elbow_room(rules: RulesRecord, state: StateRecord, cell: int) -> float:
     merit = 0.0
-    for direction in range(4):
+    for direction in range(DIRECTION_COUNT):
         content = cell_at(state, cell + rules.steps[direction])
         if content.code == WALL:
             merit += _BESIDE_WALL
@@ -182,9 +184,9 @@ def _elbow_room(rules: RulesRecord, state: StateRecord, cell: int) -> float:
 def _piles_at_hand(rules: RulesRecord, state: StateRecord, cell: int) -> int:
     """From how many of a cell's neighbours a worker could harvest without a step."""
     count = 0
-    for outward in range(4):
+    for outward in range(DIRECTION_COUNT):
         beside, has_pile = cell + rules.steps[outward], False
-        for onward in range(4):
+        for onward in range(DIRECTION_COUNT):
             has_pile |= holds_pile(state, beside + rules.steps[onward])
         count += has_pile and cell_at(state, beside).code != WALL and not holds_pile(state, beside)
     return count

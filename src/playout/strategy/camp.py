@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from playout.policies.roster import ROSTER
-from playout.rts.actions import MOVE
+from playout.rts.actions import DIRECTION_COUNT, MOVE
 from playout.rts.joint import JOINT
 from playout.rts.layout import MAX_CELLS, MAX_SIDE, MAX_SLOTS, NO_CELL, UnitRecord
 from playout.rts.rules import RulesRecord, action_of
@@ -20,6 +20,7 @@ from playout.strategy.roles import ROLES, SOLDIER_KINDS
 MAX_DEPOTS = 32  # any more are ignored
 MAX_NEIGHBOURS = 16  # likewise
 DETOUR_CELLS = 48  # how many a search for a way round looks at
+_NAIVE_ABOVE = 0.5
 FIGHT, GATHER, PRODUCING, BUILD_BASE, BUILD_BARRACKS = range(5)  # jobs
 
 # A stockpile, standing or being built.
@@ -81,7 +82,7 @@ CAMP = layout(
     outlook=OUTLOOK,
     depot_count=np.int64,
     depots=(DEPOT, MAX_DEPOTS),
-    detour=(np.int64, (DETOUR_CELLS + 4, 3)),  # cell, first direction, steps
+    detour=(np.int64, (DETOUR_CELLS + DIRECTION_COUNT, 3)),  # cell, first direction, steps
     searches=np.int64,
     own_count=np.int64,
     own=(np.uint16, MAX_SIDE**2 + 1),  # slots
@@ -112,7 +113,7 @@ def next_cell(rules: RulesRecord, unit: UnitRecord) -> int:
 
 @inline
 def is_naive(camp: CampRecord) -> bool:
-    return camp.plan.naivety > 0.5
+    return camp.plan.naivety > _NAIVE_ABOVE
 
 
 @inline

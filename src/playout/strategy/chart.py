@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from playout.rts.actions import DIRECTION_COUNT
 from playout.rts.layout import (
     FIRST_UNIT_CODE,
     MAX_CELLS,
@@ -130,7 +131,7 @@ def _measure(rules: RulesRecord, chart: ChartRecord, origin: int) -> None:
             beyond = steps[cell] + PILE_STEPS
         else:
             cell, head = signed(chart.queues[0, head]), head + 1
-        for direction in range(4):
+        for direction in range(DIRECTION_COUNT):
             beside = cell + rules.steps[direction]
             toll = chart.tolls[beside]
             if toll and steps[beside] == NO_WAY:
@@ -153,7 +154,7 @@ def divide(rules: RulesRecord, state: StateRecord, chart: ChartRecord) -> None:
         while waiting:
             waiting -= 1
             cell = signed(chart.queues[0, waiting])
-            for direction in range(4):
+            for direction in range(DIRECTION_COUNT):
                 beside = cell + rules.steps[direction]
                 if _is_unnumbered(state, chart, beside):
                     chart.regions[beside], chart.queues[0, waiting] = first, beside

@@ -3,7 +3,7 @@
 import math
 
 from playout.policies.roster import PILES
-from playout.rts.actions import HARVEST, NO_DIRECTION, PRODUCE, RETURN, WAIT_ACTION
+from playout.rts.actions import DIRECTION_COUNT, HARVEST, NO_DIRECTION, PRODUCE, RETURN, WAIT_ACTION
 from playout.rts.layout import NO_CELL, StateRecord, UnitRecord, unit_at
 from playout.rts.rules import HARVEST_SHIFT, RETURN_SHIFT, RulesRecord, directed_action
 from playout.runtime.jit import inline, kernel
@@ -15,6 +15,8 @@ from playout.strategy.skirmish import NO_ERRAND
 from playout.strategy.travel import is_open, move_action, offering, step_aside, step_toward
 
 _CHOOSY_STEPS = 3  # from farther, one that digs takes no other pile in the place of its own
+_UNREADY_DISCOUNT = 2  # so many steps' wait for a depot to stand count as one step
+_HALF_SOLDIER = 0.5  # shares are rounded to the nearest soldier
 
 
 @kernel
@@ -51,7 +53,7 @@ def gather(
 
 @inline
 def _direction_of(rules: RulesRecord, unit: UnitRecord, cell: int) -> int:
-    for direction in range(4):
+    for direction in range(DIRECTION_COUNT):
         if unit.cell + rules.steps[direction] == cell:
             return direction
     return NO_DIRECTION
@@ -65,7 +67,7 @@ def _choose_depot(
     for index in range(camp.depot_count):
         depot = camp.depots[index]
         unready = (depot.ready - state.time) // move_time(rules, unit)
-        steps = max(distance(rules, chart, depot.cell, unit.cell), unready // 2)
+        steps = max(distance(rules, chart, depot.cell, unit.cell), unready // _UNREADY_DISCOUNT)
         if steps < least and are_joined(chart, depot.cell, unit.cell):
             best, least = depot.cell, steps
     return best
@@ -128,7 +130,7 @@ def _next_soldier(camp: CampRecord) -> int:
     """The kind that is furthest below its share. With no shares, the least disliked."""
     best, most = 0, -math.inf
     for kind, share in enumerate((camp.plan.light, camp.plan.heavy, camp.plan.ranged)):
-        need = share / (camp.soldiers[kind] + 0.5) if share > 0 else share
+        need = share / (camp.soldiers[kind] + _HALF_SOLDIER) if share > 0 else share
         if need > most:
             best, most = kind, need
     return best
@@ -191,7 +193,7 @@ def _produce(
     """Make a unit on the side that is nearest to its goal. It blocks that cell meanwhile."""
     depot = camp.depots[nearest_depot(rules, chart, camp, unit.cell)]
     best, least = WAIT_ACTION, math.inf
-    for direction in range(4):
+    for direction in range(DIRECTION_COUNT):
         cell = unit.cell + rules.steps[direction]
         if is_open(state, camp, cell):
             is_in_way = camp.gatherers > 0 and is_on_lane(rules, chart, depot, cell)

@@ -1,8 +1,16 @@
 """What one unit sees of the enemies around it."""
 
-from playout.policies.roster import ENEMIES, FAR
-from playout.rts.actions import MOVE, WAIT
-from playout.rts.layout import FIRST_UNIT_CODE, NO_SLOT, StateRecord, UnitRecord, cell_at, unit_at
+from playout.policies.roster import ENEMIES
+from playout.rts.actions import ATTACK, DIRECTION_COUNT, MOVE, WAIT
+from playout.rts.layout import (
+    FAR,
+    FIRST_UNIT_CODE,
+    NO_SLOT,
+    StateRecord,
+    UnitRecord,
+    cell_at,
+    unit_at,
+)
 from playout.rts.rules import RulesRecord, action_of, directed_action
 from playout.runtime.bits import select, signed
 from playout.runtime.jit import inline, kernel
@@ -10,13 +18,16 @@ from playout.strategy.camp import MAX_NEIGHBOURS, CampRecord, is_moving, is_naiv
 
 CONTACT_STEPS = 8  # from this near, a unit weighs the forces around an enemy
 _NEAR_STEPS = 3  # beyond the longer of two ranges
+_SLANT = 3  # on a slant, a range reaches one more step for every so many
+_LEAST_FORCE = 0.5  # the share of its force that a unit keeps however hurt
 _BUILDING_FORCE = 0.2  # as a victim, for each resource of its cost
 _FIRST_WAVE_STEPS, _SECOND_WAVE_STEPS = 3, 2
 
 
 @inline
 def force_of(rules: RulesRecord, camp: CampRecord, unit: UnitRecord) -> float:
-    return camp.roles.force[unit.type] * (0.5 + 0.5 * unit.hp / rules.types[unit.type].hp)
+    health = unit.hp / rules.types[unit.type].hp
+    return camp.roles.force[unit.type] * (_LEAST_FORCE + (1 - _LEAST_FORCE) * health)
 
 
 @inline
@@ -26,7 +37,7 @@ def move_time(rules: RulesRecord, unit: UnitRecord) -> int:
 
 @inline
 def attack_time(rules: RulesRecord, unit: UnitRecord) -> int:
-    return rules.types[unit.type].durations[rules.attacks_by_distance[0]]
+    return rules.types[unit.type].durations[directed_action(rules, ATTACK, 0, 0)]
 
 
 @inline
@@ -69,7 +80,7 @@ def look_around(rules: RulesRecord, state: StateRecord, camp: CampRecord, unit: 
         is_nearer = (steps < gap) & (its_range > 0)
         contact, gap = select(is_nearer, slot, contact), select(is_nearer, steps, gap)
         longer = max(own_range, its_range)
-        if steps <= longer + longer // 3 + _NEAR_STEPS:
+        if steps <= longer + longer // _SLANT + _NEAR_STEPS:
             gain = _meet(rules, state, camp, unit, slot)
             if gain > best_gain:
                 outlook.victim, best_gain = slot, gain
@@ -109,7 +120,7 @@ def _meet(
 @inline
 def _friends_beside(rules: RulesRecord, state: StateRecord, unit: UnitRecord, cell: int) -> int:
     count, own = 0, FIRST_UNIT_CODE << unit.owner
-    for direction in range(4):
+    for direction in range(DIRECTION_COUNT):
         beside = cell + rules.steps[direction]
         code = cell_at(state, beside).code
         is_armed = rules.types[code & (FIRST_UNIT_CODE - 1)].can_attack

@@ -40,6 +40,9 @@ from playout.strategy.outlook import expect_blow, force_of, range_of, steps_betw
 from playout.strategy.roles import SOLDIER_KINDS
 
 _REVIEW_CYCLES = 20
+_SLOTS_PER_WORK = 8
+_HOME_RATIO = 2  # a pile so many times nearer to the enemy's base lies in its home
+_SHORTEST_TRIP = 2  # a gatherer between the two need not walk
 _MOST_GATHERERS = 12  # of one depot
 _SUPPLY_PER_GATHERER = 3
 _LOADED_STEPS = 4  # a loaded worker counts as this much nearer to its work
@@ -62,7 +65,7 @@ def keep_informed(
 def _review(rules: RulesRecord, state: StateRecord, chart: ChartRecord, camp: CampRecord) -> None:
     camp.review_due = state.time + _REVIEW_CYCLES
     camp.committed = state.sides[camp.player].committed
-    chart.work += 1 + state.slots // 8
+    chart.work += 1 + state.slots // _SLOTS_PER_WORK
     list_roster(rules, state, camp.player, camp.roster)
     _check_regions(rules, state, chart, camp)
     _list_own(rules, state, camp)
@@ -131,7 +134,7 @@ def _share_piles(
                 server, trip = each, steps
         depot = camp.depots[server]
         is_contested = enemy_base != NO_CELL and are_joined(chart, enemy_base, depot.cell)
-        if is_contested and 2 * distance(rules, chart, enemy_base, pile.cell) < trip:
+        if is_contested and _HOME_RATIO * distance(rules, chart, enemy_base, pile.cell) < trip:
             trip = NO_WAY
         camp.trips[slot] = trip
         if trip < NO_WAY:
@@ -270,12 +273,13 @@ def _hire_gatherers(
     rules: RulesRecord, state: StateRecord, chart: ChartRecord, camp: CampRecord
 ) -> None:
     """Each depot takes the workers that are nearest to its lane. The rest are the militia."""
-    owed, camp.gatherers = 0.5, 0
+    owed, camp.gatherers = 0.5, 0  # so that `int` rounds to the nearest
     for index in range(camp.depot_count):
         depot = camp.depots[index]
         if depot.pile == NO_CELL:
             continue
-        wanted = camp.plan.gatherers + camp.plan.gatherers_per_step * max(depot.trip - 2, 0)
+        walk = max(depot.trip - _SHORTEST_TRIP, 0)
+        wanted = camp.plan.gatherers + camp.plan.gatherers_per_step * walk
         owed += min(wanted, _MOST_GATHERERS, 1 + depot.supply // _SUPPLY_PER_GATHERER)
         posts = max(int(owed), camp.gatherers == 0)
         owed -= posts

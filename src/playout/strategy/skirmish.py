@@ -1,6 +1,6 @@
 """A unit's choice among enemies: it scores staying, each step, a blow and its errand."""
 
-from playout.rts.actions import DIRECTIONS, MOVE, NO_DIRECTION, WAIT_ACTION
+from playout.rts.actions import DIRECTION_COUNT, DIRECTIONS, MOVE, NO_DIRECTION, WAIT_ACTION
 from playout.rts.layout import NO_SLOT, StateRecord, UnitRecord, unit_at
 from playout.rts.rules import RulesRecord, action_of, directed_action
 from playout.rts.running import duration_of
@@ -13,6 +13,7 @@ from playout.strategy.outlook import CONTACT_STEPS, attack_time, expect_blow, mo
 from playout.strategy.travel import is_open
 
 NO_ERRAND = -1
+_SLANT_PER_STEP = 4
 _NOISE = 0.1  # in a choice's score, so that playouts differ
 
 
@@ -31,7 +32,7 @@ def skirmish(
     here, caught = _judge_cell(rules, camp, unit, style, 0, 0, 0), _harm_within(outlook, pace)
     best, most = WAIT_ACTION, here + urge * (onward == NO_DIRECTION)
     most += style.stay * (outlook.gap <= CONTACT_STEPS)
-    for direction in range(4 * rules.types[unit.type].can_move):
+    for direction in range(DIRECTION_COUNT * rules.types[unit.type].can_move):
         if is_open(state, camp, unit.cell + rules.steps[direction]):
             dx, dy = DIRECTIONS[direction]
             score = _judge_cell(rules, camp, unit, style, dx, dy, pace) + style.caught * caught
@@ -76,7 +77,8 @@ def steps_into_range(dx: int, dy: int, reach: int) -> int:
     """About how many steps bring a cell into range. A long range reaches farther on a slant."""
     if dx * dx + dy * dy <= reach * reach:
         return 0
-    return max(abs(dx) + abs(dy) - reach - min(abs(dx), abs(dy), reach) * (reach - 1) // 4, 1)
+    slant = min(abs(dx), abs(dy), reach) * (reach - 1) // _SLANT_PER_STEP
+    return max(abs(dx) + abs(dy) - reach - slant, 1)
 
 
 @kernel

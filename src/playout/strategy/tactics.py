@@ -129,7 +129,7 @@ def _list_options(
     given, legal = commands[index], as_theatre(theatre_buffer).legal
     unit, count = unit_at(state, given.slot), 1
     options[0] = given
-    for each in range(legal_actions(rules, state, unit, legal)[0] - 1):
+    for each in range(legal_actions(rules, state, unit, legal)[0] - 1):  # all but the wait
         action, spec = legal[each], action_of(rules, legal[each])
         is_new = (
             action != given.action and spec.kind != PRODUCE and fits(rules, state, unit, action)

@@ -1,8 +1,8 @@
 """The next step toward a cell: down the chart's distances, or else round what is in the way."""
 
-from playout.rts.actions import MOVE, NO_DIRECTION, WAIT_ACTION
+from playout.rts.actions import DIRECTION_COUNT, MOVE, NO_DIRECTION, WAIT_ACTION
 from playout.rts.layout import EMPTY, RESERVED, WALL, StateRecord, UnitRecord, cell_at, unit_at
-from playout.rts.rules import ALL_DIRECTIONS, RulesRecord, directed_action
+from playout.rts.rules import RulesRecord, directed_action
 from playout.runtime.bits import signed
 from playout.runtime.jit import inline, kernel
 from playout.runtime.rng import below
@@ -10,6 +10,7 @@ from playout.strategy.camp import DETOUR_CELLS, CampRecord, is_moving
 from playout.strategy.chart import ChartRecord, row_of, steps_to
 
 _LOOKAHEAD = 4  # steps
+_CLAIM_STEPS = 2  # for so long, a cell that has been claimed stays blocked
 _CELL, _FIRST_DIRECTION, _STEPS = range(3)
 _DETOUR_WORK = 2
 _ASIDE_ODDS = 4
@@ -26,7 +27,7 @@ def _will_be_open(rules: RulesRecord, state: StateRecord, cell: int, steps: int)
     content = cell_at(state, cell)
     if content.code == EMPTY:
         return True
-    if content.code == WALL or (content.code == RESERVED and steps < 2):
+    if content.code == WALL or (content.code == RESERVED and steps < _CLAIM_STEPS):
         return False
     return is_moving(rules, unit_at(state, content.slot))
 
@@ -37,7 +38,7 @@ def offering(
 ) -> int:
     """A direction from a cell in which a unit has this offer, or NO_DIRECTION."""
     offers = rules.types[unit.type].offers
-    for direction in range(4):
+    for direction in range(DIRECTION_COUNT):
         if offers[unit.owner, cell_at(state, cell + rules.steps[direction]).code] & offer:
             return direction
     return NO_DIRECTION
@@ -59,13 +60,13 @@ def step_toward(
     a unit that is leaving.
     """
     row, cell, first = row_of(rules, chart, goal), signed(unit.cell), NO_DIRECTION
-    turn = below(camp.rng, 4)
+    turn = below(camp.rng, DIRECTION_COUNT)
     for taken in range(_LOOKAHEAD):
         left, chosen = steps_to(chart, row, cell), NO_DIRECTION
         if left <= 1:
             break
-        for tried in range(4):
-            direction = (turn + tried) & 3
+        for tried in range(DIRECTION_COUNT):
+            direction = (turn + tried) % DIRECTION_COUNT
             beside = cell + rules.steps[direction]
             if steps_to(chart, row, beside) < left and (
                 _will_be_open(rules, state, beside, taken)
@@ -93,18 +94,18 @@ def _way_round(
     """A short breadth-first search. It heads for the cell nearest to the goal that it finds."""
     search = camp.searches = camp.searches + 1
     chart.work += _DETOUR_WORK
-    queue, head, tail, turn = camp.detour, 0, 1, below(camp.rng, 4)
+    queue, head, tail, turn = camp.detour, 0, 1, below(camp.rng, DIRECTION_COUNT)
     queue[0, _CELL], queue[0, _FIRST_DIRECTION], queue[0, _STEPS] = unit.cell, NO_DIRECTION, 0
     best, least = NO_DIRECTION, steps_to(chart, row, unit.cell)
     enough = max(least - _LOOKAHEAD, 1)
     while head < tail <= DETOUR_CELLS:
         steps = queue[head, _STEPS]
-        for tried in range(4):
-            direction = (turn + tried) & 3
+        for tried in range(DIRECTION_COUNT):
+            direction = (turn + tried) % DIRECTION_COUNT
             cell = queue[head, _CELL] + rules.steps[direction]
             if camp.seen[cell] == search or not _will_be_open(rules, state, cell, steps):
                 continue
-            if steps < 2 and camp.joint.taken[cell]:
+            if steps < _CLAIM_STEPS and camp.joint.taken[cell]:
                 continue
             first = queue[head, _FIRST_DIRECTION] if steps else direction
             left = steps_to(chart, row, cell)
@@ -123,7 +124,7 @@ def _way_round(
 @inline
 def step_aside(camp: CampRecord) -> int:
     """For a unit that is blocked: now and then a random direction, which clears jams."""
-    return below(camp.rng, 4) if below(camp.rng, _ASIDE_ODDS) == 0 else NO_DIRECTION
+    return below(camp.rng, DIRECTION_COUNT) if below(camp.rng, _ASIDE_ODDS) == 0 else NO_DIRECTION
 
 
 @kernel
@@ -131,7 +132,7 @@ def move_action(
     rules: RulesRecord, state: StateRecord, camp: CampRecord, unit: UnitRecord, direction: int
 ) -> int:
     """The move in a direction, or a wait until whoever is there has left."""
-    if direction == NO_DIRECTION or not rules.types[unit.type].move_directions & ALL_DIRECTIONS:
+    if direction == NO_DIRECTION or not rules.types[unit.type].can_move:
         return WAIT_ACTION
     cell = unit.cell + rules.steps[direction]
     if is_open(state, camp, cell):
