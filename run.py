@@ -10,11 +10,13 @@ import subprocess
 import sys
 import tempfile
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = Path(os.environ.get("PLAYOUT_VENV", ROOT / ".venv"))
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+FIRST_LANE = ["tests/arena", "tests/cli", "tests/feedback"]  # they take half of the time
 
 
 def call(program, *arguments, cwd=ROOT, stdout=None):
@@ -23,15 +25,23 @@ def call(program, *arguments, cwd=ROOT, stdout=None):
 
 
 def test_all():
-    """The tests, and beside them those marked `bounds` again, with Numba's bounds checks."""
-    command = [PROGRAMS / "pytest", "-m", "bounds", "-p", "no:cacheprovider"]
-    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
-    with tempfile.TemporaryFile("w+") as log:
-        with subprocess.Popen(command, cwd=ROOT, env=checked, stdout=log) as second:
-            status = subprocess.call([PROGRAMS / "pytest"], cwd=ROOT)
+    """The tests in two lanes. The second first runs those marked `bounds` with bounds checks."""
+
+    def second_lane(log):
+        options = {"cwd": ROOT, "stdout": log, "stderr": subprocess.STDOUT}
+        command = [PROGRAMS / "pytest", "-p", "no:cacheprovider"]
+        checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+        status = subprocess.call([*command, "-m", "bounds"], env=checked, **options)
+        others = [f"--ignore={folder}" for folder in FIRST_LANE]
+        return status or subprocess.call([*command, *others], **options)
+
+    with tempfile.TemporaryFile("w+") as log, ThreadPoolExecutor(1) as pool:
+        second = pool.submit(second_lane, log)
+        status = subprocess.call([PROGRAMS / "pytest", *FIRST_LANE], cwd=ROOT) or second.result()
+        pool.shutdown()
         log.seek(0)
-        print(f"\nWith bounds checks:\n{log.read()}")
-    sys.exit(status or second.returncode)
+        print(f"\nWith bounds checks, and then the other folders:\n{log.read()}")
+    sys.exit(status)
 
 
 def install(extra):

@@ -22,10 +22,14 @@ JAVA_ROUNDS = 130  # of 64 games; about 25 s, of which the last tenth is timed
 
 
 def playouts_per_second(spec, position, seconds=1.5):
+    """Every decision starts with an empty memo, so that repeating a position gains nothing."""
     bot, state = playout.make_bot(spec), playout.load_state(position)
-    started, playouts = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - started) < seconds:
+    elapsed, playouts = 0, 0
+    while elapsed < seconds:
+        bot._space.forget()
+        started = time.perf_counter()
         bot.decide(state, 0)
+        elapsed += time.perf_counter() - started
         playouts += bot.playouts
     return playouts / elapsed
 
