@@ -4,12 +4,14 @@
   NUMBA_BOUNDSCHECK=1, a negative index is an error like any other out of bounds.
 - Loops mostly run a handful of times, so they are neither vectorised nor partly unrolled.
 - A function is inlined only if it asks to be, which keeps rare paths out of hot loops.
+- A function that only kernels call becomes machine code with them, and not also by itself.
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import ir
-from numba.core import compiler, compiler_machinery, lowering, typed_passes, types
+from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes, types
 
 
 def _unsigned(index: Any) -> Any:
@@ -52,10 +54,32 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         return super().lower_setitem(target, index, value, _with_unsigned_index(typed))
 
 
+class _LinkedOnly(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """LLVM's code for a function, which is copied into its callers and never runs where it is."""
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _InlinedOnly(_LinkedOnly):
+    """It is optimised where it is inlined."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
 class _LoweringPass(typed_passes.NativeLowering):  # type: ignore[misc]
     _name = "playout_lowering"
     lowering_class = _Lower
+
+    def run_pass(self, state: Any) -> Any:
+        if state.flags.no_cpython_wrapper:
+            library = _InlinedOnly if state.flags.forceinline else _LinkedOnly
+            state.library = library(state.targetctx.codegen(), state.func_id.func_qualname)
+        return super().run_pass(state)
 
 
 class KernelCompiler(compiler.CompilerBase):  # type: ignore[misc]
