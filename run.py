@@ -30,7 +30,7 @@ def test_all():
     def second_lane(log):
         options = {"cwd": ROOT, "stdout": log, "stderr": subprocess.STDOUT}
         command = [PROGRAMS / "pytest", "-p", "no:cacheprovider"]
-        checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+        checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1"}  # to compile sooner
         status = subprocess.call([*command, "-m", "bounds"], env=checked, **options)
         others = [f"--ignore={folder}" for folder in FIRST_LANE]
         return status or subprocess.call([*command, *others], **options)
@@ -52,6 +52,7 @@ def install(extra):
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
         target = f".[{extra}]" if extra else "."
         call("python", "-m", "pip", "install", "--quiet", "--editable", target, stdout=sys.stderr)
+        call("python", "-m", "compileall", "-q", "src")  # as pip does, except for editable code
         stamp.write_text(project)
 
 

@@ -27,9 +27,10 @@ def client():
 def test_a_cluster_gives_the_local_games_and_survives_a_hanging_bot(client):
     bots = [*CHEAP, "informed-mcts:playouts=3", Rogue("hang")]
     options = {"maps": SMALL, "max_cycles": 100, "hang_seconds": 1}
+    local = tournament(bots[:-1], bots[-2:], **options)  # first, so that only one process compiles
     remote = tournament(bots[:-1], bots[-2:], scheduler=client.scheduler.address, **options)
     assert sum(row["forfeit"] is not None for row in rows(remote.games)) == 4
-    assert rows(remote.games) == rows(tournament(bots[:-1], bots[-2:], **options).games)
+    assert rows(remote.games) == rows(local.games)
 
 
 def test_killed_workers_change_no_game(client):

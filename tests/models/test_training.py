@@ -194,6 +194,13 @@ def test_a_bad_feature_is_named(features, cause):
         feature_names(features)
 
 
+def test_a_model_too_large_for_its_folds_is_refused():
+    rich = board(("Worker", 0, 0, 0), ("Worker", 1, 5, 5), stocks=(255, 255))
+    games = [playout.play("random", "random", rich, seed, max_cycles=50) for seed in range(20)]
+    with pytest.raises(InputError, match="parameters times folds"):
+        playout.learn(playout.load_dataset(games, "stock:hp"), folds=20)
+
+
 def test_a_model_refuses_a_table_that_it_does_not_fit(model):
     state = next(each for each in map(random_state, range(9)) if len(each.table.types) > 7)
     for bot in (

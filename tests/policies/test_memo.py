@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 import playout
@@ -13,19 +15,21 @@ def policy_for(features, games):
     return playout.learn(playout.load_dataset(games, features=features), folds=1).model
 
 
-def melee():
+def melee(load=0, table=1):
     """Player 0 has a rich Worker, a Barracks and a Ranged with more than sixteen actions."""
     ring = [(x, y) for x in range(1, 6) for y in range(1, 6) if abs(x - 3) + abs(y - 3) > 1]
     enemies = [("Worker", 1, x, y) for x, y in ring[:14]]
-    own = ("Ranged", 0, 3, 3), ("Worker", 0, 7, 7), ("Barracks", 0, 7, 5), ("Ranged", 0, 6, 0)
-    return board(*own, *enemies, size=(9, 9), stocks=(11, 6))
+    own = ("Ranged", 0, 3, 3), ("Worker", 0, 7, 7, load), ("Barracks", 0, 7, 5)
+    return board(*own, ("Ranged", 0, 6, 0), *enemies, size=(9, 9), stocks=(11, 6), table=table)
 
 
 @pytest.mark.parametrize("features", [None, "fs1", "fs2", SENSES])
 def test_what_a_bot_has_searched_before_changes_no_search(features, games):
     rollout = policy_for(features, games)
-    states = [melee(), *(next(each.states([min(150, each.cycles - 1)])) for each in games[:4])]
-    states += [playout.load_state("basesWorkers8x8", table=table) for table in (1, 2)]
+    table = playout.load_table()
+    types = (replace(each, produces=each.produces[:1]) for each in table.types)
+    states = [next(each.states([min(150, each.cycles - 1)])) for each in games[:4]]
+    states += [melee(), melee(1), melee(2), melee(table=replace(table, types=tuple(types)))]
     veteran = playout.make_bot("naive-mcts:playouts=300", rollout=rollout)
     for state in states:
         while not state.has_free_unit(0):
