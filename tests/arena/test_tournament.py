@@ -147,9 +147,11 @@ def test_killed_and_interrupted_runs_resume_to_the_unbroken_runs_games(tmp_path)
 def test_ctrl_c_in_a_callback_such_as_the_compilers_still_stops_the_command():
     program = """
 import ctypes, signal, time, playout.cli as cli
+from llvmlite.binding import PassBuilder
 
 @cli.app.command()
 def work():
+    half_made = PassBuilder.__new__(PassBuilder)
     ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
     for _ in range(6000):
         time.sleep(0.01)

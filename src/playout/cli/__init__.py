@@ -71,10 +71,13 @@ def _common(
 
 
 def _repeat_lost_interrupt(lost: Any) -> None:
-    """Python drops an exception in a callback, and LLVM makes many while it compiles."""
+    """Python drops an exception in a callback, and LLVM makes many while it compiles.
+
+    An object of llvmlite's that Ctrl-C left half made fails in its destructor, which does no harm.
+    """
     if isinstance(lost.exc_value, KeyboardInterrupt):
         threading.Timer(_INTERRUPT_AGAIN_SECONDS, signal.raise_signal, [signal.SIGINT]).start()
-    else:
+    elif not str(getattr(lost.object, "__module__", "")).startswith("llvmlite."):
         sys.__unraisablehook__(lost)
 
 

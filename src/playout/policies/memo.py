@@ -21,11 +21,10 @@ from playout.policies.chance import (
     total_weight,
     weigh_legal,
 )
-from playout.rts.actions import WAIT_ACTION
 from playout.rts.layout import WORD_BITS, WORD_SHIFT, StateRecord, UnitRecord, unit_at, word_count
-from playout.rts.legal import hash_legal, is_overcommitted, must_wait
+from playout.rts.legal import hash_legal, is_overcommitted
 from playout.rts.rules import RulesRecord
-from playout.rts.running import mark_all_busy, start_or_wait
+from playout.rts.running import has_free_unit, mark_all_busy, start_or_wait
 from playout.runtime import lanes
 from playout.runtime.bits import assume, lowest_bit
 from playout.runtime.jit import inline, kernel
@@ -55,36 +54,54 @@ def as_memo(buffer: Bytes) -> MemoRecord:
 
 @inline
 def start_actions(
-    rules: RulesRecord, state: StateRecord, player: int, policy: PolicyRecord, memo: MemoRecord
+    rules: RulesRecord, state: StateRecord, policy: PolicyRecord, memo: MemoRecord
 ) -> None:
-    """Draw as `choose_actions` does, and start them."""
+    """Draw as `choose_actions` does for each player in turn, and start the actions.
+
+    Draws overlap in the processor while nothing starts between them. Only a model would notice
+    that player 0's actions have yet to start when player 1 draws.
+    """
     scratch, count = memo.scratch, 0
-    for word in range(word_count(state)):
-        bits = state.free[word, player]
-        if bits and (policy.sampler != DRAW_ONCE or is_overcommitted(state)):
+    is_remembered = policy.sampler == DRAW_ONCE and not is_overcommitted(state)
+    for player in range(2):
+        if is_remembered:
+            count = _draw_for_free_units(rules, state, player, policy, memo, count)
+        elif has_free_unit(state, player):
             count = choose_actions(rules, state, player, policy, scratch)
             mark_all_busy(state, player)
-            break
-        state.free[word, player] = 0
+        if player == 1 or policy.weights == BY_MODEL or not is_remembered:
+            for index in range(count):
+                start_or_wait(rules, state, scratch.slots[index], scratch.actions[index])
+            count = 0
+
+
+@inline
+def _draw_for_free_units(
+    rules: RulesRecord,
+    state: StateRecord,
+    player: int,
+    policy: PolicyRecord,
+    memo: MemoRecord,
+    count: int,
+) -> int:
+    """Mark them busy, list them after the scratch's first `count`, and return the new count."""
+    for word in range(word_count(state)):
+        bits, state.free[word, player] = state.free[word, player], 0
         while bits:
             slot = (word << WORD_SHIFT) + lowest_bit(bits)
             bits &= bits - np.uint64(1)
             unit = unit_at(state, slot)
             assume(unit.owner == player)
-            scratch.actions[count] = _draw(rules, state, unit, policy, memo)
-            scratch.slots[count] = slot
+            memo.scratch.actions[count] = _draw(rules, state, unit, policy, memo)
+            memo.scratch.slots[count] = slot
             count += 1
-    for index in range(count):
-        assume(unit_at(state, scratch.slots[index]).owner == player)
-        start_or_wait(rules, state, scratch.slots[index], scratch.actions[index])
+    return count
 
 
 @inline
 def _draw(
     rules: RulesRecord, state: StateRecord, unit: UnitRecord, policy: PolicyRecord, memo: MemoRecord
 ) -> int:
-    if must_wait(rules, state, unit):
-        return WAIT_ACTION
     scratch, key = memo.scratch, FIRST_KEY
     if policy.weights == BY_MODEL:
         key = hash_features(rules, state, unit, model_of(policy))

@@ -43,8 +43,7 @@ def play_out(
     while state.time < end and not is_over(state):
         # No new order can end sooner, so the processor can go on while it is still drawing them.
         stop = min(next_due(state), state.time + rules.shortest_action, end)
-        for player in range(2):
-            start_actions(rules, state, player, policy, memo)
+        start_actions(rules, state, policy, memo)
         advance_to(rules, state, memo.scratch.rng, stop)
 
 
