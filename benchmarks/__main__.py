@@ -10,7 +10,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 failed = []
-for name in ("speed", "environments", "planning", "footprint", "interfaces"):
+for name in ("speed", "environments", "planning", "files", "footprint", "interfaces"):
     print(f"\n## {name}\n", flush=True)
     variables = os.environ | {"PYTHONPATH": str(HERE.parent)}
     if subprocess.call([sys.executable, HERE / f"{name}.py"], cwd=HERE.parent, env=variables):
