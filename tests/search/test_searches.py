@@ -29,6 +29,16 @@ def test_it_takes_a_win_that_will_not_wait(spec, player):
         assert playout.make_bot(spec, seed).decide(state, player) == [Order.attack(0, 3, 2)]
 
 
+@pytest.mark.parametrize(
+    ("spec", "signature"),
+    [*zip(SEARCHES, [0.04096524, 0.06304518, 0.09664358, 0.06527283], strict=True)],
+)
+def test_its_signature(spec, signature):
+    """A change that moves this changes the games of every seed, so measure the results again."""
+    best = playout.make_bot(spec).search(crowded(), 0).candidates[0]
+    assert best.mean == pytest.approx(signature, abs=1e-7)
+
+
 def test_it_expects_the_opponents_best_reply():
     """The Worker is cornered: only a Heavy that fails to attack would let it live."""
     state = board(("Worker", 0, 0, 0), ("Heavy", 1, 1, 0), size=(4, 1), stocks=(0, 0))

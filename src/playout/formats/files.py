@@ -138,9 +138,11 @@ def validate(data: Any, schema: type[T]) -> T:
 
 
 def check_version(what: str, version: object, newest: int) -> None:
-    if version not in range(1, newest + 1):
+    if not isinstance(version, int):
+        raise InputError(f"its format version must be a whole number, not {version!r}")
+    if not 1 <= version <= newest:
         raise InputError(
-            f"it has {what} format version {version!r}, and this playout reads up to {newest}"
+            f"it has {what} format version {version}, and this playout reads up to {newest}"
         )
 
 
