@@ -75,9 +75,10 @@ def _repeat_lost_interrupt(lost: Any) -> None:
 
     An object of llvmlite's that Ctrl-C left half made fails in its destructor, which does no harm.
     """
+    trace = lost.exc_traceback
     if isinstance(lost.exc_value, KeyboardInterrupt):
         threading.Timer(_INTERRUPT_AGAIN_SECONDS, signal.raise_signal, [signal.SIGINT]).start()
-    elif not str(getattr(lost.object, "__module__", "")).startswith("llvmlite."):
+    elif not (trace and "llvmlite" in trace.tb_frame.f_code.co_filename):
         sys.__unraisablehook__(lost)
 
 
