@@ -1,4 +1,4 @@
-// For each state or trace file: the median seconds in which Java's microRTS loads it, and saves it.
+// For a state or trace file: the median seconds in which Java's microRTS loads it, and saves it.
 import java.io.BufferedWriter;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -23,12 +23,10 @@ public class TimeFiles {
   static final UnitTypeTable TABLE = new UnitTypeTable();
   static final double SECONDS = 3; // of warming, and again of timing
 
-  public static void main(String[] files) throws Exception {
-    for (String file : files) {
-      Path path = Path.of(file), copy = path.resolveSibling("java-" + path.getFileName());
-      Object loaded = load(path);
-      System.out.println(warmed(() -> load(path)) + " " + warmed(() -> save(loaded, copy)));
-    }
+  public static void main(String[] arguments) throws Exception {
+    Path path = Path.of(arguments[0]), copy = path.resolveSibling("java-" + path.getFileName());
+    Object loaded = load(path);
+    System.out.println(warmed(() -> load(path)) + " " + warmed(() -> save(loaded, copy)));
   }
 
   static Object load(Path path) throws Exception {

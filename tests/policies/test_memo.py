@@ -30,6 +30,7 @@ def test_what_a_bot_has_searched_before_changes_no_search(features, games):
     types = (replace(each, produces=each.produces[:1]) for each in table.types)
     states = [next(each.states([min(150, each.cycles - 1)])) for each in games[:4]]
     states += [melee(), melee(1), melee(2), melee(table=replace(table, types=tuple(types)))]
+    states += [playout.load_state("basesWorkers8x8", table=number) for number in (1, 2)]
     veteran = playout.make_bot("naive-mcts:playouts=300", rollout=rollout)
     for state in states:
         while not state.has_free_unit(0):

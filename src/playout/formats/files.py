@@ -3,6 +3,7 @@
 import lzma
 import os
 import re
+import sys
 import uuid
 import zipfile
 import zlib
@@ -15,7 +16,7 @@ import msgspec
 import webencodings
 from lxml import etree
 
-from playout.runtime.errors import InputError, blame, find_name, unknown_name
+from playout.runtime.errors import InputError, blame, find_name, unknown_name, whole_number
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Element: TypeAlias = etree._Element
@@ -138,9 +139,7 @@ def validate(data: Any, schema: type[T]) -> T:
 
 
 def check_version(what: str, version: object, newest: int) -> None:
-    if not isinstance(version, int):
-        raise InputError(f"its format version must be a whole number, not {version!r}")
-    if not 1 <= version <= newest:
+    if whole_number("its format version", version, 1, sys.maxsize) > newest:
         raise InputError(
             f"it has {what} format version {version}, and this playout reads up to {newest}"
         )

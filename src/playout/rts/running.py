@@ -88,7 +88,7 @@ def release(rules: RulesRecord, state: StateRecord, unit: UnitRecord) -> None:
 
 @inline
 def start(rules: RulesRecord, state: StateRecord, slot: int, action: int, cycles: int) -> None:
-    """Give a unit that is no longer marked free an action that fits, for 1 or more cycles."""
+    """Give a unit that is already marked busy an action that fits, for 1 or more cycles."""
     spec = action_of(rules, action)
     _begin(state, slot, action, spec.claim_offset, spec.cost, cycles)
 
