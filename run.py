@@ -75,7 +75,7 @@ def main(command="--help", *arguments):
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
+    if sys.version_info < (3, 11):
         sys.exit("playout needs Python 3.11 or later")
     try:
         main(*sys.argv[1:])

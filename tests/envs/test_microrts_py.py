@@ -58,7 +58,7 @@ def test_the_first_step_needs_no_mask_and_arrays_are_never_overwritten():
     assert kept[3].tolist() == [0, 0, 1, 0, 0, 0]
     for _ in range(60):
         env.step(waits(env))
-    assert all(map(np.array_equal, (*first[:3], first[3][0]["raw_rewards"]), kept))
+    assert all(map(np.array_equal, (*first[:3], first[3][0]["raw_rewards"]), kept, strict=True))
 
 
 def test_an_environment_can_be_made_after_another_was_closed():

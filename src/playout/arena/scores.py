@@ -21,12 +21,12 @@ class Tally:
     losses: int = 0
     repeats: int = 0  # the sum, over different games, of the square of how often each was played
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
 
-    def reversed(self) -> "Tally":
+    def reversed(self) -> Tally:
         return Tally(self.losses, self.draws, self.wins, self.repeats)
 
     @property

@@ -11,7 +11,7 @@ from playout.bots.protocol import BotFailedError, Traits, end_game, start_game, 
 from playout.rts.lookout import Lookout
 from playout.rts.position import Order
 from playout.rts.state import State
-from playout.runtime.errors import InputError, describe_error
+from playout.runtime.errors import InputError, SetupError, describe_error
 from playout.runtime.memory import Array, Bytes
 from playout.runtime.rng import stream_seed
 
@@ -88,7 +88,7 @@ class Seat:
     def _judged(self, when: str = "") -> Iterator[None]:
         try:
             yield
-        except (CancelledError, MemoryError):
+        except CancelledError, MemoryError, SetupError:
             raise
         except Exception as error:
             if not self._is_refereed and isinstance(error, InputError):

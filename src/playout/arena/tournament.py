@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import combinations, product
 from pathlib import Path
-from typing import TypeAlias
 
 import msgspec
 import numpy as np
@@ -33,9 +32,9 @@ from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed, fill_seeds
 from playout.runtime.workers import Pool, open_pool
 
-Bots: TypeAlias = BotLike | Iterable[BotLike] | Mapping[str, BotLike]
-Maps: TypeAlias = MapLike | Iterable[MapLike] | Mapping[str, MapLike]
-Progress: TypeAlias = Callable[[int, int], None]  # called with the work done and its total
+type Bots = BotLike | Iterable[BotLike] | Mapping[str, BotLike]
+type Maps = MapLike | Iterable[MapLike] | Mapping[str, MapLike]
+type Progress = Callable[[int, int], None]  # called with the work done and its total
 
 MAX_GAMES = 10**8  # in all
 _MOST_CELLS_PER_JOB = 2**17  # games between compiled bots, times the cells of their map

@@ -90,7 +90,7 @@ class HostedBot:
             process.stdin.write(pickle.dumps((method, arguments)))
             process.stdin.flush()
             succeeded, answer = pickle.load(process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except EOFError, OSError, pickle.UnpicklingError:
             has_hung = time.monotonic() > due
             self.close()
             check_not_stopped()

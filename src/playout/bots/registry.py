@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from msgspec.structs import replace
 from numba.extending import is_jitted
@@ -30,8 +30,8 @@ from playout.runtime.rng import check_seed
 from playout.search.bandits import BANDITS
 from playout.strategy.portfolio import load_portfolio
 
-BotLike: TypeAlias = str | Bot
-Factory: TypeAlias = Callable[[], Bot]
+type BotLike = str | Bot
+type Factory = Callable[[], Bot]
 
 PAPER_OPPONENTS = (
     *("random", "random-biased", "worker-rush", "light-rush", "heavy-rush", "ranged-rush"),
@@ -142,7 +142,7 @@ def _java(given: dict[str, Any], name: str) -> Factory:
 def _as_json(value: Any) -> Any:
     try:
         return json.loads(value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return value
 
 

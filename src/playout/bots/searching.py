@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 from msgspec.structs import replace as replace_options
@@ -25,7 +25,6 @@ from playout.search.own_bandit import search_with
 from playout.search.tree import PICK
 from playout.search.workspace import Workspace
 
-Options = TypeVar("Options", bound=SearchOptions)
 _loaded: set[object] = set()
 
 
@@ -56,7 +55,7 @@ class SearchResult:
     arms: list[Arm]  # in unit order, then in the order of `State.legal_orders`
 
 
-class SearchBot(RecollectingBot, Generic[Options]):
+class SearchBot[Options: SearchOptions](RecollectingBot):
     """What the searches share. `playouts` is the number that the last decision ran."""
 
     def __init__(self, options: Options, name: str, rollout: Program, prior: Program) -> None:
@@ -101,7 +100,9 @@ class SearchBot(RecollectingBot, Generic[Options]):
         candidates = [Candidate(space.orders(row[0]), *row[1:]) for row in self._candidates()]
         arms = space.arms()
         numbers = (arms[field].tolist() for field in Arm._fields[1:])
-        listed = list(map(Arm, space.orders(np.arange(len(arms), dtype=PICK)), *numbers))
+        listed = list(
+            map(Arm, space.orders(np.arange(len(arms), dtype=PICK)), *numbers, strict=False)
+        )
         return SearchResult(orders, self.playouts, candidates, listed)
 
     def _spend(self, playouts: int, deadline: float) -> int:

@@ -18,7 +18,7 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
-def print_tables(tables: Iterable["Table"]) -> None:
+def print_tables(tables: Iterable[Table]) -> None:
     from rich import box, console, table
 
     width = None if sys.stdout.isatty() else _WIDTH_OFF_TERMINAL

@@ -70,7 +70,7 @@ class Encoding:
 def reward_weights(weights: Any) -> Array:
     try:
         numbers = np.array(weights, float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         numbers = np.empty(0)
     if numbers.shape != (len(REWARDS),) or not np.isfinite(numbers).all():
         raise InputError(f"expected a reward weight for each of {REWARDS}, not {weights!r}")

@@ -7,8 +7,6 @@ gives. A row's cells are numbered across a *frame* that holds the largest map, w
 top left corner.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.policies.mind import MIND, MindRecord
@@ -64,8 +62,8 @@ GAME = layout(
 )
 ROW = layout(game=np.int64, player=np.int64, is_turned=np.bool_)  # by a half turn of the map
 GAMES_OFFSET = BATCH.itemsize
-BatchRecord: TypeAlias = Record
-GameRecord: TypeAlias = Record
+type BatchRecord = Record
+type GameRecord = Record
 
 
 @inline

@@ -160,7 +160,7 @@ class MicroRTSGridModeVecEnv:
         self._batch.close()
 
     @property
-    def unwrapped(self) -> "MicroRTSGridModeVecEnv":
+    def unwrapped(self) -> MicroRTSGridModeVecEnv:
         return self
 
     def getattr_depth_check(self, name: str, already_found: bool) -> str | None:

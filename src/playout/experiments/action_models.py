@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from playout.report.tables import Table
 from playout.runtime.errors import choose_name, whole_number
 from playout.search.inspection import probabilities
 
-Cell: TypeAlias = tuple[str, str, float, dict[str, Any]]  # its row, its column, the paper's, ours
+type Cell = tuple[str, str, float, dict[str, Any]]  # its row, its column, the paper's, ours
 
 LIKELIHOOD = "log-likelihood"
 _TOLERANCES = {LIKELIHOOD: 0.1, "score": 0.05}

@@ -34,7 +34,7 @@ class Lessons:
     values: Array  # [n]: Û
 
     @staticmethod
-    def join(parts: "list[Lessons]") -> "Lessons":
+    def join(parts: list[Lessons]) -> Lessons:
         return Lessons(
             *map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True))
         )

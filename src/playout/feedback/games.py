@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from playout.mdp.checked import Checked, horizon_of
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array
 
-Sampler: TypeAlias = Callable[[int, Rng], Array]
+type Sampler = Callable[[int, Rng], Array]
 
 _RUN_LENGTHS = np.array([1, 1, 2, 4, 8, 16])  # of a random action: long runs reach far-off states
 _OPENING_SHARE = 0.5  # of games, that start with random actions
@@ -64,7 +63,7 @@ class Games:
         actions[is_random] = self._run_action[rows[is_random]]
         return is_random
 
-    def step(self, rows: Array, actions: Array, masks: Array | None) -> "Step":
+    def step(self, rows: Array, actions: Array, masks: Array | None) -> Step:
         """Step some of the games, with noise added to the actions."""
         is_random = self._add_noise(rows, actions, masks)
         after = self._simulator.step(self.states.take(rows, axis=0), actions, self._rng)

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeAlias, TypeVar
+from typing import IO, Any
 
 import msgspec
 import webencodings
@@ -18,9 +18,8 @@ from lxml import etree
 
 from playout.runtime.errors import InputError, blame, find_name, unknown_name, whole_number
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Element: TypeAlias = etree._Element
-T = TypeVar("T")
+type PathLike = str | os.PathLike[str]
+type Element = etree._Element
 
 MAX_FILE_BYTES = 2**30
 MAX_DOCUMENT_BYTES = 2**24  # of what is parsed whole; several times the fullest state
@@ -130,7 +129,7 @@ def child(element: Element, tag: str) -> Element:
     return found
 
 
-def validate(data: Any, schema: type[T]) -> T:
+def validate[T](data: Any, schema: type[T]) -> T:
     """Plain values as a schema's type. Numbers and flags may be text, as they are in XML."""
     try:
         return msgspec.convert(data, schema, strict=False)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import IO, Any, TypeAlias, cast
+from typing import IO, Any, cast
 
 from lxml import etree
 from msgspec import to_builtins
@@ -31,7 +31,7 @@ from playout.formats.schema import (
 )
 from playout.runtime.errors import InputError
 
-Plain: TypeAlias = dict[str, Any]
+type Plain = dict[str, Any]
 
 MAP_TAG = "rts.PhysicalGameState"
 STATE_TAG = "rts.GameState"

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,8 +19,8 @@ from playout.rts.state import State
 from playout.rts.table import UnitTable, standard_table
 from playout.runtime.errors import InputError, blame, find_name
 
-TableLike: TypeAlias = UnitTable | int | PathLike
-MapLike: TypeAlias = State | PathLike
+type TableLike = UnitTable | int | PathLike
+type MapLike = State | PathLike
 
 BUNDLED_MAPS = bundled_files("maps")
 # microRTS has these two layouts under a second name as well.

@@ -2,7 +2,6 @@
 
 from functools import cache
 from pathlib import Path
-from typing import TypeAlias
 
 import msgspec
 import numpy as np
@@ -17,7 +16,7 @@ from playout.models.neural import Model, NeuralModel
 from playout.runtime.errors import InputError, blame
 from playout.runtime.memory import Array
 
-ModelLike: TypeAlias = Model | PathLike
+type ModelLike = Model | PathLike
 
 VERSION = 1
 MODEL_SUFFIX = ".safetensors"
@@ -41,7 +40,7 @@ class _Header(msgspec.Struct):
 
 def load_model(source: ModelLike) -> Model:
     """A bundled model by name, one of our files or training folders, or a model file from Java."""
-    if isinstance(source, Model):
+    if isinstance(source, ActionModel | NeuralModel):
         return source
     path = locate("model", source, BUNDLED_MODELS)
     return _read_bundled(path) if path is BUNDLED_MODELS.get(path.stem) else _read(path)

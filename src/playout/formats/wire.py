@@ -2,7 +2,7 @@
 
 import socket
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
@@ -12,8 +12,7 @@ from playout.rts.position import Order, Position
 from playout.rts.table import UnitTable
 from playout.runtime.errors import InputError
 
-Form: TypeAlias = Literal["json", "xml"]
-T = TypeVar("T")
+type Form = Literal["json", "xml"]
 
 HOST, PORT = "127.0.0.1", 9898
 ACK = b"ack"
@@ -61,7 +60,7 @@ def _encode(document: Any, form: Form, to_element: Any) -> bytes:
     return java_xml.to_line(to_element(document))
 
 
-def _decode(payload: bytes, kind: type[T], from_element: Any) -> T:
+def _decode[T](payload: bytes, kind: type[T], from_element: Any) -> T:
     is_xml = form_of(payload) == "xml"
     return validate(from_element(parse_xml(payload)) if is_xml else parse_json(payload), kind)
 

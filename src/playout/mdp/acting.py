@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from playout.mdp.checked import Checked
 from playout.mdp.protocol import SimulatorError
 from playout.runtime.memory import Array
 
-Rng: TypeAlias = np.random.Generator
-Actor: TypeAlias = Callable[[Array, Array | None, Rng], Array]  # of observations and masks
-Value: TypeAlias = Callable[[Array], Array]  # of observations
+type Rng = np.random.Generator
+type Actor = Callable[[Array, Array | None, Rng], Array]  # of observations and masks
+type Value = Callable[[Array], Array]  # of observations
 
 
 def draw(weights: Array, rng: Rng) -> Array:

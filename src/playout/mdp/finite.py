@@ -160,7 +160,7 @@ def _numbers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Arr
         if np.iscomplexobj(value):
             raise TypeError  # NumPy would drop the imaginary parts
         array = np.asarray(value, float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"{name} must be an array of numbers") from None
     if shape is not None and array.shape != shape:
         raise InputError(f"{name} must have the shape {shape}, not {array.shape}")

@@ -35,7 +35,7 @@ _LARGE_BYTES = 4096
 _PROBE_EPISODES, _PROBE_STEPS = 8, 60
 
 
-def from_gymnasium(environment: Any, **options: Any) -> "GymSimulator | FiniteMdp":
+def from_gymnasium(environment: Any, **options: Any) -> GymSimulator | FiniteMdp:
     """A simulator for an environment's ID, with options for `gymnasium.make`, or for an instance.
 
     An instance is taken over. Gymnasium's own that publish their transition tables, such as

@@ -1,7 +1,5 @@
 """What one side does in a step. It is gathered for both sides first, so neither acts sooner."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.moba.data import MAX_MINIONS
@@ -22,7 +20,7 @@ BLOWS = layout(
     slows=np.bool_,
     stun_steps=np.int8,
 )
-Blows: TypeAlias = Record
+type Blows = Record
 
 
 @inline

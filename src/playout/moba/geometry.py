@@ -1,7 +1,5 @@
 """What is near what. `me` and `foe` are SIDE records, and results are in `me`'s frame."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.moba.data import (
@@ -16,7 +14,7 @@ from playout.runtime.bits import select
 from playout.runtime.jit import inline
 from playout.runtime.memory import Record
 
-Side: TypeAlias = Record
+type Side = Record
 NOBODY = -1
 
 

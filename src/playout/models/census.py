@@ -1,7 +1,5 @@
 """What tokens tell of the whole board, gathered once for all the units of a state."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.rts.actions import HARVEST
@@ -38,7 +36,7 @@ CENSUS = layout(
     seniors=(np.uint16, MAX_SLOTS),  # by slot: its side's older units of its type
     spots=(_SPOT, (MAX_SIDE**2 + 1, OWNERS, len(_GROUPS))),  # of each group's members, oldest first
 )
-CensusRecord: TypeAlias = Record
+type CensusRecord = Record
 
 
 def census_room() -> Bytes:

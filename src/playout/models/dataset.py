@@ -55,7 +55,7 @@ class Dataset:
     def games(self) -> int:
         return len(np.unique(self.instances["game"]))
 
-    def subset(self, rows: Array) -> "Dataset":
+    def subset(self, rows: Array) -> Dataset:
         """The instances chosen by a mask or by indices."""
         return replace(self, instances=self.instances[rows], values=self.values[rows])
 

@@ -64,7 +64,7 @@ class Estimates:
         }
         return TypeModel(self.prior[:, -1].copy(), tables, self.legal_given[..., -1].copy(), kappa)
 
-    def log_likelihoods(self, blocks: "Blocks", columns: Sequence[int], variants: Array) -> Array:
+    def log_likelihoods(self, blocks: Blocks, columns: Sequence[int], variants: Array) -> Array:
         """[κ, fold, v]: the sum over a fold's instances, under variant `variants[fold, v]`."""
         totals = np.zeros((len(KAPPAS), *variants.shape))
         width = len(self._kinds)

@@ -6,8 +6,6 @@ Every factor is raised to the calibration exponent ahead of time, once for each 
 kinds, and divided by the wait's factor. A weight is then a plain product, and a wait weighs 1.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.models.aim import ActionModel, TypeModel
@@ -53,7 +51,7 @@ MODEL = layout(
     vocabulary=VOCABULARY,
     parts=(PART, MAX_TYPES),  # by unit type
 )
-ModelRecord: TypeAlias = Record
+type ModelRecord = Record
 _FACTORS_OFFSET = MODEL.itemsize
 _FLOAT = np.dtype(np.float64)
 

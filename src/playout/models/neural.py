@@ -14,7 +14,6 @@ the four looks.
 import hashlib
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -95,7 +94,7 @@ class NeuralModel:
         self.policy.check_fits(table)
 
 
-Model: TypeAlias = ActionModel | NeuralModel
+type Model = ActionModel | NeuralModel
 
 
 def value_of(model: Model) -> UnitNetwork:

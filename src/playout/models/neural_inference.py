@@ -7,7 +7,7 @@ heads: a policy's for each type and action, less the wait's; a value's for each 
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from playout.runtime.memory import (
 )
 
 NETWORK = layout(row_count=np.int64, first_head=np.int64, heads_per_type=np.int64)
-NetworkRecord: TypeAlias = Record
+type NetworkRecord = Record
 _ROW = lanes.row_of(np.float32, len(DIRECTIONS) * WIDTH)
 _ROWS_OFFSET = CACHE_LINE
 _LARGEST_LOGIT = 60.0

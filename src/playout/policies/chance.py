@@ -4,7 +4,6 @@ POLICY record | MODEL or NETWORK, if it has one | a value's NETWORK, for the end
 """
 
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 
@@ -47,7 +46,7 @@ SHUFFLED_AMONG_FITTING = 2
 ONE_UNIT = 3  # as DRAW_ONCE for one unit, taken at random, while the others wait
 
 POLICY = layout(weights=np.int64, sampler=np.int64, value_offset=np.int64)  # 0 for none
-PolicyRecord: TypeAlias = Record
+type PolicyRecord = Record
 _MODEL_OFFSET = CACHE_LINE
 
 # A policy's working memory. Only `rng` matters from one call to the next.
@@ -63,7 +62,7 @@ SCRATCH = padded(
         census=CENSUS,
     )
 )
-ScratchRecord: TypeAlias = Record
+type ScratchRecord = Record
 
 
 @lru_cache(maxsize=16)

@@ -1,7 +1,5 @@
 """A script's list of goals, at most one for each unit, and the orders that follow from it."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.policies.chance import ScratchRecord
@@ -63,7 +61,7 @@ GOALS = layout(
     has_order=(np.uint8, MAX_SLOTS),  # by slot, while orders are being listed
     free=(np.uint16, MAX_SIDE**2),  # likewise
 )
-GoalsRecord: TypeAlias = Record
+type GoalsRecord = Record
 
 
 @kernel

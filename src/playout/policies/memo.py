@@ -4,8 +4,6 @@ The memo holds the odds of a unit's actions under a hash of all that they depend
 and one unit table. It changes only the speed: a draw is the same whether they were there or not.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.models.inference import hash_features
@@ -44,7 +42,7 @@ ODDS = padded(
 )
 # It must start as zeros. Its buffer also serves as a SCRATCH record's.
 MEMO = layout(scratch=SCRATCH, odds=(ODDS, 2**_PLACE_BITS))
-MemoRecord: TypeAlias = Record
+type MemoRecord = Record
 
 
 @inline

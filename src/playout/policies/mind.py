@@ -1,6 +1,6 @@
 """Any compiled policy as one player of one game: its kind, its memory and its random numbers."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +31,7 @@ MIND = layout(
     scratch=SCRATCH,
     paths=PATHS,
 )
-MindRecord: TypeAlias = Record
+type MindRecord = Record
 
 
 @inline

@@ -1,7 +1,5 @@
 """The scripts' path search: A* with microRTS's order among equals."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.rts.actions import DIRECTIONS, DOWN, LEFT, NO_DIRECTION, RIGHT, UP
@@ -24,7 +22,7 @@ PATHS = layout(
     seen=(np.int64, MAX_CELLS),  # the last search that added each cell, or CLAIMED to block it
     open=(np.int64, 2 * _OPEN_ROOM),
 )
-PathsRecord: TypeAlias = Record
+type PathsRecord = Record
 
 
 @kernel

@@ -1,7 +1,5 @@
 """The units that a script looks for, listed again only when a unit has come or gone."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.rts.layout import FAR, MAX_SIDE, NO_SLOT, StateRecord, is_alive, living_units, unit_at
@@ -19,7 +17,7 @@ ROSTER = layout(
     counts=(np.int64, _GROUPS),
     slots=(np.uint16, (_GROUPS, MAX_SIDE**2 + 1)),  # in unit order
 )
-RosterRecord: TypeAlias = Record
+type RosterRecord = Record
 
 
 @inline

@@ -1,7 +1,5 @@
 """Where to look for an enemy that is out of sight."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.rts.fog import mark_visible
@@ -24,7 +22,7 @@ SCOUT = layout(
     y=np.int64,
     seen=(np.int64, MAX_CELLS),  # for each cell, 1 + the last cycle in which it was seen; else 0
 )
-ScoutRecord: TypeAlias = Record
+type ScoutRecord = Record
 
 
 @kernel

@@ -29,8 +29,8 @@ def metrics_table(metrics: list[dict[str, Any]], kept: int) -> Table:
     return Table("Training", header, rows, "95% intervals. Round 0 is the starting policy.")
 
 
-def evaluation_summary(evaluation: "Evaluation") -> dict[str, Any]:
-    def figures(episodes: "Episodes") -> dict[str, Any]:
+def evaluation_summary(evaluation: Evaluation) -> dict[str, Any]:
+    def figures(episodes: Episodes) -> dict[str, Any]:
         return {name: value._asdict() for name, value in episodes.summary().items()}
 
     others = {
@@ -59,7 +59,7 @@ def evaluation_table(summary: dict[str, Any], name: str) -> Table:
     return Table(title, ["Policy", *map(str.capitalize, keys)], rows, note)
 
 
-def training_summary(training: "Training") -> dict[str, Any]:
+def training_summary(training: Training) -> dict[str, Any]:
     by_type: dict[str, Any] = {name: {"orders": n} for name, n in training.orders_by_type.items()}
     for name, part in getattr(training.model, "by_type", {}).items():
         by_type[name] |= {"kappa": part.kappa, "features": [*part.likelihoods]}

@@ -9,7 +9,6 @@ end together keep their order, which is all that the rules ask of ranks.
 """
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
@@ -51,7 +50,7 @@ SIGHT = layout(
     is_known=(np.uint8, MAX_SLOTS),  # by slot in the true state
     shown_at=(np.uint16, MAX_SLOTS),  # likewise: its slot in the view, or NO_SLOT
 )
-SightRecord: TypeAlias = Record
+type SightRecord = Record
 VIEW_OFFSET = SIGHT.itemsize
 
 

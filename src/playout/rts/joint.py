@@ -1,7 +1,5 @@
 """The cells and stock that a list of orders has taken while it is being built."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.rts.layout import MAX_CELLS, MAX_SIDE, NO_CELL, StateRecord, UnitRecord
@@ -19,7 +17,7 @@ JOINT = layout(
     cells=(np.uint16, MAX_SIDE**2),  # those marked in `taken`
     taken=(np.uint8, MAX_CELLS),
 )
-JointRecord: TypeAlias = Record
+type JointRecord = Record
 
 
 @inline

@@ -13,8 +13,6 @@ Cells are numbered row by row, inside a border of wall as wide as the farthest t
 feature looks, so no look-up needs a test for the edge of the map.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.rts.table import MAX_TYPES
@@ -103,8 +101,8 @@ UNIT_BYTES = UNIT.itemsize
 CELL_BYTES = CELL.itemsize
 UNITS_OFFSET = STATE.itemsize
 
-StateRecord: TypeAlias = Record
-UnitRecord: TypeAlias = Record
+type StateRecord = Record
+type UnitRecord = Record
 
 
 @inline

@@ -2,7 +2,6 @@
 
 import itertools
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 
@@ -87,7 +86,7 @@ RULES = layout(
     offsets_by_distance=(np.int16, MAX_ACTIONS),
     attack_at=(np.uint16, (2 * MAX_RANGE + 1, 2 * MAX_RANGE + 1)),  # [dx, dy], each + MAX_RANGE
 )
-RulesRecord: TypeAlias = Record
+type RulesRecord = Record
 
 
 @inline

@@ -38,7 +38,7 @@ class Setting:
         return len(known)
 
     @cached_property
-    def without_ids(self) -> "Setting":
+    def without_ids(self) -> Setting:
         """The same map and rules, where a unit's ID is its serial."""
         return Setting(Position(self.width, self.height, self.terrain, (0, 0), ()), self.table)
 

@@ -179,7 +179,7 @@ class State(Viewable):
         """The unit with this ID, as it is now."""
         try:
             return self._units()[id_of(unit)]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise InputError(f"there is no unit {id_of(unit)!r} in cycle {self.time}") from None
 
     def _units(self) -> dict[int, Unit]:
@@ -202,7 +202,15 @@ class State(Viewable):
         by_rank = np.argsort(times[:count, 0])
         by_rank = by_rank[records["time"][by_rank] >= since]
         records, due = records[by_rank], times[by_rank, 1].tolist()
-        return list(map(RunningOrder, self.setting.decode(records), records["time"].tolist(), due))
+        return list(
+            map(
+                RunningOrder,
+                self.setting.decode(records),
+                records["time"].tolist(),
+                due,
+                strict=True,
+            )
+        )
 
     def legal_orders(self, unit: Unit | int) -> list[Order]:
         """What a unit could be told, in microRTS's order. Legality ignores running orders."""

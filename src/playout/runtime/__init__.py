@@ -1,3 +1,3 @@
 """Compilation and its cache, random numbers, workers and errors."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

@@ -21,6 +21,10 @@ class MismatchError(InputError):
     """A recording differs from what the rules make of its orders."""
 
 
+class SetupError(InputError):
+    """A bot could not be started or reached. That is no fault of its play, and so no forfeit."""
+
+
 @contextmanager
 def blame(subject: object) -> Iterator[None]:
     """Name `subject` in any input or file-system error raised inside."""

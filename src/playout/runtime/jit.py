@@ -43,37 +43,37 @@ _OPTIONS = {
 _log = logging.getLogger(__name__)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function for other kernels to call."""
     return _internal(function, forceinline=False)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function into each kernel that calls it."""
     return _internal(function, forceinline=True)
 
 
-def accessor(function: Function) -> Function:
+def accessor[Function: Callable[..., Any]](function: Function) -> Function:
     """`inline` for a function that returns a view, which Numba allows only if it pastes it in."""
     return cast(Function, numba.njit(inline="always")(function))
 
 
-def entry(function: Function) -> Function:
+def entry[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function for Python to call."""
     return _cached(function, _OPTIONS)
 
 
-def uncached_entry(function: Function) -> Function:
+def uncached_entry[Function: Callable[..., Any]](function: Function) -> Function:
     """An `entry` that calls a user's code, whose changes the disk cache could not notice."""
     return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
-def vector_entry(function: Function) -> Function:
+def vector_entry[Function: Callable[..., Any]](function: Function) -> Function:
     """An `entry` with long arithmetic loops, which may be vectorised. They must hold no NaN."""
     return _cached(function, {"error_model": "numpy", "fastmath": True})
 
 
-def _cached(function: Function, options: dict[str, Any]) -> Function:
+def _cached[Function: Callable[..., Any]](function: Function, options: dict[str, Any]) -> Function:
     dispatcher = numba.njit(nogil=True, **options)(function)
     try:
         dispatcher._cache = _RoomCache(function)
@@ -87,7 +87,7 @@ def _warn_of_no_cache() -> None:
     _log.warning("Kernels compile in every run, until NUMBA_CACHE_DIR names a writable folder.")
 
 
-def _internal(function: Function, forceinline: bool) -> Function:
+def _internal[Function: Callable[..., Any]](function: Function, forceinline: bool) -> Function:
     dispatcher = numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
     resolve = dispatcher.get_call_template
     # Numba would compile a copy for each constant argument and each width of integer.

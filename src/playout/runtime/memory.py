@@ -6,7 +6,7 @@ One compiled type therefore serves every size. A view does not keep its byte arr
 """
 
 import mmap
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
@@ -14,9 +14,9 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
-Bytes: TypeAlias = NDArray[np.uint8]
-Array: TypeAlias = NDArray[Any]
-Record: TypeAlias = Any
+type Bytes = NDArray[np.uint8]
+type Array = NDArray[Any]
+type Record = Any
 
 CACHE_LINE = 64
 

@@ -1,16 +1,16 @@
 """Options checked against a schema, whether they come as values or as text."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
 from playout.runtime.errors import InputError, choose_name
 
-Options = TypeVar("Options", bound=msgspec.Struct)
 
-
-def read_options(schema: type[Options], given: Mapping[str, Any]) -> Options:
+def read_options[Options: msgspec.Struct](
+    schema: type[Options], given: Mapping[str, Any]
+) -> Options:
     """Check options, which may be text. A key may be spelt with hyphens or in any letter case."""
     fields = {field.name: field.type for field in msgspec.structs.fields(schema)}
     values = {}

@@ -1,7 +1,5 @@
 """Random numbers for kernels: wyrand, with its state passed in as a record. SplitMix64 hashes."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.runtime.bits import folded_product, signed
@@ -10,7 +8,7 @@ from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Array, Record, layout
 
 RNG = layout(counter=np.uint64)
-Rng: TypeAlias = Record
+type Rng = Record
 
 MAX_SEED = 2**63 - 1
 FIRST_KEY = 1  # for `fold`; from 0, a row of zeros would hash to 0

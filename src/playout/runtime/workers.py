@@ -17,12 +17,12 @@ from concurrent.futures import (
 )
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 from playout.runtime import VERSION
 from playout.runtime.errors import InputError, missing_extra, whole_number
 
-Work: TypeAlias = Callable[[Any], Any]
+type Work = Callable[[Any], Any]
 
 MAX_WORKERS = 1024
 _JOBS_IN_HAND = 2  # for each worker
@@ -177,7 +177,7 @@ class Cluster(Pool):
 
         try:
             yield from super().run(work, jobs, tick)
-        except (KilledWorker, CancelledError):
+        except KilledWorker, CancelledError:
             raise InputError(
                 "the cluster lost its scheduler, or several workers on one job; run again to go on"
             ) from None

@@ -7,8 +7,6 @@ are its free units, and a group's *arms* are that unit's legal actions. A joint 
 of *picks*: one arm for each group. Means are for the player who chooses among them.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.policies.chance import (
@@ -87,8 +85,8 @@ TREE = layout(
     loaded=np.int64,  # the node whose state the working state now is, or NO_NODE
     picks=(PICK, MAX_SIDE**2),  # the joint action being drawn
 )
-TreeRecord: TypeAlias = Record
-NodeRecord: TypeAlias = Record
+type TreeRecord = Record
+type NodeRecord = Record
 
 _ALIGNMENT = 8
 ROOT = TREE.itemsize

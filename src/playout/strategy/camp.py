@@ -1,7 +1,5 @@
 """What a script works out about its side. It can all be found again from the state alone."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.policies.roster import ROSTER
@@ -97,7 +95,7 @@ CAMP = layout(
     landing=(np.int64, MAX_SLOTS),  # when the first of them lands
     seen=(np.int64, MAX_CELLS),  # the last search for a way round that came to each cell
 )
-CampRecord: TypeAlias = Record
+type CampRecord = Record
 
 
 @inline

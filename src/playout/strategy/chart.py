@@ -6,8 +6,6 @@ A row is worked out when it is first needed. Its ways avoid walls, and cross a p
 stood when the chart was drawn, only to save PILE_STEPS steps. Other units do not count.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.rts.actions import DIRECTION_COUNT
@@ -45,7 +43,7 @@ CHART = layout(
     regions=(np.uint16, MAX_CELLS),
     queues=(np.uint16, (2, MAX_CELLS)),
 )
-ChartRecord: TypeAlias = Record
+type ChartRecord = Record
 _ROWS_OFFSET = CHART.itemsize
 
 

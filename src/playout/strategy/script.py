@@ -1,7 +1,5 @@
 """The script: one side's orders under a plan, and games between two plans."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from playout.policies.roster import ENEMIES
@@ -34,7 +32,7 @@ _ENEMIES_PER_WORK = 16
 
 # All that a game between two plans needs beside its state and chart.
 THEATRE = layout(rng=RNG, order=ORDER, legal=(np.uint16, LEGAL_ROOM), camps=(CAMP, 2))
-TheatreRecord: TypeAlias = Record
+type TheatreRecord = Record
 
 
 @inline
