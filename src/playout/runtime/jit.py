@@ -1,133 +1,113 @@
-"""The decorators that compile kernels, and their disk cache.
+"""The decorators that compile kernels.
 
 Kernels allocate nothing, so they are compiled without reference counting. An `entry` is called
 from Python: it releases the GIL and is cached on disk with all that it calls. The other kinds
 can be called only from compiled code, a user's own `@njit` functions included.
+
+Kernels work on raw memory and cannot run as Python, so NUMBA_DISABLE_JIT does not apply to them.
 """
 
-import hashlib
-import logging
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, cast, override
 
 import numba
-from numba.core import caching, types
-from numba.core.runtime import rtsys
+from numba.core import compiler, compiler_lock, registry, types
 
+from playout.runtime.cache import KernelCache
+from playout.runtime.hooks import hooks_into_numba, require_hook
 from playout.runtime.lowering import KernelCompiler
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+type AnyFunction = Callable[..., Any]
 
-COMPILED_ROOMS = (
-    "runtime",
-    "mdp",
-    "rts",
-    "moba",
-    "models",
-    "policies",
-    "search",
-    "strategy",
-    "arena",
-    "envs",
-    "feedback",
-)  # lowest first
-_OPTIONS = {
-    "error_model": "numpy",
-    "pipeline_class": KernelCompiler,
-    "_nrt": False,
-    "no_cfunc_wrapper": True,
-}
-
-_log = logging.getLogger(__name__)
+_KERNEL = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Numba hands these down from a caller to a callee that does not set them.
+_ORDINARY = {"error_model": "python", "_nrt": True, "fastmath": False, "forceinline": False}
 
 
-def kernel[Function: Callable[..., Any]](function: Function) -> Function:
+def kernel[Function: AnyFunction](function: Function) -> Function:
     """Compile a function for other kernels to call."""
-    return _internal(function, forceinline=False)
+    options = _KERNEL | {"no_cpython_wrapper": True, "forceinline": False}
+    return cast(Function, _Internal.of(function, options))
 
 
-def inline[Function: Callable[..., Any]](function: Function) -> Function:
+def inline[Function: AnyFunction](function: Function) -> Function:
     """Compile a function into each kernel that calls it."""
-    return _internal(function, forceinline=True)
+    options = _KERNEL | {"no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, _Internal.of(function, options))
 
 
-def accessor[Function: Callable[..., Any]](function: Function) -> Function:
+def accessor[Function: AnyFunction](function: Function) -> Function:
     """`inline` for a function that returns a view, which Numba allows only if it pastes it in."""
-    return cast(Function, numba.njit(inline="always")(function))
+    return cast(Function, _Dispatcher.of(function, {"inline": "always"}, compiler.Compiler))
 
 
-def entry[Function: Callable[..., Any]](function: Function) -> Function:
+def entry[Function: AnyFunction](function: Function) -> Function:
     """Compile a function for Python to call."""
-    return _cached(function, _OPTIONS)
+    return cast(Function, _Dispatcher.of(function, _KERNEL | {"nogil": True}).cached())
 
 
-def uncached_entry[Function: Callable[..., Any]](function: Function) -> Function:
+def uncached_entry[Function: AnyFunction](function: Function) -> Function:
     """An `entry` that calls a user's code, whose changes the disk cache could not notice."""
-    return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+    return cast(Function, _Dispatcher.of(function, _KERNEL | {"nogil": True}))
 
 
-def vector_entry[Function: Callable[..., Any]](function: Function) -> Function:
+def vector_entry[Function: AnyFunction](function: Function) -> Function:
     """An `entry` with long arithmetic loops, which may be vectorised. They must hold no NaN."""
-    return _cached(function, {"error_model": "numpy", "fastmath": True})
+    options = {"error_model": "numpy", "fastmath": True, "nogil": True}
+    return cast(Function, _Dispatcher.of(function, options, compiler.Compiler).cached())
 
 
-def _cached[Function: Callable[..., Any]](function: Function, options: dict[str, Any]) -> Function:
-    dispatcher = numba.njit(nogil=True, **options)(function)
-    try:
-        dispatcher._cache = _RoomCache(function)
-    except RuntimeError:  # Numba can write neither beside the package nor in the user's cache
-        _warn_of_no_cache()
-    return cast(Function, dispatcher)
+def gateway[Function: AnyFunction](function: Function) -> Function:
+    """Compile a function through which kernels call a user's code.
+
+    It has Numba's ordinary settings, so that code inherits none of ours, even if it is inlined.
+    """
+    return cast(Function, _Dispatcher.of(function, _ORDINARY, compiler.Compiler))
 
 
-@cache
-def _warn_of_no_cache() -> None:
-    _log.warning("Kernels compile in every run, until NUMBA_CACHE_DIR names a writable folder.")
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Numba compiles its own implementations of NumPy's functions only if the JIT is on."""
+    with compiler_lock.global_compiler_lock:
+        was_disabled = numba.config.DISABLE_JIT
+        numba.config.DISABLE_JIT = False
+        try:
+            yield
+        finally:
+            numba.config.DISABLE_JIT = was_disabled
 
 
-def _internal[Function: Callable[..., Any]](function: Function, forceinline: bool) -> Function:
-    dispatcher = numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
-    resolve = dispatcher.get_call_template
-    # Numba would compile a copy for each constant argument and each width of integer.
-    dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(_widen, args)), kws)
-    return cast(Function, dispatcher)
+@hooks_into_numba
+class _Dispatcher(registry.CPUDispatcher):  # type: ignore[misc]
+    @classmethod
+    def of(
+        cls, function: AnyFunction, options: dict[str, Any], pipeline: type = KernelCompiler
+    ) -> _Dispatcher:
+        return cls(function, targetoptions=options | {"nopython": True}, pipeline_class=pipeline)
+
+    def cached(self) -> _Dispatcher:
+        require_hook(self, "_cache")
+        self._cache = KernelCache(self.py_func)
+        return self
+
+    @override
+    def compile(self, signature: Any) -> Any:
+        with _jit_enabled():
+            return super().compile(signature)
+
+
+@hooks_into_numba
+class _Internal(_Dispatcher):
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        raise TypeError(f"{self.py_func.__name__} can be called only from an @njit function")
+
+    @override
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would compile a copy for each constant argument and each width of integer."""
+        return super().get_call_template(tuple(map(_widen, arguments)), keywords)
 
 
 def _widen(argument: Any) -> Any:
     plain = types.unliteral(argument)
     return types.int64 if isinstance(plain, types.Integer) and plain.bitwidth < 64 else plain
-
-
-@cache
-def _source_digest(room: str) -> bytes:
-    """A hash of the sources of `room` and of the rooms below it."""
-    depth = COMPILED_ROOMS.index(room)
-    digest = hashlib.sha256(_source_digest(COMPILED_ROOMS[depth - 1]) if depth else b"")
-    for source in sorted((Path(__file__).parents[1] / room).glob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.digest()
-
-
-class _RoomCache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's cache notices edits to a function's own file only; this one, to its callees' too."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        variant = "-checked" if numba.config.BOUNDSCHECK else ""
-        self._cache_file = caching.IndexDataCacheFile(
-            cache_path=self._cache_path,
-            filename_base=self._impl.filename_base + variant,
-            source_stamp=_source_digest(function.__module__.split(".")[1]),
-        )
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Unlike Numba's, it does not first import all that compiling would need."""
-        rtsys.initialize(context)
-        compiled = None
-        with self._guard_against_spurious_io_errors():
-            compiled = self._load_overload(signature, context)
-        if compiled is None:
-            _log.info("Compiling %s", self._py_func.__name__)
-        return compiled

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from playout.policies.chance import ScratchRecord
-from playout.runtime.jit import kernel, uncached_entry
+from playout.runtime.jit import gateway, kernel, uncached_entry
 from playout.runtime.memory import Array, Record, array_at
+from playout.runtime.rng import Rng
 from playout.search.naive import search
 from playout.search.picking import arm_fits
 from playout.search.tree import ARM
@@ -20,13 +21,17 @@ _HEAVIEST = 1e300  # thousands of such weights still sum within a float64
 def search_with(bandit: Any) -> Any:
     """A kernel like `run_naive`, for a function `bandit(arms, weights, rng)`."""
 
+    @gateway
+    def call(arms: Array, weights: Array, rng: Rng) -> None:
+        bandit(arms, weights, rng)
+
     @kernel
     def weigh(arms: Array, group: Record, scratch: ScratchRecord, settings: Record) -> None:
         own = array_at(arms, group.first * _ARM_BYTES, ARM, group.count)
         weights = array_at(scratch.weights, 0, _FLOAT, group.count)
         for each in range(group.count):
             weights[each] = arm_fits(scratch, own[each])
-        bandit(own, weights, scratch.rng)
+        call(own, weights, scratch.rng)
         for each in range(group.count):  # others could make the draw take an arm that does not fit
             weights[each] = min(weights[each], _HEAVIEST) if weights[each] > 0 else 0
 
