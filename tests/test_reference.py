@@ -12,12 +12,12 @@ import pytest
 
 import playout
 from playout.formats import schema
-from playout.formats.files import validate
 from playout.policies.chance import BIASED, as_policy, compile_policy
 from playout.policies.memo import MEMO, as_memo
 from playout.rts.copying import copy_state
 from playout.rts.layout import as_state, living_units
 from playout.rts.rules import as_rules
+from playout.runtime.files import validate
 from playout.runtime.memory import allocate
 from playout.search.rollout import evaluate, play_out
 from tests.support import DATA, needs_data, spec_of

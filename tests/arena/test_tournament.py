@@ -15,7 +15,7 @@ import playout
 from playout import InputError, Sprt, load_results, tournament
 from playout.arena.entrants import name_bots
 from playout.arena.results import settings_of
-from playout.formats.files import locked_folder
+from playout.runtime.outputs import locked_folder
 from tests.arena.rogues import Rogue, Wanderer
 from tests.support import ROOT, command
 

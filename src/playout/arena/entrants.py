@@ -16,10 +16,10 @@ from playout.bots.registry import (
     bot_name,
     is_built_in,
 )
-from playout.formats.files import as_list
 from playout.formats.maps import PAPER_MAPS, MapLike, TableLike, load_state, map_name
 from playout.rts.state import State
 from playout.runtime.errors import InputError, describe_error
+from playout.runtime.files import as_list
 
 PAPER = "paper"
 

@@ -19,8 +19,8 @@ from playout.bots.registry import (
 )
 from playout.bots.remote import SocketBot
 from playout.bots.searching import NaiveMcts
-from playout.formats.files import read_bytes
 from playout.rts.state import State
+from playout.runtime.files import read_bytes
 
 _PLAIN = (bool, int, float, str, bytes, type(None))
 

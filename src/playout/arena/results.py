@@ -22,15 +22,9 @@ import pyarrow.parquet as pq
 
 from playout.arena.jobs import Batch
 from playout.arena.loop import DRAW
-from playout.formats.files import (
-    PathLike,
-    as_path,
-    check_version,
-    parse_json,
-    validate,
-    write_bytes,
-)
 from playout.runtime.errors import InputError, blame
+from playout.runtime.files import PathLike, as_path, check_version, parse_json, validate
+from playout.runtime.outputs import write_bytes
 
 VERSION = 1
 KEY = ("map", "player0", "player1", "game")

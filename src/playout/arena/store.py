@@ -29,15 +29,11 @@ from playout.arena.results import (
     settings_of,
     to_table,
 )
-from playout.formats.files import (
-    PathLike,
-    locked_folder,
-    read_json,
-    write_bytes,
-)
 from playout.formats.replays import REPLAY_SUFFIX
 from playout.runtime.errors import InputError, blame
+from playout.runtime.files import PathLike, read_json
 from playout.runtime.memory import Array
+from playout.runtime.outputs import locked_folder, write_bytes
 
 _FLUSH_SECONDS = 1.0
 _NAME_LENGTH = 40

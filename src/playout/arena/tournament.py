@@ -23,11 +23,11 @@ from playout.arena.scores import Standings
 from playout.arena.sequential import Sprt, Verdict
 from playout.arena.store import Store, open_store
 from playout.bots.registry import BotLike
-from playout.formats.files import PathLike
 from playout.formats.maps import MapLike, TableLike
 from playout.formats.schema import table_doc
 from playout.rts.state import State
 from playout.runtime.errors import InputError, blame, whole_number
+from playout.runtime.files import PathLike
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed, fill_seeds
 from playout.runtime.workers import Pool, open_pool

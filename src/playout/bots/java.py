@@ -9,10 +9,10 @@ from typing import Any
 from playout.bots.options import JavaOptions
 from playout.bots.protocol import Bot, BotFailedError
 from playout.formats.archive import fetched_file
-from playout.formats.files import as_path
 from playout.rts.position import Order
 from playout.rts.state import State, check_player
 from playout.runtime.errors import InputError, choose_name, missing_extra
+from playout.runtime.files import as_path
 
 # The class, and its jar under lib/bots in MicroRTS-Py's archive.
 JAVA_BOTS = {

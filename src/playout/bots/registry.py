@@ -19,11 +19,11 @@ from playout.bots.protocol import Bot, start_game
 from playout.bots.remote import SocketBot
 from playout.bots.searching import Lsi, NaiveMcts, SearchBot
 from playout.bots.specs import split_options
-from playout.formats.files import locate
 from playout.formats.models import BUNDLED_MODELS, load_model
 from playout.models.neural import value_of
 from playout.policies import chance, mind
 from playout.runtime.errors import InputError, blame, choose_name, find_name, unknown_name
+from playout.runtime.files import locate
 from playout.runtime.imports import import_factory, import_name
 from playout.runtime.options import read_options
 from playout.runtime.rng import check_seed

@@ -4,8 +4,8 @@ import os
 import re
 
 from playout.bots.options import NoOptions
-from playout.formats.files import exists
 from playout.runtime.errors import InputError, find_name, unknown_name
+from playout.runtime.files import exists
 from playout.runtime.options import read_options
 
 _NEXT_OPTION = re.compile(r",(?=\s*[A-Za-z_][\w-]*\s*=)")

@@ -25,9 +25,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Learn an action model from recorded games, and cross-validate it."""
-    from playout.formats.files import check_writable
     from playout.formats.models import check_model_name
     from playout.report.learning import training_summary, training_table
+    from playout.runtime.outputs import check_writable
 
     skip_pass_at_exit()
     if out:

@@ -7,6 +7,10 @@ from typer import Option
 from playout.runtime.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
+Force = Annotated[
+    bool,
+    Option("--force", help="Write even over an input or among files that playout did not make."),
+]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Table = Annotated[
     str, Option(help="Unit table: 1 (original), 2 (finetuned), 3 (random-damage), or a file.")

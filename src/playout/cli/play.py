@@ -28,8 +28,8 @@ def command(
 ) -> None:
     """Play one game."""
     from playout.bots.registry import is_built_in
-    from playout.formats.files import check_writable
     from playout.formats.replays import check_game_name
+    from playout.runtime.outputs import check_writable
 
     if is_built_in(player0) and is_built_in(player1):
         skip_pass_at_exit()

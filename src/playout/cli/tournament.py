@@ -43,9 +43,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play a round robin or a gauntlet, on every core."""
-    from playout.formats.files import check_writable
     from playout.report.standings import tournament_tables
     from playout.report.summary import summarise
+    from playout.runtime.outputs import check_writable
 
     skip_pass_at_exit()  # users' bots play in other processes
     check_writable(csv)

@@ -16,13 +16,13 @@ from playout.envs.encoding import Encoding, reward_weights
 from playout.envs.rows import MAX_ROWS, SELF, as_actions
 from playout.envs.vector import METADATA
 from playout.formats.archive import fetched_file
-from playout.formats.files import as_list, as_path, exists
 from playout.formats.maps import MAP_NAMES, load_state
 from playout.formats.pictures import draw_state
 from playout.formats.schema import table_doc
 from playout.rts.state import State
 from playout.rts.table import standard_table
 from playout.runtime.errors import InputError, whole_number
+from playout.runtime.files import as_list, as_path, exists
 from playout.runtime.memory import Array
 from playout.runtime.rng import MAX_SEED, check_seed, stream_seed
 

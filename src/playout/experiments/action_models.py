@@ -10,11 +10,11 @@ import numpy as np
 from playout.experiments import action_models_paper as paper
 from playout.experiments.action_models_lab import CONFIDENCE, Design, Lab, label, open_lab
 from playout.experiments.output import SCALES, save
-from playout.formats.files import PathLike
 from playout.formats.plots import plot
 from playout.formats.replays import find_games, load_replay
 from playout.report.tables import Table
 from playout.runtime.errors import choose_name, whole_number
+from playout.runtime.files import PathLike
 from playout.search.inspection import probabilities
 
 type Cell = tuple[str, str, float, dict[str, Any]]  # its row, its column, the paper's, ours

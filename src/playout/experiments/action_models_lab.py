@@ -15,12 +15,13 @@ from playout.arena.tournament import tournament
 from playout.bots.registry import PAPER_OPPONENTS, make_bot
 from playout.experiments.action_models_paper import BUDGETS, Teacher
 from playout.formats.datasets import load_dataset
-from playout.formats.files import PathLike, locked_folder, read_json, write_bytes
 from playout.formats.models import MODEL_SUFFIX, load_model, save_model
 from playout.models.dataset import NEURAL
 from playout.models.neural import Model
 from playout.models.training import learn
 from playout.runtime.errors import InputError, blame, choose_name
+from playout.runtime.files import PathLike, read_json
+from playout.runtime.outputs import locked_folder, write_bytes
 from playout.runtime.rng import check_seed
 
 CONFIDENCE = 0.99

@@ -7,13 +7,14 @@ import numpy as np
 
 from playout.experiments.output import SCALES, save
 from playout.feedback.training import train
-from playout.formats.files import PathLike, locked_folder
 from playout.formats.plots import plot
 from playout.formats.policies import load_policy
 from playout.mdp.finite import FiniteMdp
 from playout.report.tables import Table
 from playout.runtime.errors import choose_name
+from playout.runtime.files import PathLike
 from playout.runtime.memory import Array
+from playout.runtime.outputs import locked_folder
 
 DEPTHS = (1, 2, 4)
 LENGTHS = dict(zip(SCALES, (8, 16, 32), strict=True))

@@ -9,7 +9,6 @@ import numpy as np
 from playout.experiments.output import SCALES, save
 from playout.feedback.evaluation import estimate, score_estimate
 from playout.feedback.training import options_for, train
-from playout.formats.files import PathLike, locked_folder
 from playout.formats.plots import plot
 from playout.formats.policies import load_checkpoint, load_policy
 from playout.moba.data import FRAMES_PER_STEP, MAX_STEPS
@@ -19,6 +18,8 @@ from playout.report.learning import interval_text
 from playout.report.tables import Table
 from playout.report.viewer import view
 from playout.runtime.errors import choose_name
+from playout.runtime.files import PathLike
+from playout.runtime.outputs import locked_folder
 from playout.runtime.rng import check_seed
 from playout.runtime.workers import run_in_processes
 

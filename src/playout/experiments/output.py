@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from playout.formats.files import write_bytes
 from playout.report.pages import write_page
 from playout.report.tables import Table, markdown
+from playout.runtime.outputs import write_bytes
 
 VERSION = 1
 SCALES = ("smoke", "standard", "paper")

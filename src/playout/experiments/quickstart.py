@@ -9,13 +9,14 @@ from playout.arena.tournament import MAX_GAMES, tournament
 from playout.bots.registry import PAPER_OPPONENTS, bot_factory
 from playout.experiments.output import save
 from playout.formats.datasets import load_dataset
-from playout.formats.files import PathLike, locked_folder
 from playout.formats.models import MODEL_SUFFIX, save_model
 from playout.models.training import learn
 from playout.report.learning import training_summary, training_table
 from playout.report.tables import Table, record_text, score_text
 from playout.report.tournament_page import RATINGS_PLOT, write_report
 from playout.runtime.errors import whole_number
+from playout.runtime.files import PathLike
+from playout.runtime.outputs import locked_folder
 
 TEACHER = "worker-rush"
 SEARCHES = ("lsi", "naive-mcts")

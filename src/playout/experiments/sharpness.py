@@ -13,11 +13,11 @@ from typing import Any
 from playout.experiments.action_models_lab import CONFIDENCE, Design, open_lab
 from playout.experiments.action_models_paper import BUDGETS, FEATURE_SETS, WORKER_RUSH
 from playout.experiments.output import SCALES, save
-from playout.formats.files import PathLike
 from playout.formats.plots import plot
 from playout.models.dataset import NEURAL
 from playout.report.tables import Table
 from playout.runtime.errors import choose_name
+from playout.runtime.files import PathLike
 
 MODELS = (*FEATURE_SETS, NEURAL)
 BANDITS = {"ε-greedy, Java's": "greedy=java", "ε-greedy, the paper's": "greedy=paper"}

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from playout.arena.scores import CONFIDENCE, Tally
-from playout.formats.files import as_path
 from playout.formats.policies import load_checkpoint, load_player
 from playout.formats.simulators import load_simulator
 from playout.mdp.acting import Actor, as_actor, choose
 from playout.mdp.adapt import discount_of
 from playout.mdp.checked import Checked
 from playout.runtime.errors import InputError, whole_number
+from playout.runtime.files import as_path
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed
 

@@ -7,8 +7,9 @@ from typing import Any, Protocol
 
 from playout.feedback import run_folder
 from playout.feedback.evaluation import estimate
-from playout.formats.files import PathLike, locked_folder
 from playout.formats.policies import Checkpoint
+from playout.runtime.files import PathLike
+from playout.runtime.outputs import locked_folder
 
 PROGRESS_PER_ROUND = 100
 Metrics = list[dict[str, Any]]

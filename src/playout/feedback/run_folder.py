@@ -10,10 +10,10 @@ import io
 from pathlib import Path
 from typing import Any
 
-from playout.formats.files import write_bytes
 from playout.formats.plots import plot
 from playout.formats.policies import POLICY_FILE, Checkpoint, load_checkpoint, save_checkpoint
 from playout.runtime.errors import InputError
+from playout.runtime.outputs import write_bytes
 
 METRICS_FILE, CURVES_FILE = "metrics.csv", "curves.png"
 _CURVES = ("return", "score", "value_loss", "policy_loss")

@@ -24,7 +24,6 @@ from playout.arena.tournament import Tournament, tournament
 from playout.bots.registry import make_bot
 from playout.feedback.loop import Metrics, run_rounds
 from playout.feedback.options import SelfPlayOptions
-from playout.formats.files import PathLike, as_path
 from playout.formats.maps import load_state, load_table
 from playout.formats.models import MODEL_SUFFIX, load_model, save_model
 from playout.formats.policies import Checkpoint, as_model, load_checkpoint
@@ -36,6 +35,7 @@ from playout.models.outcomes import sample_outcomes
 from playout.rts.replay import Replay
 from playout.runtime import VERSION
 from playout.runtime.errors import InputError
+from playout.runtime.files import PathLike, as_path
 from playout.runtime.options import read_options
 from playout.runtime.rng import MAX_SEED
 from playout.runtime.workers import open_pool

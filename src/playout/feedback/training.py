@@ -17,7 +17,6 @@ from playout.feedback.games import Sampler
 from playout.feedback.loop import run_rounds
 from playout.feedback.options import TrainOptions
 from playout.feedback.rounds import Round
-from playout.formats.files import PathLike, as_path
 from playout.formats.policies import Checkpoint, load_player
 from playout.formats.simulators import load_simulator
 from playout.mdp.acting import Actor, Rng, as_actor, choose
@@ -26,6 +25,7 @@ from playout.mdp.checked import Checked
 from playout.models.policy import Policy
 from playout.runtime import VERSION
 from playout.runtime.errors import InputError
+from playout.runtime.files import PathLike, as_path
 from playout.runtime.options import read_options
 
 _BASELINE_ROUNDS = {"avi": 10, "dpi": 10, "sl": 1}  # the paper's

@@ -15,11 +15,12 @@ from typing import Any
 import numpy as np
 
 from playout.arena.entrants import name_maps
-from playout.formats.files import PathLike, check_writable
 from playout.formats.maps import COMPETITION_MAPS, TableLike
 from playout.rts.state import State
 from playout.runtime.errors import whole_number
+from playout.runtime.files import PathLike
 from playout.runtime.memory import Array
+from playout.runtime.outputs import check_writable
 from playout.runtime.rng import check_seed
 from playout.runtime.workers import Pool, open_pool
 from playout.strategy.plans import HIGH, LOW, STYLES_START, as_records, plain_plan, roughen

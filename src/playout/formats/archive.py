@@ -14,8 +14,9 @@ from pathlib import Path
 
 import platformdirs
 
-from playout.formats.files import PathLike, as_path, read_bytes, write_bytes
 from playout.runtime.errors import InputError, blame
+from playout.runtime.files import PathLike, as_path, read_bytes
+from playout.runtime.outputs import write_bytes
 
 PACKAGE, RELEASE = "gym-microrts", "0.6.0"
 NAME = f"{PACKAGE}-{RELEASE}"

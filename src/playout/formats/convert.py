@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from playout.formats.documents import JAVA_SUFFIXES, Content, content_of, suffix
-from playout.formats.files import PathLike, locate
 from playout.formats.maps import (
     BUNDLED_MAPS,
     TABLE_NAMES,
@@ -21,6 +20,7 @@ from playout.formats.replays import REPLAY_SUFFIX, load_replay, save_replay
 from playout.formats.tensors import is_safetensors
 from playout.formats.traces import TRACE_SUFFIXES, read_trace, write_trace
 from playout.runtime.errors import InputError, blame, find_name
+from playout.runtime.files import PathLike, locate
 
 
 def convert(source: PathLike, target: PathLike, table: TableLike = 1) -> Content:

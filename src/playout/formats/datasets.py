@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from playout.formats.files import PathLike, as_list
 from playout.formats.replays import find_games, read_game
 from playout.models.dataset import Dataset, DatasetBuilder
 from playout.rts.replay import Replay, Trace
 from playout.rts.state import check_player
 from playout.runtime.errors import InputError, blame, unknown_name
+from playout.runtime.files import PathLike, as_list
 
 
 def load_dataset(

@@ -8,7 +8,10 @@ import msgspec
 from lxml import etree
 
 from playout.formats import java_xml
-from playout.formats.files import (
+from playout.formats.java_model import MODEL_TAG
+from playout.formats.schema import MapDoc, StateDoc, TableDoc
+from playout.runtime.errors import InputError
+from playout.runtime.files import (
     MAX_FILE_BYTES,
     SAFE_XML,
     PathLike,
@@ -18,11 +21,8 @@ from playout.formats.files import (
     read_text,
     read_xml,
     validate,
-    write_bytes,
 )
-from playout.formats.java_model import MODEL_TAG
-from playout.formats.schema import MapDoc, StateDoc, TableDoc
-from playout.runtime.errors import InputError
+from playout.runtime.outputs import write_bytes
 
 JAVA_SUFFIXES = (".xml", ".json")
 

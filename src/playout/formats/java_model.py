@@ -3,12 +3,12 @@
 import msgspec
 import numpy as np
 
-from playout.formats.files import Element, PathLike, attributes, child, read_xml, validate
 from playout.models.aim import ActionModel, TypeModel
 from playout.models.features import FEATURE_SETS
 from playout.rts.actions import KINDS, PRODUCE, action_list
 from playout.rts.table import standard_table
 from playout.runtime.errors import InputError, blame, choose_name
+from playout.runtime.files import Element, PathLike, attributes, child, read_xml, validate
 from playout.runtime.memory import Array
 
 MODEL_TAG = "BayesianModelByUnitTypeWithDefaultModel"

@@ -8,15 +8,6 @@ from typing import IO, Any, cast
 from lxml import etree
 from msgspec import to_builtins
 
-from playout.formats.files import (
-    MAX_DOCUMENT_BYTES,
-    SAFE_XML,
-    Element,
-    attributes,
-    check_length,
-    child,
-    invalid_xml,
-)
 from playout.formats.schema import (
     ActionDoc,
     AnswerDoc,
@@ -30,6 +21,15 @@ from playout.formats.schema import (
     UnitDoc,
 )
 from playout.runtime.errors import InputError
+from playout.runtime.files import (
+    MAX_DOCUMENT_BYTES,
+    SAFE_XML,
+    Element,
+    attributes,
+    check_length,
+    child,
+    invalid_xml,
+)
 
 type Plain = dict[str, Any]
 

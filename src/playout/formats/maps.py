@@ -10,14 +10,16 @@ import numpy as np
 
 from playout.formats import schema
 from playout.formats.archive import fetched_maps, is_fetched
+from playout.formats.bundle import bundled_files
 from playout.formats.documents import JAVA_SUFFIXES, Content, read_document, suffix, write_document
-from playout.formats.files import PathLike, bundled_files, exists, locate, read_text, write_bytes
 from playout.formats.text_map import format_map, parse_map
 from playout.rts.generator import generate_position
 from playout.rts.position import Position
 from playout.rts.state import State
 from playout.rts.table import UnitTable, standard_table
 from playout.runtime.errors import InputError, blame, find_name
+from playout.runtime.files import PathLike, exists, locate, read_text
+from playout.runtime.outputs import write_bytes
 
 type TableLike = UnitTable | int | PathLike
 type MapLike = State | PathLike

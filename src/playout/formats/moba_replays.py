@@ -3,11 +3,11 @@
 import msgspec
 import numpy as np
 
-from playout.formats.files import PathLike, validate
 from playout.formats.tensors import read_tensors, write_tensors
 from playout.moba import data
 from playout.moba.duels import MobaReplay
 from playout.runtime.errors import InputError
+from playout.runtime.files import PathLike, validate
 
 VERSION = 1
 MOBA_SUFFIX = ".moba"

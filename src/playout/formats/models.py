@@ -7,14 +7,22 @@ import msgspec
 import numpy as np
 
 from playout.formats import policies
+from playout.formats.bundle import bundled_files
 from playout.formats.documents import JAVA_SUFFIXES, suffix
-from playout.formats.files import PathLike, bundled_files, locate, validate
 from playout.formats.java_model import read_java_model
-from playout.formats.tensors import format_of, is_safetensors, read_tensors, write_tensors
+from playout.formats.tensors import (
+    format_of,
+    header_of,
+    is_safetensors,
+    read_tensors,
+    write_tensors,
+)
 from playout.models.aim import ActionModel, TypeModel
 from playout.models.neural import Model, NeuralModel
 from playout.runtime.errors import InputError, blame
+from playout.runtime.files import PathLike, locate, validate
 from playout.runtime.memory import Array
+from playout.runtime.outputs import FileKind, check_output
 
 type ModelLike = Model | PathLike
 
@@ -78,14 +86,30 @@ def _model_from(header: _Header, tensors: dict[str, Array]) -> ActionModel:
     return ActionModel(header.type_names, header.longest_range, by_type, parts[None])
 
 
+def _is_model(path: Path) -> bool:
+    """A neural model is stored as a policy is, but a checkpoint also tells of its training."""
+    header = header_of(path)
+    if header.get("format") == policies.FORMAT:
+        return "fits" in header and not header.get("about")
+    return header.get("format") == _FORMAT
+
+
+MODEL = FileKind("an action model", _is_model)
+
+
 def check_model_name(path: PathLike) -> None:
     if suffix(path) in _OTHER_SUFFIXES:
         raise InputError(f"{path}: models are written only in playout's format, {MODEL_SUFFIX}")
 
 
-def save_model(model: Model, path: PathLike) -> None:
-    """Write a model in our format."""
+def save_model(model: Model, path: PathLike, *, force: bool = False) -> None:
+    """Write a model in our format.
+
+    Raises:
+        InputError: Another kind of file is there, and `force` is not given.
+    """
     check_model_name(path)
+    check_output(path, MODEL, force=force)
     if isinstance(model, NeuralModel):
         policies.save_checkpoint(
             policies.Checkpoint(model.policy, model.value, np.empty(0), {}), path
@@ -98,4 +122,4 @@ def save_model(model: Model, path: PathLike) -> None:
         tensors |= {f"{index}/prior": part.prior, f"{index}/legal_given": part.legal_given}
         tensors |= {f"{index}/likelihood/{key}": table for key, table in part.likelihoods.items()}
     header = _Header(model.type_names, model.longest_range, parts)
-    write_tensors(path, _FORMAT, VERSION, msgspec.to_builtins(header), tensors)
+    write_tensors(path, _FORMAT, VERSION, msgspec.to_builtins(header), tensors, force=True)

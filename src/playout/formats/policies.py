@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from playout.formats.files import PathLike, as_path, exists, validate
 from playout.formats.tensors import Tensors, read_tensors, write_tensors
 from playout.models.network import Network, Table
 from playout.models.neural import NeuralModel, UnitNetwork
 from playout.models.policy import Policy
 from playout.runtime.errors import InputError, blame, find_name
+from playout.runtime.files import PathLike, as_path, exists, validate
 from playout.runtime.imports import import_name
 from playout.runtime.memory import Array
 

@@ -13,7 +13,14 @@ import numpy as np
 
 from playout.formats import schema
 from playout.formats.documents import suffix
-from playout.formats.files import (
+from playout.formats.moba_replays import MOBA_SUFFIX, read_moba_replay, write_moba_replay
+from playout.formats.traces import TRACE_SUFFIXES, may_hold_trace, read_trace, write_trace
+from playout.moba.duels import MobaReplay
+from playout.rts.checks import check_position
+from playout.rts.issue import ORDER
+from playout.rts.replay import Replay, Trace, resimulate
+from playout.runtime.errors import InputError, blame
+from playout.runtime.files import (
     MAX_DOCUMENT_BYTES,
     PathLike,
     as_list,
@@ -22,15 +29,8 @@ from playout.formats.files import (
     check_version,
     parse_json,
     read_bytes,
-    write_bytes,
 )
-from playout.formats.moba_replays import MOBA_SUFFIX, read_moba_replay, write_moba_replay
-from playout.formats.traces import TRACE_SUFFIXES, may_hold_trace, read_trace, write_trace
-from playout.moba.duels import MobaReplay
-from playout.rts.checks import check_position
-from playout.rts.issue import ORDER
-from playout.rts.replay import Replay, Trace, resimulate
-from playout.runtime.errors import InputError, blame
+from playout.runtime.outputs import write_bytes
 
 VERSION = 1
 REPLAY_SUFFIX = ".replay"

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from playout.formats.documents import suffix
-from playout.formats.files import ZIP_ERRORS, PathLike, check_length, open_file
 from playout.mdp.adapt import as_simulator
 from playout.mdp.finite import FiniteMdp
 from playout.moba.simulator import Moba
 from playout.runtime.errors import InputError, blame, unknown_name
+from playout.runtime.files import ZIP_ERRORS, PathLike, check_length, open_file
 from playout.runtime.imports import import_factory
 
 _GAMES = ("moba", "rts", "gym:ID", "FILE.npz", "package.module:factory")

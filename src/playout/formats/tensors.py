@@ -2,25 +2,23 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import msgspec
 import safetensors
 import safetensors.numpy
 
-from playout.formats.files import (
-    PathLike,
-    as_path,
-    check_version,
-    open_file,
-    parse_json,
-    write_bytes,
-)
 from playout.runtime.errors import InputError
+from playout.runtime.files import PathLike, as_path, check_version, open_file, parse_json
 from playout.runtime.memory import Array
+from playout.runtime.outputs import FileKind, write_file
 
 _METADATA_KEY = "playout"
 _LENGTH_BYTES = 8  # a safetensors file starts with its header's length, then "{"
+_AFTER_LENGTH = b"\0\0\0\0{"  # the length's high bytes tell it from JSON
+# All that NumPy has of safetensors' types, but for complex numbers, which no file of ours holds.
+_DTYPES = ("BOOL", "U8", "I8", "U16", "I16", "U32", "I32", "U64", "I64", "F16", "F32", "F64")
 
 
 class Tensors(dict[str, Array]):
@@ -30,13 +28,27 @@ class Tensors(dict[str, Array]):
 
 def is_safetensors(path: PathLike) -> bool:
     with open_file(path) as file:
-        return file.read(_LENGTH_BYTES + 1)[_LENGTH_BYTES:] == b"{"
+        return file.read(_LENGTH_BYTES + 1)[4:] == _AFTER_LENGTH
+
+
+def header_of(path: PathLike) -> dict[str, Any]:
+    """A safetensors file's header, without its arrays. It is empty unless the file is ours."""
+    with _opened(path, "model") as (header, _):
+        return header
 
 
 def format_of(path: PathLike) -> Any:
     """What a safetensors file of ours says that it is."""
-    with _opened(path, "model") as (header, _):
-        return header.get("format")
+    return header_of(path).get("format")
+
+
+def tensor_kind(name: str, kind: str) -> FileKind:
+    """The files that `write_tensors` writes as `kind`. `name` is as in `FileKind`."""
+
+    def recognise(path: Path) -> bool:
+        return format_of(path) == kind
+
+    return FileKind(name, recognise)
 
 
 def read_tensors(path: PathLike, kind: str, newest: int) -> tuple[dict[str, Any], Tensors]:
@@ -44,7 +56,14 @@ def read_tensors(path: PathLike, kind: str, newest: int) -> tuple[dict[str, Any]
         if header.get("format") != kind:
             raise InputError(f"it is a safetensors file, but not a {kind}")
         check_version(kind, header.get("version"), newest)
-        return header, Tensors({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+        return header, Tensors({name: _array(file, name) for name in file.keys()})  # noqa: SIM118
+
+
+def _array(file: Any, name: str) -> Array:
+    dtype = file.get_slice(name).get_dtype()
+    if dtype not in _DTYPES:
+        raise InputError(f"the array {name} is of type {dtype}; save it as F32 (float32)")
+    return file.get_tensor(name)
 
 
 @contextmanager
@@ -60,8 +79,16 @@ def _opened(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], Any]]:
 
 
 def write_tensors(
-    path: PathLike, kind: str, version: int, header: Mapping[str, Any], tensors: Mapping[str, Array]
+    path: PathLike,
+    kind: str,
+    version: int,
+    header: Mapping[str, Any],
+    tensors: Mapping[str, Array],
+    *,
+    force: bool = False,
 ) -> None:
+    """Without `force`, it replaces only a file of the same `kind`."""
     text = msgspec.json.encode({"format": kind, "version": version, **header}).decode()
     contiguous = {name: array.copy(order="C") for name, array in tensors.items()}
-    write_bytes(path, safetensors.numpy.save(contiguous, {_METADATA_KEY: text}))
+    data = safetensors.numpy.save(contiguous, {_METADATA_KEY: text})
+    write_file(path, data, tensor_kind(f"a {kind} file", kind), force=force)

@@ -2,10 +2,10 @@
 
 import re
 
-from playout.formats.files import check_version
 from playout.rts.position import Position, Unit
 from playout.rts.table import UnitTable
 from playout.runtime.errors import InputError, blame, choose_name
+from playout.runtime.files import check_version
 
 VERSION = 1
 _MAGIC = "playout-map"

@@ -19,7 +19,9 @@ from playout.formats.documents import (
     suffix,
     xml_content,
 )
-from playout.formats.files import (
+from playout.rts.replay import Trace, TraceEntry
+from playout.runtime.errors import InputError, blame
+from playout.runtime.files import (
     MAX_FILE_BYTES,
     ZIP_ERRORS,
     PathLike,
@@ -29,10 +31,8 @@ from playout.formats.files import (
     parse_json,
     read_text,
     validate,
-    write_bytes,
 )
-from playout.rts.replay import Trace, TraceEntry
-from playout.runtime.errors import InputError, blame
+from playout.runtime.outputs import write_bytes
 
 TRACE_SUFFIXES = (".zip", *JAVA_SUFFIXES)
 _LITTER = ("._", ".DS_Store")  # what macOS adds to an archive

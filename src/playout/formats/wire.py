@@ -7,10 +7,10 @@ from typing import Any, Literal
 import msgspec
 
 from playout.formats import java_xml, schema
-from playout.formats.files import MAX_DOCUMENT_BYTES, check_length, parse_json, parse_xml, validate
 from playout.rts.position import Order, Position
 from playout.rts.table import UnitTable
 from playout.runtime.errors import InputError
+from playout.runtime.files import MAX_DOCUMENT_BYTES, check_length, parse_json, parse_xml, validate
 
 type Form = Literal["json", "xml"]
 

@@ -3,18 +3,38 @@
 import io
 from bisect import bisect_right
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
+from PIL.GifImagePlugin import GifImageFile
 
 from playout.formats.pictures import draw_board, draw_moba
 from playout.moba.duels import MobaReplay
 from playout.rts.position import Unit
 from playout.rts.table import UnitTable
+from playout.runtime.outputs import FileKind
 
 _MOST_FRAMES, _SHORTEST_STEP = 300, 2
 _FRAME_MS, _LAST_FRAME_MS = 50, 1500
+_COMMENT = b"playout"
+_FIRST_COLOURS = bytes.fromhex("f2f2f2 222222")  # of version 0.1's palette: the ground and the ink
+
+
+def _is_animation(path: Path) -> bool:
+    """Version 0.1 wrote no comment, so its GIFs are known by their palette and pace."""
+    try:
+        with GifImageFile(path) as image:
+            about = image.info
+            palette = bytes(image.getpalette() or ())
+    except SyntaxError, ValueError:  # as Pillow reports other formats
+        return False
+    has_our_pace = about.get("loop") == 0 and about.get("duration", 1) % _FRAME_MS == 0
+    return about.get("comment") == _COMMENT or (has_our_pace and palette.startswith(_FIRST_COLOURS))
+
+
+ANIMATION = FileKind("an animation that playout made", _is_animation)
 
 
 def animate(game: Any, data: dict[str, Any]) -> bytes:
@@ -26,7 +46,15 @@ def animate(game: Any, data: dict[str, Any]) -> bytes:
     else:
         first, *others = _rts_frames(game.table, data, times)
     output, durations = io.BytesIO(), [_FRAME_MS] * len(others) + [_LAST_FRAME_MS]
-    first.save(output, "GIF", save_all=True, append_images=others, duration=durations, loop=0)
+    first.save(
+        output,
+        "GIF",
+        save_all=True,
+        append_images=others,
+        duration=durations,
+        loop=0,
+        comment=_COMMENT,
+    )
     return output.getvalue()
 
 

@@ -8,16 +8,17 @@ from typing import Any
 from playout.arena.match import GameResult
 from playout.formats.convert import content_of_file
 from playout.formats.documents import Content, suffix
-from playout.formats.files import PathLike, as_path, write_bytes
 from playout.formats.maps import TableLike, is_map_name, load_state, map_name
 from playout.formats.models import ModelLike, load_model
 from playout.formats.replays import read_game
 from playout.moba.duels import MobaReplay
 from playout.report.frames import moba_data, rts_data
-from playout.report.pages import viewer_page
+from playout.report.pages import VIEWER_PAGE, viewer_page
 from playout.rts.replay import Replay, Trace
 from playout.rts.state import State
 from playout.runtime.errors import InputError, blame
+from playout.runtime.files import PathLike, as_path
+from playout.runtime.outputs import FileKind, check_output, write_file
 
 _NOTEBOOK_HEIGHT = 640
 
@@ -29,21 +30,37 @@ class View:
     game: Any = field(repr=False)
     data: dict[str, Any] = field(repr=False)
 
-    def save(self, path: PathLike) -> None:
-        """Write a page that needs nothing else (.html), or an animation (.gif)."""
-        if suffix(path) == ".gif":
-            from playout.report.animation import animate  # Pillow is slow to import
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write a page that needs nothing else (.html), or an animation (.gif).
 
-            write_bytes(path, animate(self.game, self.data))
-        elif suffix(path) in (".html", ".htm"):
-            write_bytes(path, viewer_page(self.data).encode(errors="replace"))
+        Raises:
+            InputError: Another kind of file is there, and `force` is not given.
+        """
+        kind = view_kind(path)
+        check_output(path, kind, force=force)
+        if kind is VIEWER_PAGE:
+            data = viewer_page(self.data).encode(errors="replace")
         else:
-            raise InputError(f"{path}: a view is saved as .html or .gif")
+            from playout.report.animation import animate
+
+            data = animate(self.game, self.data)
+        write_file(path, data, kind, force=force)
 
     def _repr_html_(self) -> str:
         size = f'width="100%" height="{_NOTEBOOK_HEIGHT}" style="border: 0"'
         page = html.escape(viewer_page(self.data))
         return f'<iframe sandbox="allow-scripts" {size} srcdoc="{page}"></iframe>'
+
+
+def view_kind(path: PathLike) -> FileKind:
+    """What a view saved under this name is."""
+    if suffix(path) in (".html", ".htm"):
+        return VIEWER_PAGE
+    if suffix(path) != ".gif":
+        raise InputError(f"{path}: a view is saved as .html or .gif")
+    from playout.report.animation import ANIMATION  # Pillow is slow to import
+
+    return ANIMATION
 
 
 def view(source: Any, model: ModelLike | None = None, table: TableLike = 1) -> View:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from playout.formats.files import PathLike, bundled_files, locate
+from playout.formats.bundle import bundled_files
 from playout.formats.plans import read_plans, write_plans
 from playout.runtime.errors import InputError, blame, choose_name, whole_number
+from playout.runtime.files import PathLike, locate
 from playout.runtime.memory import Array
 from playout.strategy.plans import SPANS, plain_plan
 
@@ -32,6 +33,7 @@ def _checked(plan: str, numbers: dict[str, float]) -> Array:
         return plain_plan(**known)
 
 
-def save_portfolio(path: PathLike, plans: dict[str, Array]) -> None:
+def save_portfolio(path: PathLike, plans: dict[str, Array], *, force: bool = False) -> None:
     rounded = {name: plan.astype(float).round(_DECIMALS).tolist() for name, plan in plans.items()}
-    write_plans(path, {name: dict(zip(SPANS, row, strict=True)) for name, row in rounded.items()})
+    named = {name: dict(zip(SPANS, row, strict=True)) for name, row in rounded.items()}
+    write_plans(path, named, force=force)

@@ -1,14 +1,12 @@
-"""Bytes in and out: size limits, XML and JSON parsing, and writes that cannot half happen."""
+"""Reading files: paths, size limits, and XML and JSON parsing."""
 
 import lzma
 import os
 import re
 import sys
-import uuid
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -64,6 +62,12 @@ def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
         data = file.read(limit + 1)  # a pipe or device has no size
     check_length(len(data), limit)
     return data
+
+
+def read_start(path: PathLike, size: int) -> bytes:
+    """The first `size` bytes of a file of any length."""
+    with as_path(path).open("rb") as file:
+        return file.read(size)
 
 
 def read_text(path: PathLike, limit: int = MAX_DOCUMENT_BYTES) -> str:
@@ -144,40 +148,6 @@ def check_version(what: str, version: object, newest: int) -> None:
         )
 
 
-def check_writable(path: PathLike | None) -> None:
-    """Make a file's folder. Commands call this before their work, so that none is lost."""
-    if path is not None:
-        with blame(path):
-            target = as_path(path).resolve()
-            target.parent.mkdir(parents=True, exist_ok=True)
-            is_special = target.exists() and not target.is_file()  # writing would replace it
-            if is_special or not os.access(target.parent, os.W_OK):
-                raise InputError("a file cannot be written there")
-
-
-def write_bytes(path: PathLike, data: bytes) -> None:
-    """Write a whole file, or leave what was there."""
-    check_writable(path)
-    target = as_path(path).resolve()
-    temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    with blame(path):
-        try:
-            with temporary.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
-
-
-def bundled_files(folder: str) -> dict[str, Path]:
-    """The files that come with the package, by name."""
-    return {
-        path.stem: path for path in sorted((Path(__file__).parent / "bundled" / folder).glob("*"))
-    }
-
-
 def locate(
     what: str, source: PathLike, bundled: Mapping[str, Path], also: Iterable[str] = ()
 ) -> Path:
@@ -196,22 +166,3 @@ def locate(
         if path.suffix or path.name != str(source):
             raise InputError("no such file")
     raise unknown_name(what, str(source), [*bundled, *also])
-
-
-@contextmanager
-def locked_folder(path: PathLike) -> Iterator[Path]:
-    """A folder, made if need be, that no other run may use meanwhile. A crash frees it."""
-    import filelock  # slow to import, and few commands need it
-
-    folder = as_path(path)
-    lock = filelock.FileLock(folder / ".lock", timeout=0)
-    with blame(path):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise InputError("another run is using this folder") from None
-    try:
-        yield folder
-    finally:
-        lock.release()
