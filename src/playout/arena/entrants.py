@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -15,11 +16,12 @@ from playout.bots.registry import (
     bot_factory,
     bot_name,
     is_built_in,
+    parse_spec,
 )
 from playout.formats.maps import PAPER_MAPS, MapLike, TableLike, load_state, map_name
 from playout.rts.state import State
 from playout.runtime.errors import InputError, describe_error
-from playout.runtime.files import as_list
+from playout.runtime.files import as_list, as_path, exists
 
 PAPER = "paper"
 
@@ -44,6 +46,19 @@ def enter(bot: BotLike, name: str) -> Entrant:
     return Entrant(
         name, built_in_fingerprint(made), make, None, made.programs, type(made) is CompiledBot
     )
+
+
+def named_files(bot: BotLike) -> list[Path]:
+    """The files that a spec's options name."""
+    options = parse_spec(bot)[1].values() if isinstance(bot, str) else ()
+    return [as_path(value) for value in options if exists(value) and as_path(value).is_file()]
+
+
+def input_files(bots: Any, against: Any, maps: Any, table: TableLike | None) -> list[object]:
+    """What a tournament's arguments name, for the rule that no output replaces an input."""
+    entered = [bot for group in (bots, against or ()) for _, bot in _named(group)]
+    sources = maps.values() if isinstance(maps, Mapping) else as_list(maps)
+    return [*(file for bot in entered for file in named_files(bot)), *sources, table]
 
 
 def _pickle(name: str, make: Factory) -> bytes:

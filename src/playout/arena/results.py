@@ -11,6 +11,8 @@ Every file is written whole or not at all, so a run can be killed at any moment.
 import csv
 import io
 import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +25,16 @@ import pyarrow.parquet as pq
 from playout.arena.jobs import Batch
 from playout.arena.loop import DRAW
 from playout.runtime.errors import InputError, blame
-from playout.runtime.files import PathLike, as_path, check_version, parse_json, validate
-from playout.runtime.outputs import write_bytes
+from playout.runtime.files import (
+    PathLike,
+    as_path,
+    check_version,
+    parse_json,
+    read_json,
+    read_start,
+    validate,
+)
+from playout.runtime.outputs import FileKind, FolderKind, write_file
 
 VERSION = 1
 KEY = ("map", "player0", "player1", "game")
@@ -45,6 +55,7 @@ SCHEMA = pa.schema(
 RESULTS, SETTINGS, PARTS, REPLAYS = "results.parquet", "settings.json", "parts", "replays"
 FORMAT = "playout-results"
 METADATA_KEY = b"playout"
+_PART_PATTERN = f"{PARTS}/{'[0-9a-f]' * 32}.parquet"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _CSV_ROWS_AT_ONCE = 2**14
 
@@ -54,6 +65,44 @@ class _Entrants(msgspec.Struct):
 
     bots: dict[str, str]
     maps: dict[str, str]
+
+
+def _is_stamped(settings: Any) -> bool:
+    return isinstance(settings, dict) and settings.get("format") == FORMAT
+
+
+def _holds_results(path: Path) -> bool:
+    with pa.OSFile(os.fspath(path)) as file:
+        try:
+            metadata = pq.read_metadata(file).metadata or {}
+        except pa.ArrowException, UnicodeError:
+            return False
+    return _is_stamped(parse_json(metadata.get(METADATA_KEY, b"{}")))
+
+
+def _has_header(columns: list[str], path: Path) -> bool:
+    """Whether it starts as `export_csv` starts a table of these columns, or of all."""
+    headers = [_as_csv([names]) for names in (columns, SCHEMA.names)]
+    return any(read_start(path, len(header)) == header for header in headers)
+
+
+def _csv_kind(columns: list[str]) -> FileKind:
+    return FileKind("a tournament's CSV file", partial(_has_header, columns))
+
+
+RESULTS_FILE = FileKind("a tournament's results", _holds_results)
+SETTINGS_FILE = FileKind("a tournament's settings", lambda path: _is_stamped(read_json(path)))
+RESULTS_CSV = _csv_kind(SCHEMA.names)
+TOURNAMENT = FolderKind(
+    "a tournament",
+    marks={SETTINGS: SETTINGS_FILE, RESULTS: RESULTS_FILE},
+    files={_PART_PATTERN: RESULTS_FILE},
+)
+
+
+def part_files(folder: Path) -> list[Path]:
+    """Files of other names in `parts` are a user's."""
+    return sorted(folder.glob(_PART_PATTERN))
 
 
 def to_table(batches: list[Batch], replays: list[str | None] | None = None) -> pa.Table:
@@ -107,10 +156,12 @@ def load_results(source: PathLike) -> pa.Table:
         return _read(path)
     if not (path / SETTINGS).exists() and not (path / RESULTS).exists():
         raise InputError(f"{source}: the folder holds no tournament")
-    tables = []
-    for file in [*sorted((path / PARTS).glob("*.parquet")), path / RESULTS]:  # parts go last of all
-        if file.exists():
-            tables.append(_read(file))
+    return read_games([*part_files(path), path / RESULTS])
+
+
+def read_games(files: list[Path]) -> pa.Table:
+    """The games in those files that still exist. A run may be gathering its parts meanwhile."""
+    tables = [_read(file) for file in files if file.exists()]
     return in_order(tables).replace_schema_metadata(tables[-1].schema.metadata if tables else None)
 
 
@@ -134,17 +185,23 @@ def settings_of(results: pa.Table) -> Any:
 
 
 def check_stamp(settings: Any) -> None:
-    if not isinstance(settings, dict) or settings.get("format") != FORMAT:
+    if not _is_stamped(settings):
         raise InputError("it does not hold playout's results")
     check_version("results", settings.get("version"), VERSION)
     validate(settings, _Entrants)
 
 
-def export_csv(results: pa.Table, path: PathLike) -> None:
-    """Write results for a spreadsheet. Text that it would take for a formula gets a leading '."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(results.column_names)
+def export_csv(results: pa.Table, path: PathLike, *, force: bool = False) -> None:
+    """Write results for a spreadsheet. Text that it would take for a formula gets a leading '.
+
+    Raises:
+        InputError: A file other than such an export is at `path`, and `force` is not given.
+    """
+    write_file(path, _as_csv(_csv_rows(results)), _csv_kind(results.column_names), force=force)
+
+
+def _csv_rows(results: pa.Table) -> Iterator[Sequence[Any]]:
+    yield results.column_names
     for batch in results.to_batches(_CSV_ROWS_AT_ONCE):
         columns = [
             [
@@ -155,5 +212,10 @@ def export_csv(results: pa.Table, path: PathLike) -> None:
             else column.to_pylist()
             for column in batch.columns
         ]
-        writer.writerows(zip(*columns, strict=True))
-    write_bytes(path, text.getvalue().encode("utf-8-sig"))
+        yield from zip(*columns, strict=True)
+
+
+def _as_csv(rows: Iterable[Sequence[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode("utf-8-sig")

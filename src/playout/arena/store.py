@@ -4,7 +4,7 @@ import json
 import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,11 +21,15 @@ from playout.arena.results import (
     PARTS,
     REPLAYS,
     RESULTS,
+    RESULTS_FILE,
     SETTINGS,
+    SETTINGS_FILE,
+    TOURNAMENT,
     VERSION,
     check_stamp,
     in_order,
-    load_results,
+    part_files,
+    read_games,
     settings_of,
     to_table,
 )
@@ -33,7 +37,7 @@ from playout.formats.replays import REPLAY_SUFFIX
 from playout.runtime.errors import InputError, blame
 from playout.runtime.files import PathLike, read_json
 from playout.runtime.memory import Array
-from playout.runtime.outputs import locked_folder, write_bytes
+from playout.runtime.outputs import open_folder, remove_file, write_bytes, write_file
 
 _FLUSH_SECONDS = 1.0
 _NAME_LENGTH = 40
@@ -42,8 +46,9 @@ _NAME_LENGTH = 40
 class Store:
     """It keeps them in memory, and in `folder` if there is one."""
 
-    def __init__(self, folder: Path | None, settings: dict[str, Any]) -> None:
+    def __init__(self, folder: Path | None, settings: dict[str, Any], force: bool) -> None:
         self.folder = folder
+        self._force = force
         self.settings = {
             "format": FORMAT,
             "version": VERSION,
@@ -60,15 +65,16 @@ class Store:
     def _join(self, folder: Path) -> None:
         """Take up the games that are there, unless they were played otherwise."""
         stored = None
-        if (folder / SETTINGS).exists():
+        if SETTINGS_FILE.matches(folder / SETTINGS):
             with blame(folder / SETTINGS):
                 check_stamp(stored := read_json(folder / SETTINGS))
-        if stored or (folder / RESULTS).exists():
-            self._tables = [load_results(folder)]
-            if len(self._tables[0]):
-                with blame(folder):
-                    self.settings = _merge(stored or settings_of(self._tables[0]), self.settings)
-        write_bytes(folder / SETTINGS, json.dumps(self.settings, indent=2).encode())
+        files = [*part_files(folder), folder / RESULTS]
+        self._tables = [read_games([*filter(RESULTS_FILE.matches, files)])]
+        if len(self._tables[0]):
+            with blame(folder):
+                self.settings = _merge(stored or settings_of(self._tables[0]), self.settings)
+        text = json.dumps(self.settings, indent=2)
+        write_file(folder / SETTINGS, text.encode(), SETTINGS_FILE, force=self._force)
 
     def played(self, with_replays: bool) -> dict[tuple[str, str, str], Array]:
         """The numbers of the games that have been played, by map and players."""
@@ -117,9 +123,8 @@ class Store:
         table = self.table()
         self._write(Path(RESULTS), table)
         if self.folder is not None:
-            with blame(self.folder):
-                for part in (self.folder / PARTS).glob("*.parquet"):
-                    part.unlink()
+            for part in part_files(self.folder):
+                remove_file(part, RESULTS_FILE)
         return table
 
     def _stamped(self, table: pa.Table) -> pa.Table:
@@ -129,17 +134,20 @@ class Store:
         if self.folder is not None:
             sink = pa.BufferOutputStream()
             pq.write_table(self._stamped(table), sink, compression="zstd")
-            write_bytes(self.folder / name, sink.getvalue().to_pybytes())
+            data = sink.getvalue().to_pybytes()
+            write_file(self.folder / name, data, RESULTS_FILE, force=self._force)
 
 
 @contextmanager
-def open_store(out: PathLike | None, settings: dict[str, Any]) -> Iterator[Store]:
+def open_store(
+    out: PathLike | None, settings: dict[str, Any], inputs: Iterable[object], force: bool
+) -> Iterator[Store]:
     """A store that no other process may use meanwhile. Its games are saved however it is left."""
     if out is None:
-        yield Store(None, settings)
+        yield Store(None, settings, force)
         return
-    with locked_folder(out) as folder:
-        store = Store(folder, settings)
+    with open_folder(out, TOURNAMENT, inputs=inputs, force=force) as folder:
+        store = Store(folder, settings, force)
         try:
             yield store
         finally:

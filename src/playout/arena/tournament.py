@@ -7,13 +7,14 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import combinations, product
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from playout.arena.entrants import Entrant, name_bots, name_maps
+from playout.arena.entrants import Entrant, input_files, name_bots, name_maps
 from playout.arena.fingerprints import map_fingerprint
 from playout.arena.jobs import Job, hosts, run_job
 from playout.arena.limits import HANG_SECONDS, IDLE_CYCLES, MAX_CYCLES, Limits
@@ -81,6 +82,7 @@ def tournament(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
+    force: bool = False,
 ) -> Tournament:
     """Play `games` games for each pairing, map and seat: among `bots`, or each `against` each.
 
@@ -94,19 +96,29 @@ def tournament(
         raise InputError(f"sprt takes playout.Sprt(elo0, elo1), not {sprt!r}")
     limits = Limits(max_cycles, idle_cycles, time_limit_ms, hang_seconds, fog)
     games, seed = whole_number("the number of games", games, 1, MAX_GAMES), check_seed(seed)
+    bots, against, maps = map(_listed, (bots, against, maps))
     states = name_maps(maps, table, conflicts)
     plan = _Plan(_pairs(bots, against), states, limits, seed, replays)
     whole_number("the number of games in all", plan.size(games), 1, MAX_GAMES)
     if sprt and (len(plan.pairs) != 1 or plan.pairs[0][0] is plan.pairs[0][1]):
         raise InputError("a sequential test needs exactly two different bots")
+    inputs = input_files(bots, against, maps, table)
     if scheduler is None:
         load_game_loop()  # here, since Ctrl-C cannot stop another thread's compilation
     try:
-        with open_store(out, plan.settings()) as store, open_pool(workers, scheduler) as pool:
+        with (
+            open_store(out, plan.settings(), inputs, force) as store,
+            open_pool(workers, scheduler) as pool,
+        ):
             verdict = _run(plan, games, sprt, store, pool, progress)
             return Tournament(store.finish(), store.folder, verdict)
     finally:
         hosts.close()
+
+
+def _listed(given: Any) -> Any:
+    """An iterator can be read only once."""
+    return list(given) if isinstance(given, Iterator) else given
 
 
 def _pairs(bots: Bots, against: Bots | None) -> list[tuple[Entrant, Entrant]]:

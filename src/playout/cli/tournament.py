@@ -40,18 +40,26 @@ def command(
     ] = 60,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Play a round robin or a gauntlet, on every core."""
+    from playout.arena.entrants import input_files
+    from playout.arena.results import RESULTS_CSV
     from playout.report.standings import tournament_tables
     from playout.report.summary import summarise
-    from playout.runtime.outputs import check_writable
+    from playout.report.tournament_page import REPORTED_TOURNAMENT
+    from playout.runtime.outputs import check_outputs
 
     skip_pass_at_exit()  # users' bots play in other processes
-    check_writable(csv)
+    inputs = input_files(bots, against, map or (), table)
+    check_outputs([(out, REPORTED_TOURNAMENT), (csv, RESULTS_CSV)], inputs=inputs, force=force)
     with results_alone(), progress_bars() as show:
         result = playout.tournament(
-            *(bots, against or None, map or "paper", games),
+            bots,
+            against or None,
+            map or "paper",
+            games,
             out=out,
             seed=seed,
             replays=replays,
@@ -66,10 +74,11 @@ def command(
             workers=workers,
             scheduler=scheduler,
             progress=partial(show, "Games"),
+            force=force,
         )
     if csv:
-        playout.export_csv(result.games, csv)
-    summary = summarise(result) | {"report": out and str(playout.write_report(result))}
+        playout.export_csv(result.games, csv, force=force)
+    summary = summarise(result) | {"report": out and str(playout.write_report(result, force=force))}
     if as_json:
         print_json(summary)
     else:

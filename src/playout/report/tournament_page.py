@@ -1,43 +1,61 @@
 """A tournament's HTML report."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow.compute as pc
 
-from playout.arena.results import REPLAYS
+from playout.arena.results import REPLAYS, TOURNAMENT
 from playout.arena.tournament import Tournament
-from playout.formats.plots import plot
-from playout.report.pages import write_page
+from playout.formats.plots import PLOT, plot
+from playout.report.pages import REPORT_FILE, REPORT_PAGE, VIEWER_PAGE, write_page
 from playout.report.standings import tournament_tables
 from playout.report.summary import summarise
 from playout.report.viewer import view
 from playout.runtime.errors import InputError
+from playout.runtime.outputs import check_output
 
 _MOST_VIEWS = 12
 _LONGEST_LABEL = 36
 RATINGS_PLOT = "ratings.png"
+_VIEWS = "views"
+REPORTED_TOURNAMENT = replace(
+    TOURNAMENT,
+    files={
+        **TOURNAMENT.files,
+        REPORT_FILE: REPORT_PAGE,
+        RATINGS_PLOT: PLOT,
+        f"{_VIEWS}/*_{'[0-9a-f]' * 16}.html": VIEWER_PAGE,
+    },
+)
 
 
-def write_report(result: Tournament) -> Path:
-    """Write report.html in a tournament's folder. It links to pages for some of its replays."""
+def write_report(result: Tournament, *, force: bool = False) -> Path:
+    """Write report.html in a tournament's folder. It links to pages for some of its replays.
+
+    Raises:
+        InputError: A file that playout did not make is in the way, and `force` is not given.
+    """
     if result.folder is None:
         raise InputError("a report needs a tournament with a folder")
+    check_output(result.folder, REPORTED_TOURNAMENT, force=force)
     summary = summarise(result)
-    _draw(result.folder / RATINGS_PLOT, summary["bots"])
+    _draw(result.folder / RATINGS_PLOT, summary["bots"], force)
     title = f"Tournament {result.folder.resolve().name}"
     return write_page(
         result.folder,
         title,
         tournament_tables(summary),
         [RATINGS_PLOT],
-        _views(result, result.folder),
+        _views(result, result.folder, force),
+        force=force,
     )
 
 
-def _draw(path: Path, bots: list[dict[str, Any]]) -> None:
+def _draw(path: Path, bots: list[dict[str, Any]], force: bool) -> None:
     places = range(len(bots))
-    with plot(path, 2, 5.5) as (scores, ratings):
+    with plot(path, 2, 5.5, force=force) as (scores, ratings):
         spans = [
             [bot["score"] - bot["low"] for bot in bots],
             [bot["high"] - bot["score"] for bot in bots],
@@ -55,7 +73,7 @@ def _draw(path: Path, bots: list[dict[str, Any]]) -> None:
             axes.set_ylim(len(bots) - 0.5, -0.5)
 
 
-def _views(result: Tournament, folder: Path) -> list[tuple[str, str]]:
+def _views(result: Tournament, folder: Path, force: bool) -> list[tuple[str, str]]:
     """One game for each seating and outcome, as far as there is room."""
     saved = result.games.filter(pc.field("replay").is_valid())
     groups = saved.group_by(["player0", "player1", "winner"], use_threads=False)
@@ -64,8 +82,8 @@ def _views(result: Tournament, folder: Path) -> list[tuple[str, str]]:
     for row in rows[:: -(-len(rows) // _MOST_VIEWS) or 1]:
         replay = Path(REPLAYS, Path(row["replay_first"]).name)
         if (folder / replay).exists():
-            page = f"views/{replay.stem}.html"
-            view(folder / replay).save(folder / page)
+            page = f"{_VIEWS}/{replay.stem}.html"
+            view(folder / replay).save(folder / page, force=force)
             outcome = "a draw" if row["winner"] is None else f"player {row['winner']} wins"
             links.append(
                 (
