@@ -211,18 +211,6 @@ def test_a_sequential_test_stops_early_and_the_same_on_any_workers():
     assert tournament(bots[::-1], games=500, sprt=test).verdict.accepted == "H0"
 
 
-def test_repeats_of_one_game_narrow_no_interval_and_decide_no_test():
-    bots = ["light-rush", "heavy-rush"]
-    once, often = (tournament(bots, maps=SMALL, games=count, sprt=Sprt()) for count in (1, 200))
-    assert often.standings.tally(bots[0]).games == 400
-    assert often.standings.tally(bots[0]).interval() == pytest.approx(
-        once.standings.tally(bots[0]).interval()
-    )
-    assert often.ratings[bots[0]] == pytest.approx(once.ratings[bots[0]])
-    assert often.verdict == once.verdict
-    assert often.verdict.accepted is None
-
-
 def test_names_stay_text_in_csv(tmp_path):
     result = tournament({"=1+1": "random", "<b>": "passive"}, maps={"@x,\n": SMALL}, max_cycles=9)
     playout.export_csv(result.games, tmp_path / "games.csv")

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from playout.bots.champion import Champion
+from playout.bots.compiled import CompiledBot
 from playout.bots.java import JavaBot
 from playout.bots.registry import (
     bot_name,
@@ -19,8 +20,11 @@ from playout.bots.registry import (
 )
 from playout.bots.remote import SocketBot
 from playout.bots.searching import NaiveMcts
+from playout.policies.chance import POLICY
+from playout.policies.mind import BY_RUSH, PASSIVE
 from playout.rts.state import State
 from playout.runtime.files import read_bytes
+from playout.runtime.memory import view
 
 _PLAIN = (bool, int, float, str, bytes, type(None))
 
@@ -29,17 +33,27 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
+# The bots that draw on neither the seed nor the clock. Stored results know them by these.
+_SCRIPTS = ("passive", "worker-rush", "light-rush", "heavy-rush", "ranged-rush")
+SCRIPT_FINGERPRINTS = frozenset(fingerprint(name, []) for name in _SCRIPTS)
+
+
 def map_fingerprint(state: State) -> str:
     return fingerprint(state.position(), state.table)
 
 
 def built_in_fingerprint(bot: Any) -> str:
+    """Of what it does, whatever its `name` has been set to."""
+    if type(bot) is CompiledBot and bot.program.kind in (PASSIVE, BY_RUSH):
+        soldier = bot.program.soldier
+        return fingerprint(f"{soldier.lower()}-rush" if soldier else "passive", [])
     models = [model.digest for program in bot.programs for model in program.models]
     if isinstance(bot, NaiveMcts) and not isinstance(bot.options.bandit, str):
         models.append(_source(bot.options.bandit.py_func))
     if isinstance(bot, Champion):
         models.append(bot.digest)
-    return fingerprint(bot.name, models)
+    policies = [view(program.policy, POLICY)[0].item() for program in bot.programs]
+    return fingerprint(bot.name, models, policies)
 
 
 def outsider_fingerprint(bot: Any, make: Any) -> str:

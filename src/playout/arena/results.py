@@ -22,8 +22,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from playout.arena.fingerprints import SCRIPT_FINGERPRINTS
 from playout.arena.jobs import Batch
 from playout.arena.loop import DRAW
+from playout.formats.schema import TableDoc, table_from
 from playout.runtime.errors import InputError, blame
 from playout.runtime.files import (
     PathLike,
@@ -182,6 +184,17 @@ def _read(path: Path) -> pa.Table:
 def settings_of(results: pa.Table) -> Any:
     """The settings and version that made some results."""
     return parse_json((results.schema.metadata or {}).get(METADATA_KEY, b"{}"))
+
+
+def exact_bots(results: pa.Table) -> set[str]:
+    """The bots whose games against each other do not depend on the seed.
+
+    That follows from the settings, never from games that happen to be equal.
+    """
+    settings = settings_of(results)
+    if "table" not in settings or table_from(validate(settings["table"], TableDoc)).is_random:
+        return set()
+    return {name for name, each in settings["bots"].items() if each in SCRIPT_FINGERPRINTS}
 
 
 def check_stamp(settings: Any) -> None:

@@ -1,69 +1,81 @@
-"""Scores with intervals. A win counts 1 and a draw a half."""
+"""Scores with intervals. A win counts 1 and a draw a half.
+
+Games with different seeds are independent samples, however alike they are. An exact game is one in
+which nothing draws on the seed or the clock: it counts towards a score, but adds no error to it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-CONFIDENCE = 0.95
+from playout.arena.results import exact_bots
+from playout.runtime.statistics import CONFIDENCE, score_interval
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Some games, from one bot's side."""
+    """Some games, from one bot's side. `exact_games` and `exact_points` are a part of them."""
 
     wins: int = 0
     draws: int = 0
     losses: int = 0
-    repeats: int = 0  # the sum, over different games, of the square of how often each was played
+    exact_games: int = 0
+    exact_points: float = 0.0
 
     def __add__(self, other: Tally) -> Tally:
-        return Tally(
-            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return Tally(**{name: count + vars(other)[name] for name, count in vars(self).items()})
 
     def reversed(self) -> Tally:
-        return Tally(self.losses, self.draws, self.wins, self.repeats)
+        """The same games, from the opponents' side."""
+        conceded = self.exact_games - self.exact_points
+        return Tally(self.losses, self.draws, self.wins, self.exact_games, conceded)
 
     @property
     def games(self) -> int:
         return self.wins + self.draws + self.losses
 
     @property
-    def score(self) -> float:
-        return (self.wins + self.draws / 2) / self.games
+    def points(self) -> float:
+        return self.wins + self.draws / 2
 
     @property
-    def effective_games(self) -> float:
-        """Kish's effective sample size: playing the very same game again adds nothing to it."""
-        return self.games**2 / self.repeats
+    def score(self) -> float:
+        return self.points / self.games
+
+    @property
+    def sampled_games(self) -> int:
+        return self.games - self.exact_games
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether other seeds would give the very same score."""
+        return self.games > 0 and self.sampled_games == 0
 
     def interval(self, confidence: float = CONFIDENCE) -> tuple[float, float]:
-        """Wilson's interval over the effective games. Draws make it a little wider than need be."""
-        z, count, score = (
-            NormalDist().inv_cdf((1 + confidence) / 2),
-            self.effective_games,
-            self.score,
+        """For the score over all seeds, against these opponents on these maps."""
+        sampled = self.sampled_games
+        low, high = score_interval(self.points - self.exact_points, sampled, confidence)
+        return (
+            (self.exact_points + low * sampled) / self.games,
+            (self.exact_points + high * sampled) / self.games,
         )
-        centre = (score + z * z / (2 * count)) / (1 + z * z / count)
-        spread = (
-            z * (score * (1 - score) / count + (z / (2 * count)) ** 2) ** 0.5 / (1 + z * z / count)
-        )
-        return max(min(centre - spread, score), 0.0), min(max(centre + spread, score), 1.0)
 
     def as_dict(self, confidence: float = CONFIDENCE) -> dict[str, float]:
         low, high = self.interval(confidence)
-        counts = {
+        return {
+            "score": self.score,
+            "low": low,
+            "high": high,
+            "exact": self.is_exact,
             "games": self.games,
             "wins": self.wins,
             "draws": self.draws,
             "losses": self.losses,
         }
-        return {"score": self.score, "low": low, "high": high, **counts}
 
 
 class Pairing(NamedTuple):
@@ -76,12 +88,10 @@ class Standings:
     """Tallies of a table of results, by bot, opponent and map."""
 
     def __init__(self, results: pa.Table) -> None:
-        keys = ["map", "player0", "player1", "winner"]
-        distinct = results.group_by([*keys, "digest", "cycles"]).aggregate([([], "count_all")])
-        squares = pa.array(distinct["count_all"].to_numpy() ** 2, pa.int64())
-        groups = distinct.append_column("square", squares).group_by(keys)
+        groups = results.group_by(["map", "player0", "player1", "winner"])
+        self._exact_bots = exact_bots(results)
         self.tallies: dict[Pairing, Tally] = defaultdict(Tally)
-        for row in groups.aggregate([("count_all", "sum"), ("square", "sum")]).to_pylist():
+        for row in groups.aggregate([([], "count_all")]).to_pylist():
             self._add(row)
         self.tallies = dict(sorted(self.tallies.items()))
         # By bot, opponent and map, where None stands for all.
@@ -94,15 +104,16 @@ class Standings:
         self.bots = sorted(bots, key=lambda bot: (-self.tally(bot).score, bot))
 
     def _add(self, row: dict[str, Any]) -> None:
-        count, winner = row["count_all_sum"], row["winner"]
+        first, second = row["player0"], row["player1"]
+        count = row["count_all"]
+        winner = None if first == second else row["winner"]  # against itself, it both won and lost
         wins, draws, losses = (count * (winner == each) for each in (0, None, 1))
-        tally = Tally(wins, draws, losses, row["square_sum"])
-        first, second, where = row["player0"], row["player1"], row["map"]
-        if first == second:  # it both won and lost
-            self.tallies[Pairing(where, first, first)] += Tally(0, tally.games, 0, tally.repeats)
-        else:
-            self.tallies[Pairing(where, first, second)] += tally
-            self.tallies[Pairing(where, second, first)] += tally.reversed()
+        tally = Tally(wins, draws, losses)
+        if {first, second} <= self._exact_bots:
+            tally = Tally(wins, draws, losses, count, tally.points)
+        self.tallies[Pairing(row["map"], first, second)] += tally
+        if first != second:
+            self.tallies[Pairing(row["map"], second, first)] += tally.reversed()
 
     def tally(
         self, bot: str, opponents: str | Iterable[str] | None = None, map: str | None = None

@@ -1,6 +1,7 @@
 """A sequential probability ratio test of one bot against another."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple
@@ -10,18 +11,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from playout.arena.ratings import expected_score
+from playout.arena.results import exact_bots
 from playout.runtime.errors import InputError
+from playout.runtime.statistics import log_likelihood_ratio
 
 _PAIR_SCORES = np.arange(5) / 4  # of two games, one from each seat
-_PSEUDO_PAIRS = 0.2  # of each score, so that a few alike results do not look certain
 _MAX_ELO = 1000
+_FIRST_LOOK_GAMES = 16  # and as many between looks, until _LOOK_GROWTH gives more
+_LOOK_GROWTH = 1.1
 
 
 class Verdict(NamedTuple):
     accepted: str | None  # "H0", "H1", or None while it is open
-    log_likelihood_ratio: float
+    log_likelihood_ratio: float | None  # None for an exact pairing, which needs no test
     bounds: tuple[float, float]
-    pairs: int  # that count
+    pairs: int
+    exact: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,27 +48,38 @@ class Sprt:
             raise InputError("the test's error rates must be between 0 and 0.5")
 
     def judge(self, results: pa.Table, bot: str, opponent: str) -> Verdict:
-        """The normal approximation, over pairs of games. Repeats of a pair count once."""
+        """The generalised SPRT, over pairs of games with the same map and number.
+
+        An exact pairing's lead is known, so the nearer hypothesis is accepted at once.
+        """
         counts = _pair_counts(results, bot, opponent)
-        weights = counts + _PSEUDO_PAIRS
-        mean = np.average(_PAIR_SCORES, weights=weights)
-        variance = np.average((_PAIR_SCORES - mean) ** 2, weights=weights)
+        pairs = int(counts.sum())
         low, high = expected_score(self.elo0), expected_score(self.elo1)
-        ratio = float(counts.sum() * (high - low) * (2 * mean - low - high) / (2 * variance))
         bounds = math.log(self.beta / (1 - self.alpha)), math.log((1 - self.beta) / self.alpha)
+        if pairs and {bot, opponent} <= exact_bots(results):
+            is_ahead = counts @ _PAIR_SCORES / pairs > (low + high) / 2
+            return Verdict("H1" if is_ahead else "H0", None, bounds, pairs, exact=True)
+        ratio = log_likelihood_ratio(_PAIR_SCORES, counts, low, high)
         accepted = "H0" if ratio <= bounds[0] else "H1" if ratio >= bounds[1] else None
-        return Verdict(accepted, ratio, bounds, int(counts.sum()))
+        return Verdict(accepted, ratio, bounds, pairs)
+
+
+def looks(games: int, maps: int) -> Iterator[int]:
+    """After how many games of each seating to judge. It depends on nothing that varies by run."""
+    least = math.ceil(_FIRST_LOOK_GAMES / (2 * maps))
+    played = 0
+    while played < games:
+        played = min(max(played + least, int(played * _LOOK_GROWTH)), games)
+        yield played
 
 
 def _pair_counts(results: pa.Table, bot: str, opponent: str) -> np.ndarray:
-    """How many different pairs gave the bot 0, 1, 2, 3 and 4 half-points."""
+    """How many pairs gave the bot 0, 1, 2, 3 and 4 half-points."""
     seats = []
     for seat, (first, second) in enumerate([(bot, opponent), (opponent, bot)]):
         games = results.filter((pc.field("player0") == first) & (pc.field("player1") == second))
         halves = pc.fill_null(pc.if_else(pc.equal(games["winner"], seat), 2, 0), 1)
-        columns = {f"halves{seat}": halves, f"digest{seat}": games["digest"]}
-        seats.append(pa.table({"map": games["map"], "game": games["game"], **columns}))
-    pairs = seats[0].join(seats[1], ["map", "game"], join_type="inner").drop_columns("game")
-    distinct = pairs.group_by(pairs.column_names).aggregate([])
-    totals = distinct["halves0"].to_numpy() + distinct["halves1"].to_numpy()
+        seats.append(games.select(["map", "game"]).append_column(f"halves{seat}", halves))
+    pairs = seats[0].join(seats[1], ["map", "game"], join_type="inner")
+    totals = pairs["halves0"].to_numpy() + pairs["halves1"].to_numpy()
     return np.bincount(totals, minlength=len(_PAIR_SCORES))

@@ -21,7 +21,7 @@ from playout.arena.limits import HANG_SECONDS, IDLE_CYCLES, MAX_CYCLES, Limits
 from playout.arena.match import load_game_loop
 from playout.arena.ratings import Rating, rate
 from playout.arena.scores import Standings
-from playout.arena.sequential import Sprt, Verdict
+from playout.arena.sequential import Sprt, Verdict, looks
 from playout.arena.store import Store, open_store
 from playout.bots.registry import BotLike
 from playout.formats.maps import MapLike, TableLike
@@ -41,8 +41,6 @@ MAX_GAMES = 10**8  # in all
 _MOST_CELLS_PER_JOB = 2**17  # games between compiled bots, times the cells of their map
 _MOST_REPLAYS_PER_JOB = 32
 _JOBS_PER_WORKER = 8
-_FIRST_WAVE_GAMES = 16  # between the looks of a sequential test, growing by _WAVE_GROWTH
-_WAVE_GROWTH = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,7 +208,7 @@ def _run(
     plan: _Plan, games: int, sprt: Sprt | None, store: Store, pool: Pool, progress: Progress | None
 ) -> Verdict | None:
     verdict = None
-    for wave in _waves(games, plan.size(1)) if sprt else [games]:
+    for wave in looks(games, len(plan.maps)) if sprt else [games]:
         cells = plan.missing(wave, store)
         left = sum(len(numbers) for _, _, numbers in cells)
         done, most = (
@@ -233,11 +231,3 @@ def _run(
             if verdict.accepted:
                 break
     return verdict
-
-
-def _waves(games: int, round_size: int) -> Iterator[int]:
-    """After how many games of each seating to look. It depends on nothing that varies by run."""
-    wave, least = 0, math.ceil(_FIRST_WAVE_GAMES / round_size)
-    while wave < games:
-        wave = min(max(wave + least, int(wave * _WAVE_GROWTH)), games)
-        yield wave

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from playout.arena.scores import CONFIDENCE, Tally
+from playout.arena.scores import Tally
 from playout.formats.policies import load_checkpoint, load_player
 from playout.formats.simulators import load_simulator
 from playout.mdp.acting import Actor, as_actor, choose
@@ -19,6 +19,7 @@ from playout.runtime.errors import InputError, whole_number
 from playout.runtime.files import as_path
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed
+from playout.runtime.statistics import CONFIDENCE
 
 MAX_EPISODES = 10**6
 _BATCH = 1024
@@ -46,7 +47,7 @@ def score_estimate(scores: Array) -> Estimate:
     counts = [int((scores == each).sum()) for each in (1, 0.5, 0)]
     if sum(counts) < len(scores):
         return estimate(scores)
-    return Estimate(float(scores.mean()), *Tally(*counts, repeats=len(scores)).interval())  # type: ignore[misc]
+    return Estimate(float(scores.mean()), *Tally(*counts).interval())
 
 
 @dataclass(frozen=True, eq=False)

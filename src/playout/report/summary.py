@@ -5,13 +5,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from playout.arena.scores import CONFIDENCE
 from playout.arena.tournament import Tournament
+from playout.runtime.statistics import CONFIDENCE
 
 
 def summarise(result: Tournament) -> dict[str, Any]:
     standings, games = result.standings, result.games
-    bots = sorted(standings.bots, key=lambda bot: -result.ratings[bot].elo)
+    bots = list(result.ratings)
     pace, forfeits = _milliseconds_per_decision(games), _forfeits(games)
     return {
         "games": len(games),
@@ -23,7 +23,11 @@ def summarise(result: Tournament) -> dict[str, Any]:
                 "name": bot,
                 **standings.tally(bot).as_dict(),
                 "elo": result.ratings[bot].elo,
+                "elo_low": result.ratings[bot].low,
+                "elo_high": result.ratings[bot].high,
                 "elo_margin": result.ratings[bot].margin,
+                "elo_exact": result.ratings[bot].is_exact,
+                "group": result.ratings[bot].group,
                 "ms_per_decision": pace[bot],
                 "against": _played({other: standings.tally(bot, other) for other in bots}),
                 "by_map": _played(

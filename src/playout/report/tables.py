@@ -19,7 +19,10 @@ def markdown(table: Table) -> str:
 
 
 def score_text(cell: dict[str, Any] | None) -> str:
-    return "" if cell is None else f"{cell['score']:.3f} ({cell['low']:.2f}-{cell['high']:.2f})"
+    if cell is None:
+        return ""
+    interval = "exact" if cell.get("exact") else f"{cell['low']:.2f}-{cell['high']:.2f}"
+    return f"{cell['score']:.3f} ({interval})"
 
 
 def record_text(cell: dict[str, Any]) -> str:

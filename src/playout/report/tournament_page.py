@@ -56,21 +56,25 @@ def write_report(result: Tournament, *, force: bool = False) -> Path:
 def _draw(path: Path, bots: list[dict[str, Any]], force: bool) -> None:
     places = range(len(bots))
     with plot(path, 2, 5.5, force=force) as (scores, ratings):
-        spans = [
-            [bot["score"] - bot["low"] for bot in bots],
-            [bot["high"] - bot["score"] for bot in bots],
-        ]
-        scores.errorbar([bot["score"] for bot in bots], places, xerr=spans, fmt="o")
+        _draw_intervals(scores, bots, "score", "low", "high")
         scores.set(xlabel="score", xlim=(-0.02, 1.02))
-        ratings.errorbar(
-            [bot["elo"] for bot in bots], places, xerr=[bot["elo_margin"] for bot in bots], fmt="o"
-        )
-        ratings.set(xlabel="Elo")
+        _draw_intervals(ratings, bots, "elo", "elo_low", "elo_high")
+        ratings.set(xlabel="Elo" if bots[-1]["group"] == 1 else "Elo, within each group")
         names = [bot["name"].encode("ascii", "replace").decode()[:_LONGEST_LABEL] for bot in bots]
         scores.set_yticks(places, [" ".join(name.split()) for name in names], parse_math=False)
         ratings.set_yticks(places, [])
         for axes in (scores, ratings):
             axes.set_ylim(len(bots) - 0.5, -0.5)
+
+
+def _draw_intervals(axes: Any, bots: list[dict[str, Any]], value: str, low: str, high: str) -> None:
+    """Each group has its own colour, and a line between it and the next."""
+    for place, bot in enumerate(bots):
+        colour = f"C{bot['group'] - 1}"
+        axes.plot([bot[low], bot[high]], [place, place], color=colour)
+        axes.plot(bot[value], place, "o", color=colour)
+        if place and bot["group"] != bots[place - 1]["group"]:
+            axes.axhline(place - 0.5, color="grey", linewidth=0.8)
 
 
 def _views(result: Tournament, folder: Path, force: bool) -> list[tuple[str, str]]:
