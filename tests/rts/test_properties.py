@@ -3,6 +3,7 @@
 import pickle
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -106,10 +107,20 @@ def test_the_engine_agrees_with_its_slow_twin(seed):
             assert value == pytest.approx(2 * own / (own + other) - 1)
 
 
+def with_workers(state):
+    """A side that can never have a Worker has a roster of its own, which Java's rushes ignore."""
+    units = state.units()
+    for player in (0, 1):
+        own = [index for index, unit in enumerate(units) if unit.player == player]
+        if all(units[index].type != "Worker" for index in own):
+            units[own[0]] = units[own[0]]._replace(type="Worker", hp=1)
+    return State(replace(state.position(), units=tuple(units)), state.table)
+
+
 @pytest.mark.parametrize("seed", range(80))
 def test_rushes_agree_with_their_slow_twins(seed):
     rng = random.Random(seed)
-    state = random_state(seed, density=rng.choice([0.1, 0.25]))
+    state = with_workers(random_state(seed, density=rng.choice([0.1, 0.25])))
     if seed % 2:
         table = playout.load_table(rng.choice([1, 2]))
         state = State(random_position(rng, table), table)

@@ -72,3 +72,40 @@ def test_a_users_bandit_can_be_named_in_a_spec_and_cannot_break_the_rules():
 def test_a_wrong_bandit_is_named(bandit, cause):
     with pytest.raises(InputError, match=cause):
         playout.make_bot(f"naive-mcts:bandit={bandit}")
+
+
+@njit
+def share(part, whole):
+    return part / whole
+
+
+@njit(inline="always")
+def ordinary(arms, weights, rng):
+    """It allocates, takes the last arm by a negative index, and may divide by zero."""
+    weights[:] = np.zeros(len(arms))
+    weights[-1] = share(3.0, len(arms) - 2.0)
+
+
+def test_a_users_bandit_gets_numbas_ordinary_behaviour():
+    state = board(("Light", 0, 2, 2), ("Light", 1, 5, 5))
+    bot = playout.make_bot("naive-mcts:playouts=50,epsilon0=1,depth=1", bandit=ordinary)
+    assert [arm.visits for arm in bot.search(state, 0).arms] == [0, 0, 0, 0, 50]
+    with pytest.raises(ZeroDivisionError):
+        share(1.0, 0.0)
+    with pytest.raises(ZeroDivisionError):
+        bot.decide(board(("Light", 0, 0, 0), ("Light", 1, 5, 0), size=(6, 1)), 0)
+
+
+def test_a_bandit_that_does_not_compile_is_named_in_a_line():
+    @njit
+    def misspelt(arms, weights, rng):
+        weights[0] = arms[0].vists
+
+    @njit
+    def mistyped(arms, weights, rng):
+        weights[0] = weights.largest()
+
+    with pytest.raises(InputError, match="misspelt: an arm has no field 'vists'"):
+        playout.make_bot("naive-mcts", bandit=misspelt)
+    with pytest.raises(InputError, match=r"mistyped: .*largest.*test_bandits\.py.*\d$"):
+        playout.make_bot("naive-mcts", bandit=mistyped)

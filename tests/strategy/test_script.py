@@ -10,11 +10,11 @@ import pytest
 
 import playout
 from playout import Kind
+from playout.policies.roles import NO_TYPE, roles_of
 from playout.rts.rules import as_rules, cell_of
 from playout.runtime.memory import view
 from playout.strategy.chart import CHART, NO_WAY, PILE_STEPS, as_chart, distance
 from playout.strategy.plans import HIGH, LOW, as_records, plain_plan
-from playout.strategy.roles import NO_TYPE, roles_of
 from playout.strategy.sandbox import Sandbox
 from tests.support import board, random_state
 from tests.twin import STEPS
@@ -95,12 +95,12 @@ def test_any_plan_gives_each_free_unit_an_order_that_fits_under_any_table(seed):
 def test_roles_follow_from_numbers_and_not_from_names():
     for version in (1, 2, 3):
         table = playout.load_table(version)
-        roles = roles_of(table)
+        roles = roles_of(table, (table.ids["Base"],))
         ids = [roles["worker"], roles["base"], roles["barracks"], *roles["soldiers"]]
         assert [table.names[each] for each in ids] == [
             *("Worker", "Base", "Barracks", "Light", "Heavy", "Ranged")
         ]
-    bare = roles_of(playout.UnitTable((playout.UnitType("Tower", can_attack=True),)))
+    bare = roles_of(playout.UnitTable((playout.UnitType("Tower", can_attack=True),)), (0,))
     assert {int(bare["worker"]), int(bare["barracks"]), *bare["soldiers"]} == {NO_TYPE}
 
 

@@ -2,12 +2,14 @@
 
 import copy
 from contextlib import closing
+from itertools import filterfalse
 
 from playout.arena.limits import IDLE_CYCLES, MAX_CYCLES, Limits
-from playout.arena.match import GameResult, Match
+from playout.arena.match import GameResult, Match, is_compiled
 from playout.bots.registry import BotLike, bot_factory, bot_name, check_bot
 from playout.formats.maps import MapLike, TableLike, load_state, map_name
 from playout.runtime.rng import check_seed
+from playout.runtime.threads import holding
 
 
 def play(
@@ -38,5 +40,8 @@ def play(
     if bots[0] is bots[1]:
         bots[1] = copy.deepcopy(bots[1])
     names = bot_name(player0), bot_name(player1)
-    with closing(Match(start, bots, names, limits)) as match:
+    with (
+        holding(*filterfalse(is_compiled, bots)),
+        closing(Match(start, bots, names, limits)) as match,
+    ):
         return match.play(seed, map_name(map))

@@ -102,8 +102,9 @@ class Match:
         except IndexError:
             self._memory = memory = _Memory()
         self._minds, self._buffer, self._game = memory.minds, memory.buffer, memory.game
-        for program, mind in zip(programs, self._minds, strict=True):
-            program.new_mind(start.table, mind)
+        for player, program in enumerate(programs):
+            program.check_can_play(start, player)
+            program.new_mind(start, player, self._minds[player])
         self._buffer.fill(0)
         self._game["max_cycles"], self._game["idle_cycles"] = limits.max_cycles, limits.idle_cycles
         self._game["has_fog"] = limits.fog

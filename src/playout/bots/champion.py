@@ -12,6 +12,7 @@ from playout.rts.position import Order, Position, Unit
 from playout.rts.state import State, check_player
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed
+from playout.runtime.threads import exclusive
 from playout.strategy.plans import PLAIN
 from playout.strategy.race import IN_FORCE, Race
 from playout.strategy.sandbox import PLAYOUT_CYCLES, Sandbox, draw_seed
@@ -38,11 +39,13 @@ class Champion(RecollectingBot):
         """Compile or load them now, so that this takes nothing from a decision's time."""
         _rehearse()
 
+    @exclusive
     def reset(self, seed: int) -> None:
         self._rng, self._recollection = np.random.default_rng(check_seed(seed)), Recollection()
         self._player: int | None = None
         self._time = 0
 
+    @exclusive
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
         """The orders for a player's free units, if it has any. `state` is left as it was."""
         budget, player = self.options.budget(time.monotonic(), deadline), check_player(player)

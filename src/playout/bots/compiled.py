@@ -9,7 +9,8 @@ from playout.bots.protocol import Bot
 from playout.models.neural import Model
 from playout.policies import mind
 from playout.policies.chance import UNIFORM, compile_policy
-from playout.policies.rush import rush_roles
+from playout.policies.roles import owned_types
+from playout.policies.rush_roles import check_rush_can_play, rush_roles
 from playout.rts.issue import ORDER
 from playout.rts.position import Order
 from playout.rts.setting import Setting
@@ -17,6 +18,7 @@ from playout.rts.state import State, check_player
 from playout.rts.table import UnitTable
 from playout.runtime.memory import Array, Bytes, allocate, view
 from playout.runtime.rng import check_seed, new_rng
+from playout.runtime.threads import Guarded, exclusive
 
 _NO_POLICY = compile_policy(UNIFORM)
 
@@ -33,22 +35,23 @@ class Program:
     def check_fits(self, table: UnitTable) -> None:
         for model in self.models:
             model.check_fits(table)
-        if self.soldier:
-            rush_roles(table, self.soldier)
 
-    def new_mind(self, table: UnitTable, buffer: Bytes | None = None) -> Bytes:
-        """A MIND record for games under a table, which has yet to be reset."""
-        for model in self.models:
-            model.check_fits(table)
+    def check_can_play(self, start: State, player: int) -> None:
+        self.check_fits(start.table)
+        if self.soldier:
+            check_rush_can_play(start.table, owned_types(start, player), self.soldier)
+
+    def new_mind(self, start: State, player: int, buffer: Bytes | None = None) -> Bytes:
+        """A MIND record for one player of games from a state, which has yet to be reset."""
         buffer = allocate(mind.MIND.itemsize, zeroed=False) if buffer is None else buffer
         header = view(buffer, mind.MIND)[0]
         header["kind"] = self.kind
         if self.soldier:
-            header["rush"] = rush_roles(table, self.soldier)
+            header["rush"] = rush_roles(start.table, owned_types(start, player), self.soldier)
         return buffer
 
 
-class CompiledBot(Bot):
+class CompiledBot(Guarded, Bot):
     """A random bot, a rush or a model's policy.
 
     A rush remembers its goals. It forgets them when it is shown another game, the other player or
@@ -60,16 +63,19 @@ class CompiledBot(Bot):
         self.programs = (program,)
         self.reset(0)
 
+    @exclusive
     def reset(self, seed: int) -> None:
         self._seed = check_seed(seed)
         self._game: tuple[Setting, int] | None = None
         self._time = 0
 
+    @exclusive
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
-        self._follow(state, check_player(player))
-        records = np.empty(state.record["slots"], ORDER)
         rules, policy = state.setting.rules, self.program.policy
-        count = mind.decide(rules, state.buffer, int(player), policy, self._mind, records)
+        with state.lock:
+            self._follow(state, check_player(player))
+            records = np.empty(state.record["slots"], ORDER)
+            count = mind.decide(rules, state.buffer, int(player), policy, self._mind, records)
         return state.setting.decode(records[:count])
 
     def observe(self, state: State, player: int) -> None:
@@ -79,14 +85,17 @@ class CompiledBot(Bot):
         time = state.time
         if self._game != (state.setting, player) or time < self._time:
             rng = self._random_state() if self._game else new_rng(self._seed)
-            self._mind = self.program.new_mind(state.table)
+            self.program.check_can_play(state, player)
+            self._mind = self.program.new_mind(state, player)
             mind.reset(self._mind, state.buffer, rng)
         self._game, self._time = (state.setting, player), time
 
     def _random_state(self) -> Array:
         return view(self._mind, mind.MIND)["scratch"]["rng"]["counter"].copy()
 
+    @exclusive
     def __deepcopy__(self, memo: object) -> Self:
         twin = object.__new__(type(self))
         twin.__dict__ = {**self.__dict__, "_mind": self._mind.copy() if self._game else None}
+        del twin.__dict__["_lock"]
         return twin

@@ -9,6 +9,7 @@ from playout.rts.actions import DIRECTIONS
 from playout.rts.position import Kind, Position, Unit
 from playout.rts.state import State
 from playout.runtime.memory import Bytes, allocate, view
+from playout.runtime.threads import Guarded
 
 
 class Recollection:
@@ -29,8 +30,9 @@ class Recollection:
     def complete(self, shown: State, player: int) -> State:
         """A view with the remembered units added. The others keep their IDs.
 
-        Any other state is returned as it is.
+        Of any other state it returns a copy, so that no other thread can change it during a search.
         """
+        shown = shown.clone()
         if shown.viewer != player:
             return shown
         scout, game = view(self._scout, SCOUT)[0], (shown.setting.terrain, shown.width, player)
@@ -53,7 +55,7 @@ class Recollection:
         return State(replace(position, units=(*position.units, *added)), shown.table)
 
 
-class RecollectingBot(Bot):
+class RecollectingBot(Guarded, Bot):
     """A bot that plans on its `Recollection`."""
 
     def pregame(self, state: State, player: int) -> None:

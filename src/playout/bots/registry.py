@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
+import numba
 from msgspec.structs import replace
 from numba.extending import is_jitted
 
@@ -101,6 +102,8 @@ def _bandit(given: Any) -> Any:
     if isinstance(given, str) and not {".", ":"} & {*given}:
         return choose_name("bandit", given, BANDITS)
     function = import_name(given) if isinstance(given, str) else given
+    if numba.config.DISABLE_JIT:
+        raise InputError("a bandit runs inside the compiled search, so unset NUMBA_DISABLE_JIT")
     if not is_jitted(function) or len(inspect.signature(function).parameters) != 3:
         raise InputError("a bandit is a function of (arms, weights, rng), with Numba's @njit")
     return function

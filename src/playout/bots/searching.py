@@ -17,6 +17,7 @@ from playout.policies.mind import BY_CHANCE
 from playout.rts.position import Order
 from playout.rts.state import State, check_player
 from playout.runtime.memory import Array, allocate, view
+from playout.runtime.threads import exclusive
 from playout.search import lsi
 from playout.search.bandits import BANDITS, NAIVE
 from playout.search.budget import MAX_PLAYOUTS, spend
@@ -75,10 +76,12 @@ class SearchBot[Options: SearchOptions](RecollectingBot):
             type(self)(trial, self.name, uniform, uniform).decide(load_state(PAPER_MAPS[0]), 0)
             _loaded.add(key)
 
+    @exclusive
     def reset(self, seed: int) -> None:
         self._space.seed(seed)
         self._recollection = Recollection()
 
+    @exclusive
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
         """The orders for a player's free units. `state` is left as it was."""
         player, self.playouts = check_player(player), 0
@@ -92,6 +95,7 @@ class SearchBot[Options: SearchOptions](RecollectingBot):
         self.playouts = int(self._space.header["playouts"])
         return self._space.orders(picks)
 
+    @exclusive
     def search(self, state: State, player: int, deadline: float | None = None) -> SearchResult:
         """`decide`, with the root's statistics."""
         orders, space = self.decide(state, player, deadline), self._space
@@ -118,9 +122,11 @@ class SearchBot[Options: SearchOptions](RecollectingBot):
     def _candidates(self) -> list[tuple[Array, int, float]]:
         raise NotImplementedError
 
+    @exclusive
     def __deepcopy__(self, memo: object) -> Self:
         twin = copy.copy(self)
         twin._space, twin._recollection = copy.deepcopy((self._space, self._recollection))
+        del twin.__dict__["_lock"]
         return twin
 
 

@@ -118,8 +118,7 @@ class Batch:
         self._row_records = view(self._memory, ROW, row_count, rows_offset)
         self.has_ended, self.players = self._games["has_ended"], self._row_records["player"]
         self.has_ended[:] = True
-        for index, program in enumerate(programs):
-            program.new_mind(encoding.table, self._mind(index))
+        self._programs = programs
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Batch, self._arguments, self.save() if all(self._settings) else None
@@ -148,6 +147,7 @@ class Batch:
         self.has_ended[index] = True
         if index in self._seats:
             self._seats.pop(index).end(None)
+        self._programs[index].check_can_play(start, 1 - player)
         self._set_up(index, start, player, seed)
         if self._bots[index] is not None and not is_compiled(bot := self._bots[index]):
             other = 1 - player
@@ -168,6 +168,7 @@ class Batch:
             seat["policy"] = self._policies[index]
         for number, row in row_of.items():
             self._row_records[row] = index, number, frame.mirrors and number == 1
+        self._programs[index].new_mind(start, 1 - player, self._mind(index))
         stepping.begin_game(self._memory, index, start.buffer, seed)
 
     def step(self, actions: Array) -> tuple[Outcome, int]:

@@ -8,7 +8,8 @@ from playout.policies.chance import SCRATCH, PolicyRecord, as_policy, choose_act
 from playout.policies.goals import GOALS, locate_units, pursue_goals
 from playout.policies.paths import PATHS
 from playout.policies.roster import PILES, forget_roster, is_out_of_date, list_roster
-from playout.policies.rush import RUSH, employ_free_units, employ_workers
+from playout.policies.rush import employ_free_units, employ_workers
+from playout.policies.rush_roles import RUSH
 from playout.policies.scouting import watch
 from playout.rts.actions import WAIT_ACTION
 from playout.rts.fog import SightRecord, draw_view, true_slot, view_of

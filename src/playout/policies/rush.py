@@ -1,7 +1,5 @@
 """microRTS's four rushes: how they set goals."""
 
-import numpy as np
-
 from playout.policies.goals import (
     ATTACK_NEAREST,
     ATTACK_UNIT,
@@ -24,21 +22,8 @@ from playout.rts.layout import (
 )
 from playout.rts.rules import RulesRecord, cell_of
 from playout.rts.running import list_free
-from playout.rts.table import UnitTable
-from playout.runtime.errors import InputError
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Array, Record, layout
-
-# Type ids. The soldier of a worker rush is the worker, and it has no use for a barracks.
-RUSH = layout(base=np.int64, barracks=np.int64, worker=np.int64, soldier=np.int64)
-
-
-def rush_roles(table: UnitTable, soldier: str) -> tuple[int, ...]:
-    """A RUSH record's fields."""
-    roles = ("Base", "Base" if soldier == "Worker" else "Barracks", "Worker", soldier)
-    if missing := [name for name in roles if name not in table.ids]:
-        raise InputError(f"{soldier.lower()}-rush needs a unit type named {missing[0]}")
-    return tuple(table.ids[name] for name in roles)
+from playout.runtime.memory import Array, Record
 
 
 @kernel

@@ -20,6 +20,7 @@ from playout.runtime.display import Viewable
 from playout.runtime.errors import InputError, whole_number
 from playout.runtime.memory import Array, Bytes, allocate, view
 from playout.runtime.rng import new_rng
+from playout.runtime.threads import Lock
 
 
 def check_player(player: int) -> int:
@@ -30,11 +31,12 @@ class State(Viewable):
     """A game of microRTS at one moment.
 
     `seed` drives random damage and random conflicts, if the table has them. Kernels read
-    `buffer` (see `playout.rts.layout`) and `setting.rules`.
+    `buffer` (see `playout.rts.layout`) and `setting.rules`, while their caller holds `lock`.
     """
 
-    __slots__ = ("_known", "_record", "buffer", "rng", "setting")
+    __slots__ = ("_known", "_record", "buffer", "lock", "rng", "setting")
     buffer: Bytes
+    lock: Lock
     rng: Array
     setting: Setting
 
@@ -63,6 +65,7 @@ class State(Viewable):
 
     def _adopt(self, setting: Setting, buffer: Bytes, rng: Array) -> None:
         self.setting, self.buffer, self.rng = setting, buffer, rng
+        self.lock = Lock()
         self._record: Any = None
         self._known: dict[int, Unit] | None = None
 
@@ -117,8 +120,9 @@ class State(Viewable):
 
     @property
     def stocks(self) -> tuple[int, int]:
-        first, second, _ = self.record["sides"]["stock"].tolist()
-        return first, second
+        with self.lock:
+            first, second, _ = self.record["sides"]["stock"].tolist()
+            return first, second
 
     @property
     def game_over(self) -> bool:
@@ -132,8 +136,9 @@ class State(Viewable):
         return None if first == second else int(second)
 
     def _survivors(self) -> list[bool]:
-        sides = self.record["sides"][:2]
-        return np.logical_or(sides["units"], sides["is_fogged"]).tolist()
+        with self.lock:
+            sides = self.record["sides"][:2]
+            return np.logical_or(sides["units"], sides["is_fogged"]).tolist()
 
     @property
     def viewer(self) -> int | None:
@@ -143,16 +148,18 @@ class State(Viewable):
 
     def visible_cells(self, player: int) -> Array:
         """[y, x]: whether one of a player's units has the cell in sight."""
-        marks = np.zeros(self.setting.grid.cell_count, np.int64)
-        fog.fill_visible(self.setting.rules, self.buffer, check_player(player), marks)
-        return self.setting.on_map(marks) > 0
+        with self.lock:
+            marks = np.zeros(self.setting.grid.cell_count, np.int64)
+            fog.fill_visible(self.setting.rules, self.buffer, check_player(player), marks)
+            return self.setting.on_map(marks) > 0
 
     def seen_by(self, player: int) -> Self:
         """A player's view under fog. Its units have their IDs, so orders for it fit this state."""
-        sight = allocate(fog.sight_bytes(len(self.buffer)))
-        view(sight, fog.SIGHT)["keeps_serials"] = True
-        fog.look(self.setting.rules, self.buffer, check_player(player), sight, True)
-        return self.over(self.setting, sight[fog.VIEW_OFFSET :].copy(), new_rng(self.time))
+        with self.lock:
+            sight = allocate(fog.sight_bytes(len(self.buffer)))
+            view(sight, fog.SIGHT)["keeps_serials"] = True
+            fog.look(self.setting.rules, self.buffer, check_player(player), sight, True)
+            return self.over(self.setting, sight[fog.VIEW_OFFSET :].copy(), new_rng(self.time))
 
     def is_wall(self, x: int, y: int) -> bool:
         """Whether a cell is a wall or off the map."""
@@ -168,12 +175,14 @@ class State(Viewable):
 
     def free_units(self, player: int) -> list[Unit]:
         """A player's units that have no running order."""
-        serials, known = np.empty(self.record["slots"], np.int64), self._units()
-        count = entries.describe_free(self.buffer, check_player(player), serials)
-        return [known[each] for each in map(self.setting.id_of, serials[:count].tolist())]
+        with self.lock:
+            serials, known = np.empty(self.record["slots"], np.int64), self._units()
+            count = entries.describe_free(self.buffer, check_player(player), serials)
+            return [known[each] for each in map(self.setting.id_of, serials[:count].tolist())]
 
     def has_free_unit(self, player: int) -> bool:
-        return entries.has_free(self.buffer, check_player(player))
+        with self.lock:
+            return entries.has_free(self.buffer, check_player(player))
 
     def unit(self, unit: Unit | int) -> Unit:
         """The unit with this ID, as it is now."""
@@ -184,51 +193,50 @@ class State(Viewable):
 
     def _units(self) -> dict[int, Unit]:
         """By ID. Clones share it, and it holds until the clock moves."""
-        if self._known is None:
-            rows = np.empty((self.record["slots"], len(Unit._fields)), np.int64)
-            count = entries.describe_units(self.buffer, rows)
-            serials, type_ids, *others = rows[:count].T.tolist()
-            ids = list(map(self.setting.id_of, serials))
-            names = map(self.table.names.__getitem__, type_ids)
-            units = units_from(zip(ids, names, *others, strict=True))
-            self._known = dict(zip(ids, units, strict=True))
-        return self._known
+        if (known := self._known) is not None:
+            return known
+        with self.lock:
+            if self._known is None:
+                rows = np.empty((self.record["slots"], len(Unit._fields)), np.int64)
+                count = entries.describe_units(self.buffer, rows)
+                serials, type_ids, *others = rows[:count].T.tolist()
+                ids = list(map(self.setting.id_of, serials))
+                names = map(self.table.names.__getitem__, type_ids)
+                units = units_from(zip(ids, names, *others, strict=True))
+                self._known = dict(zip(ids, units, strict=True))
+            return self._known
 
     def running_orders(self, since: int = 0) -> list[RunningOrder]:
         """The orders under way that were given in cycle `since` or later, in issue order."""
-        slots = self.record["slots"]
-        records, times = np.empty(slots, ORDER), np.empty((slots, 2), np.int64)
-        count = entries.describe_running(self.setting.rules, self.buffer, records, times)
-        by_rank = np.argsort(times[:count, 0])
-        by_rank = by_rank[records["time"][by_rank] >= since]
-        records, due = records[by_rank], times[by_rank, 1].tolist()
-        return list(
-            map(
-                RunningOrder,
-                self.setting.decode(records),
-                records["time"].tolist(),
-                due,
-                strict=True,
-            )
-        )
+        with self.lock:
+            slots = self.record["slots"]
+            records, times = np.empty(slots, ORDER), np.empty((slots, 2), np.int64)
+            count = entries.describe_running(self.setting.rules, self.buffer, records, times)
+            by_rank = np.argsort(times[:count, 0])
+            by_rank = by_rank[records["time"][by_rank] >= since]
+            records, due = records[by_rank], times[by_rank, 1].tolist()
+        orders = self.setting.decode(records)
+        return list(map(RunningOrder, orders, records["time"].tolist(), due, strict=True))
 
     def legal_orders(self, unit: Unit | int) -> list[Order]:
         """What a unit could be told, in microRTS's order. Legality ignores running orders."""
-        unit = self.unit(unit)
-        if unit.player == -1:
-            return []
-        records, serial = np.empty(LEGAL_ROOM, ORDER), self.setting.serial_of(unit.id)
-        rules = self.setting.rules
-        count = entries.describe_legal(rules, self.buffer, serial, legal_room(), records)
-        return self.setting.decode(records[:count])
+        with self.lock:
+            unit = self.unit(unit)
+            if unit.player == -1:
+                return []
+            records, serial = np.empty(LEGAL_ROOM, ORDER), self.setting.serial_of(unit.id)
+            rules = self.setting.rules
+            count = entries.describe_legal(rules, self.buffer, serial, legal_room(), records)
+            return self.setting.decode(records[:count])
 
     def fits(self, order: Order) -> bool:
         """Whether an order is legal, and needs no cell or stock that running orders have taken."""
-        player = self.unit(as_orders([order])[0].unit).player
-        if player == -1:
-            return False
-        record = self.encode(player, [order])
-        return entries.is_legal_and_fits(self.setting.rules, self.buffer, record, legal_room())
+        with self.lock:
+            player = self.unit(as_orders([order])[0].unit).player
+            if player == -1:
+                return False
+            record = self.encode(player, [order])
+            return entries.is_legal_and_fits(self.setting.rules, self.buffer, record, legal_room())
 
     def encode(self, player: int, orders: Iterable[Order]) -> Array:
         """A player's orders as ORDER records."""
@@ -247,7 +255,8 @@ class State(Viewable):
 
         A malformed order, or one for another player's unit, raises and nothing is issued.
         """
-        self.issue_records(self.encode(player, orders))
+        with self.lock:
+            self.issue_records(self.encode(player, orders))
 
     def issue_records(self, records: Array) -> int:
         """Issue well-formed ORDER records, stepping on to the cycle of each, and return -1.
@@ -255,17 +264,19 @@ class State(Viewable):
         If one is for a unit that its player does not have, stop before its cycle's orders, and
         return its index.
         """
-        if len(records) and records["time"][-1] > self.time:
-            self.changed()
-        return entries.issue_orders(
-            self.setting.rules, self.buffer, self.rng, records, legal_room()
-        )
+        with self.lock:
+            if len(records) and records["time"][-1] > self.time:
+                self.changed()
+            return entries.issue_orders(
+                self.setting.rules, self.buffer, self.rng, records, legal_room()
+            )
 
     def step(self, cycles: int = 1) -> None:
         """Advance the clock, carrying out orders as they end. It stops early if the game ends."""
-        cycles = whole_number("the number of cycles", cycles, 0, MAX_TIME - self.time)
-        entries.step(self.setting.rules, self.buffer, self.rng, cycles)
-        self.changed()
+        with self.lock:
+            cycles = whole_number("the number of cycles", cycles, 0, MAX_TIME - self.time)
+            self.changed()
+            entries.step(self.setting.rules, self.buffer, self.rng, cycles)
 
     def changed(self) -> None:
         """Call this after a kernel has written to `buffer`."""
@@ -273,24 +284,27 @@ class State(Viewable):
 
     def clone(self, seed: int | None = None) -> Self:
         """An independent copy. It has the same luck ahead of it, unless it is given a seed."""
-        buffer = np.empty_like(self.buffer)
-        copy_buffer(buffer, self.buffer)
-        rng = self.rng.copy() if seed is None else new_rng(seed)
-        twin = self.over(self.setting, buffer, rng)
-        twin._known = self._known
-        return twin
+        with self.lock:
+            buffer = np.empty_like(self.buffer)
+            copy_buffer(buffer, self.buffer)
+            rng = self.rng.copy() if seed is None else new_rng(seed)
+            twin = self.over(self.setting, buffer, rng)
+            twin._known = self._known
+            return twin
 
     def board(self) -> Position:
         """The map, stocks, units and time as plain values."""
-        units, terrain = tuple(self.units()), self.setting.terrain
-        return Position(self.width, self.height, terrain, self.stocks, units, self.time)
+        with self.lock:
+            units, terrain = tuple(self.units()), self.setting.terrain
+            return Position(self.width, self.height, terrain, self.stocks, units, self.time)
 
     def position(self) -> Position:
         """The board and the running orders, from which `State(position, table)` is this state."""
-        running, cancellations = tuple(self.running_orders()), int(self.record["cancellations"])
-        return replace(
-            self.board(), running=running, cancellations=cancellations, viewer=self.viewer
-        )
+        with self.lock:
+            running, cancellations = tuple(self.running_orders()), int(self.record["cancellations"])
+            return replace(
+                self.board(), running=running, cancellations=cancellations, viewer=self.viewer
+            )
 
     def __copy__(self) -> Self:
         return self.clone()
@@ -303,7 +317,8 @@ class State(Viewable):
 
     def pack(self) -> bytes:
         """The bytes in use and the random numbers, for another process of this version."""
-        return self.rng.tobytes() + pack_buffer(self.buffer)
+        with self.lock:
+            return self.rng.tobytes() + pack_buffer(self.buffer)
 
     @classmethod
     def unpack(cls, setting: Setting, packed: bytes) -> Self:

@@ -35,36 +35,42 @@ def evaluation(state: State, player: int = 0, *, true_division: bool = False) ->
     """A player's share of all worth, from -1 to 1. As in Java, a damaged unit is worth only its
     load, unless `true_division` is set.
     """
-    return _evaluate(state.setting.rules, state.buffer, check_player(player), bool(true_division))
+    with state.lock:
+        return _evaluate(
+            state.setting.rules, state.buffer, check_player(player), bool(true_division)
+        )
 
 
 def network_evaluation(model: ModelLike, state: State, player: int = 0) -> float:
     """What a model's value network expects for a player, from -1 to 1."""
-    network = value_of(load_model(model))
-    network.check_fits(state.table)
-    buffers = state.setting.rules, state.buffer, compile_network(network)
-    return _value(*buffers, check_player(player), allocate(SCRATCH.itemsize, zeroed=False))
+    with state.lock:
+        network = value_of(load_model(model))
+        network.check_fits(state.table)
+        buffers = state.setting.rules, state.buffer, compile_network(network)
+        return _value(*buffers, check_player(player), allocate(SCRATCH.itemsize, zeroed=False))
 
 
 def feature_values(
     state: State, unit: Unit | int, features: str | Sequence[str] = "fs2"
 ) -> dict[str, int]:
     """The value of each feature for one of a player's units."""
-    names, table = feature_names(features), state.table
-    compiled = compile_features(names, len(table.types)), compile_vocabulary(table.names)
-    values = np.empty(len(names), np.int64)
-    _describe(state.setting.rules, state.buffer, _serial(state, unit), *compiled, values)
-    return dict(zip(names, values.tolist(), strict=True))
+    with state.lock:
+        names, table = feature_names(features), state.table
+        compiled = compile_features(names, len(table.types)), compile_vocabulary(table.names)
+        values = np.empty(len(names), np.int64)
+        _describe(state.setting.rules, state.buffer, _serial(state, unit), *compiled, values)
+        return dict(zip(names, values.tolist(), strict=True))
 
 
 def probabilities(model: ModelLike, state: State, unit: Unit | int) -> dict[Order, float]:
     """How likely a model finds each of a unit's legal orders."""
-    model = load_model(model)
-    model.check_fits(state.table)
-    scratch, policy = allocate(SCRATCH.itemsize, zeroed=False), compile_policy(model)
-    count = _weigh(state.setting.rules, state.buffer, _serial(state, unit), policy, scratch)
-    weights = view(scratch, SCRATCH)[0]["weights"][:count]
-    return dict(zip(state.legal_orders(unit), (weights / weights.sum()).tolist(), strict=True))
+    with state.lock:
+        model = load_model(model)
+        model.check_fits(state.table)
+        scratch, policy = allocate(SCRATCH.itemsize, zeroed=False), compile_policy(model)
+        count = _weigh(state.setting.rules, state.buffer, _serial(state, unit), policy, scratch)
+        weights = view(scratch, SCRATCH)[0]["weights"][:count]
+        return dict(zip(state.legal_orders(unit), (weights / weights.sum()).tolist(), strict=True))
 
 
 def _serial(state: State, unit: Unit | int) -> int:

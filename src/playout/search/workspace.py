@@ -101,8 +101,11 @@ class Workspace:
         self.header["size"] = len(self.tree)
 
     def plant(self, state: State, player: int, prior: Bytes) -> bool:
-        """Start a tree with an expanded root. Returns False if the player has nothing to decide."""
-        self.state = state.clone()
+        """Start a tree with an expanded root. Returns False if the player has nothing to decide.
+
+        The state becomes the search's own, which overwrites it.
+        """
+        self.state = state
         if self._table not in (state.table, None):
             self.forget()
         self._table = state.table

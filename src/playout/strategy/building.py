@@ -2,6 +2,7 @@
 
 import math
 
+from playout.policies.roles import NO_TYPE
 from playout.policies.roster import PILES, WORKERS
 from playout.rts.actions import DIRECTION_COUNT
 from playout.rts.joint import spare_stock
@@ -29,7 +30,6 @@ from playout.strategy.camp import (
     next_cell,
 )
 from playout.strategy.chart import NO_WAY, ChartRecord, are_joined, borders_on, distance, holds_pile
-from playout.strategy.roles import NO_TYPE
 
 _HOME_STEPS = 9  # a pile this near to a depot is at home
 _SITE_RADIUS = 3  # no more than the border of the grid
@@ -55,7 +55,7 @@ def plan_buildings(
             camp.savings = cost
             if spare >= cost:
                 _appoint(rules, state, chart, camp, BUILD_BASE, pile)
-    if roles.barracks != NO_TYPE and camp.barracks + 1 <= camp.plan.barracks and camp.depot_count:
+    if roles.can_build_barracks and camp.barracks + 1 <= camp.plan.barracks and camp.depot_count:
         cost, spare = rules.types[roles.barracks].cost, spare - camp.savings
         if _has_use_for_barracks(camp, spare, cost):
             camp.savings += cost

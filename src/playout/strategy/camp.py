@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from playout.policies.roles import ROLES, SOLDIER_KINDS
 from playout.policies.roster import ROSTER
 from playout.rts.actions import DIRECTION_COUNT, MOVE
 from playout.rts.joint import JOINT
@@ -13,7 +14,6 @@ from playout.runtime.memory import Record, layout
 from playout.runtime.rng import RNG
 from playout.strategy.chart import NO_WAY, ChartRecord, distance
 from playout.strategy.plans import PLAN
-from playout.strategy.roles import ROLES, SOLDIER_KINDS
 
 MAX_DEPOTS = 32  # any more are ignored
 MAX_NEIGHBOURS = 16  # likewise

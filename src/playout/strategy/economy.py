@@ -2,6 +2,7 @@
 
 import math
 
+from playout.policies.roles import NO_TYPE
 from playout.policies.roster import PILES
 from playout.rts.actions import DIRECTION_COUNT, HARVEST, NO_DIRECTION, PRODUCE, RETURN, WAIT_ACTION
 from playout.rts.layout import NO_CELL, StateRecord, UnitRecord, unit_at
@@ -10,7 +11,6 @@ from playout.runtime.jit import inline, kernel
 from playout.strategy.camp import BUILD_BASE, CampRecord, is_on_lane, nearest_depot
 from playout.strategy.chart import NO_WAY, ChartRecord, are_joined, borders_on, distance
 from playout.strategy.outlook import move_time
-from playout.strategy.roles import NO_TYPE
 from playout.strategy.skirmish import NO_ERRAND
 from playout.strategy.travel import is_open, move_action, offering, step_aside, step_toward
 
@@ -117,12 +117,13 @@ def train(
     spec = rules.types[unit.type]
     if camp.joint.budget < spec.cheapest_product:
         return WAIT_ACTION
-    if unit.type == camp.roles.barracks:
-        return _train_soldier(rules, state, chart, camp, unit)
+    action = WAIT_ACTION
     for index in range(spec.product_count):
         if spec.products[index] == camp.roles.worker:
-            return _train_worker(rules, state, chart, camp, unit)
-    return WAIT_ACTION
+            action = _train_worker(rules, state, chart, camp, unit)
+    if action == WAIT_ACTION and unit.type == camp.roles.barracks:
+        return _train_soldier(rules, state, chart, camp, unit)
+    return action
 
 
 @inline

@@ -1,5 +1,6 @@
 """Taking stock: a side's depots, its workers' jobs, and whether it attacks."""
 
+from playout.policies.roles import SOLDIER_KINDS
 from playout.policies.roster import ENEMIES, PILES, WORKERS, is_out_of_date, list_roster
 from playout.rts.actions import ATTACK, PRODUCE
 from playout.rts.layout import (
@@ -37,7 +38,6 @@ from playout.strategy.chart import (
     steps_to,
 )
 from playout.strategy.outlook import expect_blow, force_of, range_of, steps_between
-from playout.strategy.roles import SOLDIER_KINDS
 
 _REVIEW_CYCLES = 20
 _SLOTS_PER_WORK = 8

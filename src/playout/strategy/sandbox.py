@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from playout.policies.roles import owned_types, roles_of
 from playout.rts.actions import WAIT_ACTION
 from playout.rts.copying import copy_buffer
 from playout.rts.issue import ORDER, write_order
@@ -20,7 +21,6 @@ from playout.runtime.workers import check_not_stopped
 from playout.search.rollout import evaluate
 from playout.strategy.camp import COMMAND
 from playout.strategy.chart import as_chart, draw_chart, new_chart, part_in_use, work_done
-from playout.strategy.roles import roles_of
 from playout.strategy.script import THEATRE, as_theatre, brief, command, play_until
 
 PLAYOUT_CYCLES = 100  # a longer playout counts as several
@@ -60,7 +60,7 @@ class Sandbox:
 
     def __init__(self, state: State) -> None:
         self.rules, self._map = state.setting.rules, _map_of(state)
-        self._cell_count, self._roles = state.setting.grid.cell_count, roles_of(state.table)
+        self._cell_count = state.setting.grid.cell_count
         self._reserve()
         self.board = state.buffer.copy()  # for playouts
         self.horizon = _LEAST_HORIZON + _HORIZON_PER_STEP * (state.width + state.height)
@@ -69,7 +69,7 @@ class Sandbox:
 
     def _reserve(self) -> None:
         self.chart, self.theatre = new_chart(self._cell_count), reserve(THEATRE.itemsize)
-        view(self.theatre, THEATRE)["camps"]["roles"] = self._roles
+        self._owned: list[tuple[int, ...]] = []  # each player's types, as the roles last knew them
 
     def serves(self, state: State) -> bool:
         return _map_of(state) == self._map
@@ -77,9 +77,18 @@ class Sandbox:
     def follow(self, state: State) -> None:
         """Get ready for a decision: draw the chart again if a pile has come or gone."""
         self._pace = max(self._pace, _LEAST_PACE)  # or one stall would end all thinking
+        self._assign_roles(state)
         if (piles := state.record["sides"][NEUTRAL]["units"]) != self._piles:
             self._piles = piles
             _draw(state.buffer, self.chart)
+
+    def _assign_roles(self, state: State) -> None:
+        owned = [owned_types(state, player) for player in range(2)]
+        if owned != self._owned:
+            self._owned = owned
+            roles = view(self.theatre, THEATRE)[0]["camps"]["roles"]
+            for player, types in enumerate(owned):
+                roles[player] = roles_of(state.table, types)
 
     def limit(self, playouts: float, deadline: float) -> Limit:
         return Limit(self.cycles + playouts * PLAYOUT_CYCLES, deadline)
@@ -128,6 +137,7 @@ class Sandbox:
 
     def duel(self, start: State, plans: Array, own: int, other: int, seed: int) -> float:
         """One plan's mean value against another, over both seats."""
+        self._assign_roles(start)
         total = 0.0
         for player in range(2):
             copy_buffer(self.board, start.buffer)
