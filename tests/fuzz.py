@@ -25,7 +25,7 @@ from lxml import etree
 import playout
 from playout import InputError
 from playout.bots.registry import BOTS
-from playout.bots.server import Service
+from playout.bots.service import Service, Session
 from playout.formats import wire
 from playout.formats.models import BUNDLED_MODELS
 from playout.formats.replays import verify_game

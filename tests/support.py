@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from playout import Position, State, Unit, UnitTable, UnitType, load_table
-from playout.bots.server import Server, Service
+from playout.bots.server import Server
+from playout.bots.service import Service
 from playout.formats import archive
 
 ROOT = Path(__file__).parents[1]

@@ -2,14 +2,22 @@ import json
 import socket
 import subprocess
 import threading
-from contextlib import contextmanager
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import playout
 from playout import InputError
-from playout.bots.server import Server, Service
+from playout.bots import server as serving
+from playout.bots.protocol import BotFailedError
+from playout.bots.server import Server
+from playout.bots.service import Service
 from playout.formats import wire
+from playout.runtime.errors import SetupError
 from tests.support import ROOT, command, served
 
 SMALL = "basesWorkers8x8"
@@ -35,14 +43,17 @@ def game_at(port):
 
 
 @contextmanager
-def strangers_bot(answer):
+def strangers_bot(answer, greeting=b"\n", late_greeting=b""):
     """A socket bot written from the protocol alone. `answer` gets each state as JSON."""
 
     def run(server):
         with server.accept()[0] as link, link.makefile("rwb", 0) as stream:
-            stream.write(b"\n")  # any one line will do for a greeting
+            stream.write(greeting)
             for line in stream:
                 heard.append(line.decode().strip())
+                if line.startswith(b"budget"):
+                    stream.write(late_greeting)
+                    time.sleep(0.05 * bool(late_greeting))
                 payload = line.startswith((b"utt", b"get", b"pre")) and json.loads(next(stream))
                 if not line.startswith(b"get"):
                     stream.write(b"ack\n")
@@ -76,6 +87,9 @@ def test_a_produce_order_from_a_socket_client_makes_a_unit():
     with strangers_bot(answer) as (port, heard):
         result = playout.play(f"socket:port={port}", "passive", SMALL, max_cycles=50)
     assert result.state.units(0)[-1][1:5] == ("Worker", 0, 2, 2)
+    analysis, _, folder = heard.pop(2).partition("  ")
+    assert analysis == "preGameAnalysis 0"
+    assert Path(json.loads(folder)).is_absolute()
     assert heard == ["budget 100 -1", "utt", *["getAction 0"] * 50, "gameOver -1"]
     assert result.replay.orders[1][["kind", "first"]].item() == (playout.Kind.WAIT, 10)
 
@@ -98,12 +112,63 @@ def test_a_socket_bots_faults_are_named(reply, cause):
         bot.reset(0)
 
 
-def test_in_a_tournament_an_absent_bot_forfeits_and_a_served_one_plays():
-    with served("worker-rush") as port:
-        bots = {"there": f"socket:port={port}", "gone": f"socket:port={free_port()}"}
+@pytest.mark.parametrize(
+    "greetings",
+    [{"greeting": b"Hello\r\n\n[1] ready\n"}, {"late_greeting": b"loading\nready\n"}],
+    ids=["at once", "late"],
+)
+def test_extra_lines_of_greeting_do_not_delay_a_bots_orders(greetings):
+    def answer(state):
+        worker = next(unit for unit in state["pgs"]["units"] if unit["type"] == "Worker")
+        wait = {"type": 0, "parameter": 7}
+        return json.dumps([{"unitID": worker["ID"], "unitAction": wait}][: state["time"] == 0])
+
+    with strangers_bot(answer, **greetings) as (port, _):
+        result = playout.play(f"socket:port={port}", "passive", SMALL, max_cycles=5)
+    assert result.replay.orders[0][["time", "first"]].item() == (0, 7)
+
+
+def test_a_bots_folder_is_there_for_its_game_only():
+    def answer(state):
+        folders.append(Path(heard[2].split('"')[1]))
+        (folders[0] / "notes").write_text("mine")
+        return "[]"
+
+    folders = []
+    with strangers_bot(answer) as (port, heard):
+        playout.play(f"socket:port={port}", "passive", SMALL, max_cycles=2)
+    assert len(folders) == 2
+    assert not folders[0].exists()
+
+
+def test_a_bot_that_cannot_be_reached_is_a_fault_of_the_set_up():
+    with pytest.raises(SetupError, match="refused"):
+        playout.play(f"socket:port={free_port()}", "passive")
+    with pytest.raises(SetupError, match="timed out"):
+        playout.play(f"socket:port={free_port()},listen=true,timeout=0.05", "passive")
+    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(SetupError, match="silent"):
+        playout.play(f"socket:port={mute.getsockname()[1]},timeout=0.05", "passive")
+
+
+def test_a_bot_that_breaks_off_in_mid_game_has_failed():
+    with served(Quitter()) as port, pytest.raises(BotFailedError, match="in cycle 3.*closed"):
+        playout.play(f"socket:port={port}", "passive")
+
+
+class Quitter:
+    always_decides = True
+
+    def decide(self, state, player):
+        assert state.time < 3
+        return []
+
+
+def test_in_a_tournament_a_bot_that_breaks_off_forfeits_and_a_sound_one_plays():
+    with served("worker-rush") as port, served(Quitter()) as other:
+        bots = {"sound": f"socket:port={port}", "quitter": f"socket:port={other}"}
         result = playout.tournament(bots, "passive", SMALL)
     assert [result.standings.tally(name).wins for name in bots] == [2, 0]
-    assert sum("refused" in (each or "") for each in result.games["forfeit"].to_pylist()) == 2
+    assert sum("closed" in (each or "") for each in result.games["forfeit"].to_pylist()) == 2
 
 
 def test_the_bot_can_be_the_one_that_connects():
@@ -169,21 +234,99 @@ def test_the_command_listens_on_loopback():
             server.kill()
 
 
-def test_with_its_seat_known_a_bot_prepares_before_its_first_turn():
+@pytest.mark.parametrize(("seat", "prepared"), [(1, [1]), (None, [0, 1])])
+def test_a_bot_is_made_and_prepared_before_its_clock_runs(seat, prepared):
     class Planner:
+        def __deepcopy__(self, memo):
+            calls.append("made")
+            return Planner()
+
         def pregame(self, state, player):
-            calls.append(("pregame", player))
+            self.seat = player
+            calls.append(player)
 
         def decide(self, state, player):
-            calls.append(("decide", player))
+            calls.append(f"decides as {self.seat}")
             return []
 
     calls = []
-    with served(Planner(), player=1) as port, game_at(port) as ask:
-        ask(b"utt", TABLE), ask(b"preGameAnalysis 1000", STATE)
-        assert calls == [("pregame", 1)]
+    with served(Planner(), player=seat) as port, game_at(port) as ask:
+        ask(b"utt", TABLE)
+        assert calls == ["made"]
+        ask(b"preGameAnalysis 1000", STATE)
+        assert calls == ["made"] * len(prepared) + prepared
+        calls.clear()
         assert [each.cycles for each in wire.decode_orders(ask(b"getAction 1", STATE))] == [1, 1]
-    assert calls == [("pregame", 1), ("decide", 1)]
+    assert calls == ["decides as 1"]
+
+
+def test_a_game_may_be_idle_between_requests_for_longer_than_the_silence():
+    with served("passive", silence=0.05) as port, game_at(port) as ask:
+        for request in ([b"utt", TABLE], [b"preGameAnalysis 1", STATE], [b"getAction 0", STATE]):
+            time.sleep(0.15)
+            assert ask(*request)
+
+
+def test_connections_left_open_after_their_games_make_room_and_others_are_kept(monkeypatch):
+    monkeypatch.setattr(serving, "MAX_CONNECTIONS", 3)
+    with served("passive") as port, ExitStack() as left_open:
+        waiting = left_open.enter_context(game_at(port))
+        for _ in range(10):
+            assert left_open.enter_context(game_at(port))(b"gameOver 0") == b"ack"
+        assert waiting(b"budget 1 1") == b"ack"
+
+
+def test_connections_that_were_abandoned_in_mid_game_make_room_after_the_silence(monkeypatch):
+    monkeypatch.setattr(serving, "MAX_CONNECTIONS", 2)
+    with served("passive", silence=0.05) as port, ExitStack() as left_open:
+        for _ in range(4):
+            assert left_open.enter_context(game_at(port))(b"utt", TABLE) == b"ack"
+
+
+@pytest.mark.skipif(not hasattr(socket, "TCP_QUICKACK"), reason="the system has no quick ACKs")
+def test_each_part_of_a_long_line_is_acknowledged_at_once():
+    class Watched(socket.socket):
+        def recv(self, size):
+            was_quick.append(self.getsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK))
+            return super().recv(min(size, 8192))
+
+    was_quick = []
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        game = socket.create_connection(server.getsockname())
+        ours = Watched(fileno=server.accept()[0].detach())
+    with game, closing(wire.Channel(ours, 60)) as channel:
+        for _ in range(30):  # after some exchanges, the system starts to put off its ACKs
+            game.sendall(b"x" * 9000 + b"\n")
+            assert len(channel.receive()) == 9000
+            channel.send(b"ack")
+            game.recv(4)
+    assert len(was_quick) >= 60
+    assert all(was_quick)
+
+
+@pytest.mark.parametrize(("system", "reuses"), [("posix", True), ("nt", False)])
+def test_an_address_is_reused_only_where_that_does_not_share_the_port(system, reuses, monkeypatch):
+    monkeypatch.setattr(socket, "os", SimpleNamespace(name=system))
+    with Server(None, port=0) as server:
+        assert bool(server.socket.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR)) == reuses
+        with pytest.raises(InputError, match="in use"):
+            Server(None, port=server.server_address[1])
+
+
+def test_games_from_many_threads_get_the_answers_that_they_would_alone():
+    def play(_):
+        return playout.play(f"socket:port={port}", "light-rush", SMALL).replay.orders.tolist()
+
+    with served("worker-rush") as port, ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(play, range(4))) == [play(0)] * 4
+
+
+def test_threads_that_share_a_socket_bot_take_turns():
+    with served("worker-rush") as port, ThreadPoolExecutor(4) as pool:
+        bot = playout.make_bot(f"socket:port={port}")
+        answers = list(pool.map(lambda _: len(bot.decide(START, 0)), range(200)))
+        bot.game_over(None)
+    assert answers == [2] * 200
 
 
 @pytest.mark.parametrize("host", ["127..0.1", "é" * 70])

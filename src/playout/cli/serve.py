@@ -16,14 +16,17 @@ def command(
     fog: Annotated[
         bool, Option("--fog", help="The game has fog of war. [default: once a state shows it]")
     ] = False,
-    silence: Annotated[float, Option(help="Hang up after so many silent seconds.")] = 300,
+    silence: Annotated[
+        float, Option(help="Hang up on a game that pauses for so many seconds within a request.")
+    ] = 300,
     player: Annotated[
-        int | None, Option(help="Its seat, if known: its pregame then runs in preGameAnalysis.")
+        int | None, Option(help="Its seat, if known. Otherwise it prepares for both.")
     ] = None,
     seed: options.Seed = 0,
 ) -> None:
     """Play inside Java's microRTS, over its socket protocol."""
-    from playout.bots.server import Server, Service
+    from playout.bots.server import Server
+    from playout.bots.service import Service
 
     service = Service(bot, seed, fog, silence, player)
     if connect:

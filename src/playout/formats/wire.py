@@ -1,6 +1,7 @@
 """microRTS's socket protocol: lines of text, with payloads in JSON or XML."""
 
 import socket
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -14,39 +15,73 @@ from playout.runtime.files import MAX_DOCUMENT_BYTES, check_length, parse_json, 
 
 type Form = Literal["json", "xml"]
 
-HOST, PORT = "127.0.0.1", 9898
+HOST = "127.0.0.1"
+PORT = 9898
 ACK = b"ack"
 MAX_LINE_BYTES = MAX_DOCUMENT_BYTES
+_CHUNK_BYTES = 2**16
 
 
 class Channel:
-    """Lines over a connection that may be silent for `patience` seconds."""
+    """Lines over a TCP connection, on which no wait lasts over `patience` seconds."""
 
     def __init__(self, connection: socket.socket, patience: float) -> None:
-        connection.settimeout(patience)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        self._connection, self._patience = connection, patience
-        self._lines = connection.makefile("rb")
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)  # for `await_line`
+        self._connection = connection
+        self._patience = patience
+        self._unread = bytearray()
 
     def send(self, *lines: bytes) -> None:
+        self._connection.settimeout(self._patience)
         self._connection.sendall(b"\n".join(lines) + b"\n")
 
-    def next_line(self) -> bytes | None:
-        """None if the other side has closed."""
-        try:
-            line = self._lines.readline(MAX_LINE_BYTES + 1)
-        except TimeoutError:
-            raise InputError(f"it was silent for {self._patience:g} s") from None
-        check_length(len(line), MAX_LINE_BYTES, "a line")
-        return line.strip() if line else None
+    def await_line(self) -> bool:
+        """Wait, for however long, until a line begins. False if the other side closes instead."""
+        return bool(self._unread) or self._read(None)
 
-    def receive(self) -> bytes:
-        if (line := self.next_line()) is None:
-            raise InputError("it closed the connection")
-        return line
+    def receive(self, extra_seconds: float = 0) -> bytes:
+        """The next line, stripped. Silence, a closed connection or too long a line is an error."""
+        seconds = self._patience + extra_seconds
+        searched = 0
+        while (end := self._unread.find(b"\n", searched)) < 0:
+            searched = len(self._unread)
+            check_length(searched, MAX_LINE_BYTES, "a line")
+            try:
+                is_open = self._read(seconds)
+            except TimeoutError:
+                raise InputError(f"it was silent for {seconds:g} s") from None
+            if not is_open and not self._unread:
+                raise InputError("it closed the connection")
+            if not is_open:
+                self._unread += b"\n"
+        check_length(end, MAX_LINE_BYTES, "a line")
+        line = bytes(self._unread[:end])
+        del self._unread[: end + 1]
+        return line.strip()
+
+    def discard_lines(self) -> None:
+        """Drop the whole lines that have arrived."""
+        with suppress(BlockingIOError):
+            self._read(0)
+        del self._unread[: self._unread.rfind(b"\n") + 1]
+
+    def _read(self, seconds: float | None) -> bool:
+        # Java writes 8 KB at a time, and Nagle's algorithm holds the rest back until the first
+        # part is acknowledged. The system would put that off for 40 ms. The option does not last.
+        if hasattr(socket, "TCP_QUICKACK"):
+            self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, True)
+        self._connection.settimeout(seconds)
+        chunk = self._connection.recv(_CHUNK_BYTES)
+        self._unread += chunk
+        return bool(chunk)
+
+    def interrupt(self) -> None:
+        """End the connection from another thread than the one that reads it."""
+        with suppress(OSError):
+            self._connection.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
-        self._lines.close()
         self._connection.close()
 
 
