@@ -154,6 +154,17 @@ def environments(scale):
     yield "`MicroRTSParallelEnv`, by units", partial(env.step, waits)
 
 
+def frames(scale):
+    """`render()` of 16x16 after 1,000 cycles of random play, or of 50x50"""
+    name = "basesWorkers16x16" if scale == 1 else "generated50x50-1"
+    state = playout.play("random-biased", "random-biased", name, seed=1, max_cycles=1000).state
+    adapter = envs.MicroRTSGridModeVecEnv(2, 0, map_paths=[state])
+    yield "`MicroRTSGridModeVecEnv`, 640 pixels square", adapter.render
+    env = envs.MicroRTSEnv("rgb_array", map=state)
+    env.reset(seed=0)
+    yield "`MicroRTSEnv`", env.render
+
+
 def tournaments(scale):
     """1,600 games"""
     bots = ["worker-rush", "random-biased"]
@@ -239,6 +250,7 @@ PARTS = [
     replays,
     learning,
     environments,
+    frames,
     tournaments,
     training,
     commands,

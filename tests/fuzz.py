@@ -270,7 +270,7 @@ def fuzz_server(count, rng):
             with socket.create_connection(listener.getsockname()) as client:
                 client.sendall(b"\n".join(lines) + b"\n")
                 client.shutdown(socket.SHUT_WR)
-                yield is_refused(service.attend, listener.accept()[0])
+                yield is_refused(Session(service, listener.accept()[0]).attend)
 
 
 def fuzz(kind, folder, count, seed=0):

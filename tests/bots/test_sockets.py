@@ -151,7 +151,7 @@ def test_a_bot_that_cannot_be_reached_is_a_fault_of_the_set_up():
 
 
 def test_a_bot_that_breaks_off_in_mid_game_has_failed():
-    with served(Quitter()) as port, pytest.raises(BotFailedError, match="in cycle 3.*closed"):
+    with served(Quitter()) as port, pytest.raises(BotFailedError, match=r"in cycle 3.*closed"):
         playout.play(f"socket:port={port}", "passive")
 
 

@@ -157,7 +157,7 @@ def test_every_bot_without_java_plays_and_a_seed_repeats_it():
         env, rng = make(0, bots, seed=4, partial_obs=True), np.random.default_rng(0)
         return [env.step(grid_actions(env.get_action_mask(), rng))[0] for _ in range(30)]
 
-    bots = [getattr(microrts_ai, name) for name in microrts_ai.__all__]
+    bots = [getattr(microrts_ai, name) for name in microrts_ai.__all__ if name != "ALL_AIS"]
     bots = [each for each in bots if not each().startswith("java")] + [playout.make_bot("random")]
     assert len(bots) == 11
     assert np.array_equal(run(), run())

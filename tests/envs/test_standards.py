@@ -27,7 +27,8 @@ def test_gymnasiums_checker(name, options):
 def test_pettingzoos_checkers(name, options):
     checkers = pytest.importorskip("pettingzoo.test")
     kind = getattr(envs, f"{name}ParallelEnv")
-    checkers.parallel_api_test(kind(**options), 300)
+    with pytest.warns(UserWarning, match="Ignoring the unknown option of reset.. 'options'"):
+        checkers.parallel_api_test(kind(**options), 300)
     checkers.parallel_seed_test(lambda: kind(**options), 100)
 
 

@@ -7,8 +7,11 @@ import ai.core.AI;
 import ai.socket.SocketAI;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import rts.GameState;
 import rts.units.UnitTypeTable;
 import tournaments.FixedOpponentsTournament;
@@ -27,20 +30,33 @@ public class Cup {
     for (int language : new int[] {SocketAI.LANGUAGE_JSON, SocketAI.LANGUAGE_XML}) {
       List<AI> ours = List.of(new Client(port, language));
       List<AI> theirs = List.of(new Analyst());
-      for (FixedOpponentsTournament cup :
-          List.of(
-              new FixedOpponentsTournament(ours, theirs),
-              new FixedOpponentsTournament(theirs, ours))) {
-        cup.runTournament(
-            maps, rounds, cycles, budget, -1, analysis, analysis, true, true, false, true, TABLE,
-            null, new PrintWriter(System.out), new StringWriter(), words[4]);
-      }
+      Object[] options = {
+        maps, rounds, cycles, budget, -1, analysis, analysis, true, true, false, true, TABLE, null,
+        new PrintWriter(System.out), new StringWriter(), words[4]
+      };
+      run(ours, theirs, options);
+      run(theirs, ours, options);
     }
     System.exit(0);
   }
 
+  // The method is static in the fetched jar. In today's microRTS, the constructor takes the bots.
+  static void run(List<AI> first, List<AI> second, Object[] options) throws Exception {
+    Class<?> kind = FixedOpponentsTournament.class;
+    for (Method method : kind.getMethods()) {
+      if (!method.getName().equals("runTournament")) {
+        continue;
+      }
+      if (Modifier.isStatic(method.getModifiers())) {
+        method.invoke(null, Stream.concat(Stream.of(first, second), Stream.of(options)).toArray());
+      } else {
+        method.invoke(kind.getConstructors()[0].newInstance(first, second), options);
+      }
+    }
+  }
+
   static class Client extends SocketAI {
-    Client(int port, int language) {
+    Client(int port, int language) throws Exception {
       super(100, -1, "127.0.0.1", port, language, TABLE);
     }
 

@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 
 
 class Server(socketserver.ThreadingMixIn, socketserver.BaseServer):
-    """It listens once it is made, or raises `InputError`. Port 0 takes any free port.
+    """It listens once it is made, or raises `InputError`. Port 0 takes any; `port` says which.
 
     A connection that fails is logged and closed; the rest go on. Java opens one for each game and
     closes none. So when all are taken, a newcomer gets the place of one whose game is over, or
@@ -34,6 +34,7 @@ class Server(socketserver.ThreadingMixIn, socketserver.BaseServer):
         self._changed = threading.Condition()  # it guards the sessions
         with blame(f"{host}:{port}"):
             self.socket = listen(host, port, MAX_CONNECTIONS)
+        self.port: int = self.socket.getsockname()[1]
         super().__init__(self.socket.getsockname(), socketserver.BaseRequestHandler)
 
     def fileno(self) -> int:

@@ -33,5 +33,5 @@ def command(
         service.connect(host, port)
         return
     with Server(service, host, port) as server:
-        print(f"{service.name} listens on {host}:{server.server_address[1]}", file=sys.stderr)
+        print(f"{service.name} listens on {host}:{server.port}", file=sys.stderr)
         server.serve_forever()

@@ -56,7 +56,8 @@ class Encoding:
         channels = batch["channels"]
         for group, names in self.groups.items():
             channels[group] = self.channels.index(names[0]) if names else ABSENT
-        channels["count"], channels["on"] = len(self.channels), 1 if self.is_grid else FULL
+        channels["count"] = len(self.channels)
+        channels["on"] = 1 if self.is_grid else FULL
         batch["mask_width"] = self.mask_shape[1]
         plain, turned = batch["marks"][:, : len(self.actions)]
         if self.is_grid:

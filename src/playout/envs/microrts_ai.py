@@ -8,6 +8,7 @@ def _named(name: str, spec: str) -> Callable[..., str]:
     def factory(table: Any = None) -> str:
         return spec
 
+    factory.__doc__ = f"The spec {spec!r}, for any unit table."
     factory.__name__ = factory.__qualname__ = name
     return factory
 
@@ -27,4 +28,18 @@ _SPECS = {
     "guidedRojoA3N": "java:bot=guided-rojo",
 }
 globals().update({name: _named(name, spec) for name, spec in _SPECS.items()})
-__all__ = list(_SPECS)
+__all__ = [*_SPECS, "ALL_AIS"]
+
+# MicroRTS-Py's list, which despite its name has only these.
+ALL_AIS = [
+    globals()[name]
+    for name in (
+        "randomBiasedAI",
+        "randomAI",
+        "passiveAI",
+        "workerRushAI",
+        "lightRushAI",
+        "coacAI",
+        "naiveMCTSAI",
+    )
+]

@@ -5,10 +5,12 @@ from collections.abc import Sized
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode
 
 from playout.envs.rows import SELF, opponents_by_row, rows_by_game
 from playout.envs.single import SingleEnv
+from playout.envs.spaces import MaskedDiscrete
 from playout.envs.vector import GamesEnv
 from playout.formats.pictures import draw_moba
 from playout.mdp.acting import as_actor
@@ -23,9 +25,22 @@ _FEATURE_BOUND = 10.0  # features are from about -1 to 1
 
 
 class MobaVectorEnv(GamesEnv):
-    """Many games. `opponent` is "scripted", "self" or a policy, and `heroes` are the two sides'.
+    """Many games of the MOBA.
 
-    The game is the same from either side, so an agent with an opponent is always the first.
+    Observations are [num_envs, features] of float32, actions [num_envs], and masks [num_envs,
+    actions]. The game is the same from either side, so an agent with an opponent is the first.
+
+    Args:
+        num_envs: The number of agents. Each has a game of its own, except in self-play.
+        opponent: "scripted", a policy, or a list with one for each environment. Two environments
+            in a row with "self" are the two sides of one game.
+        heroes: The names of the two sides' heroes.
+        autoreset_mode: "next-step", "same-step" or "disabled", or Gymnasium's `AutoresetMode`.
+        render_mode: "rgb_array", for `render`.
+        max_episode_steps: A limit like Gymnasium's `TimeLimit`, beside the game's own.
+
+    Raises:
+        InputError: If an argument is wrong.
     """
 
     def __init__(
@@ -34,8 +49,9 @@ class MobaVectorEnv(GamesEnv):
         *,
         opponent: Any = SCRIPT,
         heroes: tuple[str, str] = (HERO, HERO),
-        autoreset_mode: Any = "next-step",
+        autoreset_mode: AutoresetMode | str = "next-step",
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
     ) -> None:
         if isinstance(heroes, str) or not isinstance(heroes, Sized) or len(heroes) != 2:
             raise InputError(f"expected the names of two heroes, not {heroes!r}")
@@ -43,7 +59,7 @@ class MobaVectorEnv(GamesEnv):
             choose_name("opponent", each, (SCRIPT, SELF)) if isinstance(each, str) else each
             for each in opponents_by_row(opponent, num_envs)
         ]
-        super().__init__(rows_by_game(opponents), autoreset_mode, render_mode)
+        super().__init__(rows_by_game(opponents), autoreset_mode, render_mode, max_episode_steps)
         self._side_of_row = np.concatenate([range(len(rows)) for rows in self._rows])
         self._policies: dict[int, tuple[Any, list[int]]] = {}  # each with the games that it plays
         for game, rows in enumerate(self._rows):
@@ -56,24 +72,28 @@ class MobaVectorEnv(GamesEnv):
         self._has_ended = np.ones(len(self._rows), bool)
         shape = (data.FEATURES,)
         self.single_observation_space = Box(-_FEATURE_BOUND, _FEATURE_BOUND, shape, np.float32)
-        self.single_action_space = _MaskedDiscrete(data.ACTIONS)
-        self.action_space = MultiDiscrete(np.full(self.num_envs, data.ACTIONS))
+        self.single_action_space = MaskedDiscrete(data.ACTIONS)
 
-    def _begin(self, game: int, seed: int, **starts: Any) -> None:
-        self._games[game], self._luck[game], self._has_ended[game] = self._first, seed >> 1, False
+    def _begin(self, game: int, seed: int, starts: dict[str, Any]) -> None:
+        self._games[game] = self._first
+        self._luck[game] = seed >> 1
+        self._has_ended[game] = False
 
     def _step(self, actions: Array) -> tuple[Array, Array, Array, dict[str, Any], bool]:
         if actions.min() < 0 or actions.max() >= data.ACTIONS:
             raise InputError(f"an action must be from 0 to {data.ACTIONS - 1}")
-        games, rows = self._games, (self._game_of_row, self._side_of_row)
-        both, luck = np.full((len(games), 2), data.SCRIPTED), np.empty((len(games), 2), np.int64)
+        games = self._games
+        rows = self._game_of_row, self._side_of_row
+        both = np.full((len(games), 2), data.SCRIPTED)
+        luck = np.empty((len(games), 2), np.int64)
         both[rows] = actions[:, 0]
         for actor, own in self._policies.values():
-            seen = batch.observe(games[own], 1), batch.masks(games[own], 1)
-            both[own, 1] = actor(*seen, np.random.default_rng(self._luck[own, 0]))
+            rng = np.random.default_rng(self._luck[own, 0])
+            both[own, 1] = actor(batch.observe(games[own], 1), batch.masks(games[own], 1), rng)
         self._luck += batch.LUCK_COLUMNS
         fill_seeds(0, (self._luck + np.arange(batch.LUCK_COLUMNS)).ravel(), luck.reshape(-1))
-        before, is_on = batch.leads(games), ~self._has_ended[self._game_of_row]
+        before = batch.leads(games)
+        is_on = ~self._has_ended[self._game_of_row]
         _, is_over, _ = batch.step(games, both, luck.view(np.uint64))
         self._has_ended |= is_over | (batch.records(games)["step"] >= data.MAX_STEPS)
         terminated = is_over[self._game_of_row] & is_on
@@ -95,8 +115,8 @@ class MobaVectorEnv(GamesEnv):
     def _masks(self) -> Array:
         return self._by_row(batch.masks)
 
-    def _picture(self, game: int) -> Any:
-        return draw_moba(self._games[game : game + 1])
+    def _picture(self, game: int) -> Array:
+        return np.array(draw_moba(self._games[game : game + 1]).convert("RGB"))
 
     def _save(self) -> Any:
         return copy.deepcopy((self._games, self._luck, self._has_ended))
@@ -105,16 +125,25 @@ class MobaVectorEnv(GamesEnv):
         self._games, self._luck, self._has_ended = copy.deepcopy(games)
 
 
-class _MaskedDiscrete(Discrete):
-    """`sample` also takes a mask of flags, as the environments give it."""
-
-    def sample(self, mask: Any = None, probability: Any = None) -> Any:
-        return super().sample(None if mask is None else np.asarray(mask, np.int8), probability)
-
-
 class MobaEnv(SingleEnv):
-    """One game. It takes the options of `MobaVectorEnv`."""
+    """One game of the MOBA, against the script or a policy.
 
-    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        options |= {"autoreset_mode": "disabled", "render_mode": render_mode}
-        super().__init__(MobaVectorEnv(1, **options))
+    An observation is [features] of float32, an action is one number, and a mask is [actions]. The
+    arguments and their errors are `MobaVectorEnv`'s.
+    """
+
+    def __init__(
+        self,
+        render_mode: str | None = None,
+        *,
+        opponent: Any = SCRIPT,
+        heroes: tuple[str, str] = (HERO, HERO),
+    ) -> None:
+        vector = MobaVectorEnv(
+            1,
+            opponent=opponent,
+            heroes=heroes,
+            autoreset_mode=AutoresetMode.DISABLED,
+            render_mode=render_mode,
+        )
+        super().__init__(vector)

@@ -25,7 +25,8 @@ def opponents_by_row(opponent: Any, count: int) -> list[Any]:
 
 
 def rows_by_game(opponents: Sequence[Any]) -> list[range]:
-    games, row = [], 0
+    games = []
+    row = 0
     while row < len(opponents):
         rows = range(row, row + 1 + (opponents[row] == SELF))
         if len(rows) == 2 and list(opponents[row : rows.stop]) != [SELF, SELF]:
@@ -35,7 +36,7 @@ def rows_by_game(opponents: Sequence[Any]) -> list[range]:
     return games
 
 
-def as_actions(actions: Any, shape: tuple[int, ...]) -> Array:
+def as_actions(actions: Any, shape: tuple[int, ...], allows_floats: bool = False) -> Array:
     """[row, all its numbers] for a kernel, from whole numbers in that shape, split or flattened."""
     try:
         array = np.asarray(actions)
@@ -44,8 +45,18 @@ def as_actions(actions: Any, shape: tuple[int, ...]) -> Array:
     rows = shape[0]
     is_regrouped = array.size == math.prod(shape) and (rows == 1 or len(array) % rows == 0)
     if not is_regrouped or (array.shape == shape[::-1] != shape and rows > 1):
-        wanted, given = (shape[1:], array.shape) if rows == 1 else (shape, array.shape)
-        raise InputError(f"expected actions of shape {wanted}, not {given}")
+        wanted = shape[1:] if rows == 1 else shape
+        raise InputError(f"expected actions of shape {wanted}, not {array.shape}")
+    if allows_floats and array.dtype.kind == "f":
+        array = _as_whole(array)
     if array.dtype.kind not in "iu":
         raise InputError(f"actions are whole numbers, not {array.dtype}")
     return array.astype(np.int64, "C", copy=not array.flags.writeable).reshape(rows, -1)
+
+
+def _as_whole(floats: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        whole = floats.astype(np.int64)
+    if (wrong := floats[whole != floats]).size:
+        raise InputError(f"actions are whole numbers, not {wrong[0]}")
+    return whole

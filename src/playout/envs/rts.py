@@ -1,20 +1,21 @@
 """microRTS as Gymnasium environments."""
 
-from functools import cached_property
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode
 
 from playout.arena.entrants import load_maps
 from playout.arena.limits import MAX_CYCLES
-from playout.bots.registry import bot_name
+from playout.bots.registry import BotLike, bot_name
 from playout.envs.batch import Batch
 from playout.envs.encoding import Encoding, reward_weights
 from playout.envs.planes import FULL
 from playout.envs.rows import SELF, opponents_by_row
 from playout.envs.single import SingleEnv
-from playout.envs.spaces import CellActions
+from playout.envs.spaces import MaskedMultiDiscrete
 from playout.envs.vector import GamesEnv
 from playout.formats.maps import TableLike, load_state
 from playout.formats.pictures import draw_state
@@ -22,31 +23,60 @@ from playout.rts.state import State
 from playout.runtime.errors import InputError, find_name, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import stream_seed
+from playout.runtime.threads import exclusive
 
 RANDOM = "random"
-_MAP_STREAM, _SEAT_STREAM = 2, 3  # of an episode's seed, after the two players'
+DEFAULT_MAP = "basesWorkers8x8"
+DEFAULT_OPPONENT = "random-biased"
+WIN_ONLY = (1, 0, 0, 0, 0, 0)
+_MAP_STREAM = 2  # of an episode's seed, after the two players'
+_SEAT_STREAM = 3
 
 
 class MicroRTSVectorEnv(GamesEnv):
-    """Many games, a cycle at each step. docs/environments.md describes the arrays."""
+    """Many games of microRTS, a cycle at each step.
 
-    _STARTS = ("map", "seat")
+    Observations are [num_envs, height, width, channels] of uint8, actions [num_envs, cells], and
+    masks [num_envs, cells, actions]. The attributes `channels` and `actions` name the last axes.
+
+    Args:
+        num_envs: The number of agents. Each has a game of its own, except in self-play.
+        map: A map's name or file, a state, or a list from which each episode draws one.
+        opponent: A bot, or a list with one for each environment. Two environments in a row with
+            "self" are players 0 and 1 of one game.
+        seat: The agent's player against a bot: 0, 1, or "random" for each episode.
+        fog: Whether agents and bots play under fog of war.
+        mirror: Whether player 1 sees and acts on the map turned by half a turn.
+        max_cycles: An episode is truncated after so many. Observations show the share gone.
+        reward_weights: The weights of the six in `info["raw_rewards"]`.
+        table: The unit table. By default it is version 1, or a given state's.
+        conflicts: A conflict policy, 1 to 3, in place of the table's.
+        autoreset_mode: "next-step", "same-step" or "disabled", or Gymnasium's `AutoresetMode`.
+        render_mode: "rgb_array", for `render`.
+        max_episode_steps: A further limit, like Gymnasium's `TimeLimit`, that agents do not see.
+
+    Raises:
+        InputError: If an argument is wrong.
+    """
+
+    START_OPTIONS = ("map", "seat")
 
     def __init__(
         self,
         num_envs: int = 1,
         *,
-        map: Any = "basesWorkers8x8",
-        opponent: Any = "random-biased",
+        map: Any = DEFAULT_MAP,
+        opponent: BotLike | Sequence[BotLike] = DEFAULT_OPPONENT,
         seat: int | str = 0,
         fog: bool = False,
         mirror: bool = False,
         max_cycles: int = MAX_CYCLES,
-        reward_weights: Any = (1, 0, 0, 0, 0, 0),
+        reward_weights: Sequence[float] | Array = WIN_ONLY,
         table: TableLike | None = None,
         conflicts: int | None = None,
-        autoreset_mode: Any = "next-step",
+        autoreset_mode: AutoresetMode | str = "next-step",
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
     ) -> None:
         self._maps = [state for _, state in load_maps(map, table, conflicts)]
         self._seat = _check_seat(seat)
@@ -55,27 +85,25 @@ class MicroRTSVectorEnv(GamesEnv):
         self._batch = Batch(self._maps, self._opponents, encoding, max_cycles)
         for start in self._maps:
             self._batch.check_fits(start)
-        super().__init__(self._batch.rows, autoreset_mode, render_mode)
-        self.channels, self.actions = encoding.channels, encoding.actions
+        super().__init__(self._batch.rows, autoreset_mode, render_mode, max_episode_steps)
+        self.channels = encoding.channels
+        self.actions = encoding.actions
         self.single_observation_space = Box(0, FULL, encoding.observation_shape, np.uint8)
-        self.single_action_space = CellActions(np.full(*encoding.mask_shape))
-
-    @cached_property
-    def action_space(self) -> CellActions:  # type: ignore[override]
-        cells, count = self._batch.encoding.mask_shape
-        return CellActions(np.full((self.num_envs, cells), count))
+        self.single_action_space = MaskedMultiDiscrete(np.full(*encoding.mask_shape))
 
     @property
     def _has_ended(self) -> Array:  # type: ignore[override]
         return self._batch.has_ended
 
     @property
+    @exclusive
     def seats(self) -> Array:
-        """The player that each environment's agent is in this episode."""
+        """[num_envs]: the player that each environment's agent is in this episode."""
         return self._batch.players.copy()
 
+    @exclusive
     def game_state(self, index: int = 0) -> State:
-        """A copy of an environment's true state."""
+        """A copy of environment `index`'s true state. Before `reset`, it raises `InputError`."""
         index = whole_number("the environment", index, -self.num_envs, self.num_envs - 1)
         return self._batch.state(self._game_of_row[index]).clone()
 
@@ -86,7 +114,7 @@ class MicroRTSVectorEnv(GamesEnv):
             self._batch.check_fits(starts["start"])
         return starts
 
-    def _begin(self, game: int, seed: int, **starts: Any) -> None:
+    def _begin(self, game: int, seed: int, starts: dict[str, Any]) -> None:
         start = starts.get("start") or self._maps[stream_seed(seed, _MAP_STREAM) % len(self._maps)]
         seat = starts.get("seat", self._seat)
         player = stream_seed(seed, _SEAT_STREAM) % 2 if seat == RANDOM else seat
@@ -102,7 +130,7 @@ class MicroRTSVectorEnv(GamesEnv):
     def _masks(self) -> Array:
         return self._batch.masks()
 
-    def _picture(self, game: int) -> Any:
+    def _picture(self, game: int) -> Array:
         frame = self._batch.encoding
         return draw_state(self._batch.state(game), frame.width, frame.height)
 
@@ -115,7 +143,9 @@ class MicroRTSVectorEnv(GamesEnv):
     def _restore(self, games: Any) -> None:
         self._batch.restore(games)
 
-    def close_extras(self, **_: Any) -> None:
+    @exclusive
+    def close_extras(self, /, **_: Any) -> None:
+        """End every game, and tell the bots. `close` calls this, and `reset` may follow."""
         super().close_extras()
         self._batch.close()
 
@@ -134,19 +164,51 @@ def _check_seat(seat: Any) -> Any:
 
 
 class MicroRTSEnv(SingleEnv):
-    """One game. It takes the options of `MicroRTSVectorEnv`."""
+    """One game of microRTS against a bot, a cycle at each step.
+
+    An observation is [height, width, channels] of uint8, an action [cells], and a mask [cells,
+    actions]. The arguments, their errors, `channels` and `actions` are `MicroRTSVectorEnv`'s.
+    """
 
     vector: MicroRTSVectorEnv
 
-    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        options |= {"autoreset_mode": "disabled", "render_mode": render_mode}
-        super().__init__(MicroRTSVectorEnv(1, **options))
-        self.channels, self.actions = self.vector.channels, self.vector.actions
+    def __init__(
+        self,
+        render_mode: str | None = None,
+        *,
+        map: Any = DEFAULT_MAP,
+        opponent: BotLike = DEFAULT_OPPONENT,
+        seat: int | str = 0,
+        fog: bool = False,
+        mirror: bool = False,
+        max_cycles: int = MAX_CYCLES,
+        reward_weights: Sequence[float] | Array = WIN_ONLY,
+        table: TableLike | None = None,
+        conflicts: int | None = None,
+    ) -> None:
+        vector = MicroRTSVectorEnv(
+            1,
+            map=map,
+            opponent=opponent,
+            seat=seat,
+            fog=fog,
+            mirror=mirror,
+            max_cycles=max_cycles,
+            reward_weights=reward_weights,
+            table=table,
+            conflicts=conflicts,
+            autoreset_mode=AutoresetMode.DISABLED,
+            render_mode=render_mode,
+        )
+        super().__init__(vector)
+        self.channels = vector.channels
+        self.actions = vector.actions
 
     @property
     def seat(self) -> int:
+        """The player that the agent is in this episode."""
         return int(self.vector.seats[0])
 
     def game_state(self) -> State:
-        """A copy of the true state."""
+        """A copy of the true state. Before `reset`, it raises `InputError`."""
         return self.vector.game_state()
