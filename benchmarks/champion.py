@@ -7,7 +7,7 @@ from pathlib import Path
 
 import playout
 from playout.arena.scores import Tally
-from playout.bots.java import JAVA_BOTS
+from playout.bots.java_classpath import JAVA_BOTS
 from playout.formats.maps import COMPETITION_MAPS
 from playout.formats.plans import read_plans, write_plans
 from playout.report.tables import Table, markdown, record_text, score_text

@@ -8,7 +8,7 @@ import pytest
 
 import playout
 from playout import InputError
-from playout.bots.java import JAVA_BOTS
+from playout.bots.java_classpath import JAVA_BOTS
 from playout.envs import MicroRTSGridModeVecEnv, microrts_ai
 from playout.formats import archive
 from playout.formats.maps import MAP_NAMES

@@ -132,7 +132,7 @@ class Match:
         winner = None if outcome["winner"] == DRAW else int(outcome["winner"])
         faults = [f"player {seat.player}: {seat.fault}" for seat in self._seats if seat.fault]
         for seat in self._seats:
-            seat.end(winner)
+            seat.end(self._state, winner)
         about = (
             map_name,
             self._names,

@@ -38,24 +38,27 @@ class Seat:
         """`sight` is the player's SIGHT record, if there is fog."""
         self.traits, self.seconds, self.fault = Traits(), 0.0, None
         self._seed, self._is_first_turn = stream_seed(game_seed, self.player), True
-        self.move_to(start, sight)
-        with self._judged():
+        with self.judged():
             if isinstance(self.bot, HostedBot):
                 self.traits = self.bot.start_game(self._seed)
             else:
                 self.traits = start_game(self.bot, self._seed)
+        self.move_to(start, sight)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_lookout": None}
 
     def move_to(self, state: State, sight: Bytes) -> None:
         """Look at a game through this SIGHT record. A copy of a seat needs one of its own."""
-        self._lookout = Lookout(state, self.player, sight) if self._limits.fog else None
+        needs_view = self._limits.fog and not self.traits.is_java
+        self._lookout = Lookout(state, self.player, sight) if needs_view else None
 
-    def end(self, winner: int | None) -> None:
+    def end(self, last: State, winner: int | None) -> None:
         """The result stands, whatever the bot does with it."""
         fault = self.fault
-        with self._judged():
+        with self.judged():
+            if self.traits.is_java and not self._is_first_turn and not fault:
+                self._turn("show_end", last, self._limits.hang_seconds)
             end_game(self.bot, winner)
         self.fault = fault
 
@@ -65,10 +68,8 @@ class Seat:
         if method is None:
             return None
         shown = self._lookout.look(state) if self._lookout else state
-        with self._judged(f" in cycle {state.time}"):
-            if self._is_first_turn and self.traits.has_pregame:
-                self._turn("pregame", shown, self._limits.hang_seconds)
-            self._is_first_turn = False
+        with self.judged(state):
+            self.prepare(shown)
             orders, seconds = self._turn(method, shown, self._patience)
             self.seconds += seconds * (method == "decide")
             if self._limit and seconds > self._limit:
@@ -78,6 +79,14 @@ class Seat:
             return state.encode(self.player, orders)
         return None
 
+    def prepare(self, shown: State) -> None:
+        """What comes before the bot's first turn. Later it does nothing."""
+        if self._is_first_turn and self.traits.is_java and self._limits.fog:
+            self._turn("use_fog", shown, self._limits.hang_seconds)
+        if self._is_first_turn and self.traits.has_pregame:
+            self._turn("pregame", shown, self._limits.hang_seconds)
+        self._is_first_turn = False
+
     def _turn(self, method: str, shown: State, patience: float) -> tuple[list[Order], float]:
         own = shown.clone(stream_seed(self._seed, shown.time))
         if isinstance(self.bot, HostedBot):
@@ -85,13 +94,15 @@ class Seat:
         return take_turn(self.bot, method, own, self.player, self._allowed)
 
     @contextmanager
-    def _judged(self, when: str = "") -> Iterator[None]:
+    def judged(self, state: State | None = None) -> Iterator[None]:
+        """Lay what is raised inside to this bot, in the cycle of `state`."""
         try:
             yield
         except CancelledError, MemoryError, SetupError:
             raise
         except Exception as error:
             if not self._is_refereed and isinstance(error, InputError):
+                when = "" if state is None else f" in cycle {state.time}"
                 raise type(error)(f"{self.name}, as player {self.player}{when}: {error}") from error
             if not self._is_refereed:
                 raise

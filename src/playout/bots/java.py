@@ -1,100 +1,131 @@
 """Bots written for Java's microRTS, as players. They run in a JVM inside this process."""
 
 import importlib.util
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
+from playout.bots.java_classpath import files_of, find_bot
 from playout.bots.options import JavaOptions
-from playout.bots.protocol import Bot, BotFailedError
-from playout.formats.archive import fetched_file
+from playout.bots.protocol import Bot
 from playout.rts.position import Order
 from playout.rts.state import State, check_player
-from playout.runtime.errors import InputError, choose_name, missing_extra
+from playout.runtime.errors import SetupError, missing_extra
 from playout.runtime.files import as_path
+from playout.runtime.threads import Guarded, exclusive
 
-# The class, and its jar under lib/bots in MicroRTS-Py's archive.
-JAVA_BOTS = {
-    "coac": ("ai.coac.CoacAI", "Coac"),
-    "mayari": ("mayariBot.mayari", "mayariBot"),
-    "tiamat": ("ai.competition.tiamat.Tiamat", "TiamatBot"),
-    "droplet": ("GNS.Droplet", "Droplet"),
-    "izanagi": ("ai.competition.IzanagiBot.Izanagi", "Izanagi"),
-    "mixed-bot": ("ai.JZ.MixedBot", "MixedBot"),
-    "guided-rojo": ("ai.competition.GRojoA3N.GuidedRojoA3N", "GRojoA3N"),
-    "rojo": ("ai.competition.rojobot.Rojo", "GRojoA3N"),
-}
-ENGINE_JAR = "microrts.jar"
+if TYPE_CHECKING:
+    from playout.bots.java_mirror import Mirror
+
+PREGAME_MS = 1000  # what Java's tournament gives unless it is told otherwise
 
 
-class JavaBot(Bot):
-    """Each game has a Java object of its own. A copy of the bot starts without one."""
+class JavaBot(Bot, Guarded):
+    """A Java bot, treated as Java's tournament treats it.
+
+    Each game has a Java object of its own, and a copy of the bot starts without one.
+
+    Raises:
+        SetupError: If Java, a jar or the class is missing, or the bot cannot be made.
+    """
 
     always_decides = True
 
     def __init__(self, options: JavaOptions, name: str) -> None:
         if importlib.util.find_spec("jpype") is None:
-            raise missing_extra("java", "a Java bot")
-        self.options, self.name, self._class = options, name, str(options.bot)
-        self.jars: tuple[Path, ...] = (fetched_file(ENGINE_JAR),)
-        if options.jar is not None:
-            self.jars += (as_path(options.jar).absolute(),)
-            if not self.jars[1].is_file():
-                raise InputError(f"{options.jar}: no such file")
-        elif "." not in self._class:
-            self._class, own = JAVA_BOTS[choose_name("Java bot", self._class, JAVA_BOTS)]
-            # Some take classes from the others' jars, as MicroRTS-Py has them all on one path.
-            jars = dict.fromkeys([own, *(jar for _, jar in JAVA_BOTS.values())])
-            self.jars += tuple(fetched_file(f"lib/bots/{jar}.jar") for jar in jars)
-        self.reset(0)
+            raise SetupError(str(missing_extra("java", "a Java bot")))
+        self.options = options
+        self.name = name
+        self._source = find_bot(options)
+        self._mirror: Mirror | None = None
+        self._has_fog = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.options, self.name)
+        return type(self), (self.options, self.name), {"_has_fog": self._has_fog}
 
+    @property
+    def jars(self) -> tuple[Path, ...]:
+        """Every jar and class file that it may load."""
+        return files_of(self._source.classpath)
+
+    def check_class(self) -> None:
+        """Start Java, and raise `SetupError` unless the class is a bot."""
+        from playout.bots.java_mirror import check_class
+
+        check_class(self._source)
+        self._folder()
+
+    @exclusive
     def reset(self, seed: int) -> None:
-        self._ai: Any = None
+        self._mirror = None
+        self._has_fog = False
 
-    def load_class(self) -> Any:
-        from playout.bots import jvm
+    @exclusive
+    def use_fog(self, state: State, player: int) -> None:
+        """Until the next reset, states are whole, and Java is to show the bot only its view."""
+        self._has_fog = True
 
-        jvm.start()
-        return jvm.load_classes(self.jars).bot(self._class)
-
+    @exclusive
     def pregame(self, state: State, player: int) -> None:
-        from playout.bots import java_mirror, jvm
+        with state.lock:
+            self._begin(state, check_player(player))
 
-        kind = self.load_class()
-        with _java_errors():
-            self._mirror = java_mirror.Mirror(state, jvm.load_classes(self.jars))
-            self._ai = jvm.construct(kind, self._mirror.table)
-            self._ai.reset()
-            if self.options.ms is not None and hasattr(self._ai, "setTimeBudget"):
-                self._ai.setTimeBudget(self.options.ms)
-            if self.options.pregame_ms:
-                self._ai.preGameAnalysis(self._mirror.show(state), self.options.pregame_ms)
+    @exclusive
+    def mirror_for(self, state: State, player: int) -> Mirror:
+        """Java's side of the game that a state is from. A new game begins, if need be."""
+        if self._mirror is not None and self._mirror.can_follow(state):
+            return self._mirror
+        return self._begin(state, player)
 
+    @exclusive
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
         player = check_player(player)
-        if self._ai is None or not self._mirror.follows(state):
-            self.pregame(state, player)
-        with _java_errors():
-            answer = self._ai.getAction(player, self._mirror.show(state))
-            return self._mirror.orders(answer, player)
+        with state.lock:
+            mirror = self.mirror_for(state, player)
+            mirror.show(state, player)
+        return state.setting.decode(mirror.ask())
 
+    @exclusive
+    def show_end(self, state: State, player: int) -> None:
+        """The last state, which the bot's own is to have reached when it hears the result."""
+        if self._mirror is not None and self._mirror.can_follow(state):
+            self._mirror.show(state, player)
+
+    @exclusive
     def game_over(self, winner: int | None) -> None:
-        ai, self._ai = self._ai, None
-        if ai is not None:
-            with _java_errors():
-                ai.gameOver(-1 if winner is None else winner)
+        mirror, self._mirror = self._mirror, None
+        if mirror is not None:
+            mirror.end(winner)
+
+    def _begin(self, state: State, player: int) -> Mirror:
+        from playout.bots.java_mirror import Mirror
+
+        options = self.options
+        self._mirror = None  # which frees its loader
+        mirror = Mirror(self._source, state, player, self._has_fog)
+        mirror.enter(options.ms, options.continuing is not False)
+        if pregame_ms := PREGAME_MS if options.pregame_ms is None else options.pregame_ms:
+            mirror.analyse(pregame_ms, self._folder())
+        self._mirror = mirror
+        return mirror
+
+    def _folder(self) -> Path | None:
+        """The one that the user has named for the bot's files."""
+        if self.options.folder is None:
+            return None
+        folder = as_path(self.options.folder).absolute()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise SetupError(f"{folder}: {error.strerror}") from None
+        return folder
 
 
-@contextmanager
-def _java_errors() -> Iterator[None]:
-    import jpype
-
-    try:
-        yield
-    except jpype.JException as error:
-        place = "".join(f" at {frame}" for frame in error.getStackTrace()[:1])
-        raise BotFailedError(f"{error.toString()}{place}") from error
+def as_in_microrts_py(bot: Bot) -> Bot:
+    """There a Java bot has no analysis and is not continued, so here only its options can ask."""
+    if type(bot) is not JavaBot:
+        return bot
+    given = bot.options
+    options = replace(given, pregame_ms=given.pregame_ms or 0, continuing=bool(given.continuing))
+    return JavaBot(options, bot.name)

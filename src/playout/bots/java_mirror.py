@@ -1,116 +1,96 @@
-"""One of our games as Java's objects. Bots hold on to units, so each stays the same object."""
+"""A Java bot's game: Python's side of java_sources/Contestant.java and Team.java."""
 
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
 
-from jpype import JClass
+import numpy as np
+from jpype import JArray, JClass, JLong
 
-from playout.bots.jvm import Classes
-from playout.bots.protocol import BotFailedError
+from playout.bots.java_classpath import BotSource
+from playout.bots.java_loaders import take_loader
+from playout.bots.java_snapshot import as_records, snapshot_bytes, time_of, write_snapshot
+from playout.bots.jvm import java_errors
 from playout.formats.wire import encode_table
-from playout.rts.actions import DIRECTIONS, KINDS, NO_DIRECTION
-from playout.rts.position import Kind, Order, RunningOrder, Unit
 from playout.rts.state import State
+from playout.runtime.errors import SetupError
+from playout.runtime.memory import Array
 
-_SETTERS = dict(
-    zip(Unit._fields[3:], ("setX", "setY", "setHitPoints", "setResources"), strict=True)
-)
+_DRAW = -1
+_OWN_BUDGET = -1
+
+
+def check_class(source: BotSource) -> None:
+    """Raise `SetupError` unless the bot can be made."""
+    loader = take_loader(source, game=None)
+    with java_errors(SetupError):
+        loader.bots.check(source.class_name)
 
 
 class Mirror:
-    """Java never advances this game. Each cycle's changes are written into it."""
+    """Java's own game, in step with ours from the state `start` on, and a bot that plays in it.
 
-    def __init__(self, state: State, classes: Classes) -> None:
-        self._classes = classes
-        text = JClass("java.io.StringReader")(encode_table(state.table, "xml").decode())
-        root = self._classes["org.jdom.input.SAXBuilder"]().build(text).getRootElement()
-        self.table = self._classes["rts.units.UnitTypeTable"].fromXML(
-            root
-        )  # its JSON reader is faulty
-        self._types = {name: self.table.getUnitType(name) for name in state.table.names}
-        board = self._classes["rts.PhysicalGameState"](state.width, state.height)
-        for y, x in zip(*state.setting.walls().nonzero(), strict=True):
-            board.setTerrain(int(x), int(y), board.TERRAIN_WALL)
-        self._players = [self._classes["rts.Player"](player, 0) for player in (0, 1)]
-        for player in self._players:
-            board.addPlayer(player)
-        self._game = self._classes["rts.GameState"](board, self.table)
-        self._clock = self._game.getClass().getDeclaredField("time")
-        self._clock.setAccessible(True)
-        self._board, self._assignments = board.getUnits(), self._game.getUnitActions()
-        self._setting, self._time = state.setting, state.time
-        self._objects: dict[int, tuple[Any, Unit]] = {}  # by ID, with the values written to each
-        self._present: dict[int, Unit] = {}
-        self._running: dict[int, RunningOrder] = {}
+    With `has_fog` it is still given whole states, and Java hides from the bot what Java would.
+    """
 
-    def follows(self, state: State) -> bool:
-        return state.setting is self._setting and state.time >= self._time
+    def __init__(self, source: BotSource, start: State, player: int, has_fog: bool) -> None:
+        self._class_name = source.class_name
+        self._setting = setting = start.setting
+        self.loader = take_loader(source, self)
+        with java_errors(SetupError):
+            self._buffer = JClass("java.nio.ByteBuffer").allocateDirect(
+                snapshot_bytes(setting.capacity)
+            )
+            self._memory = np.frombuffer(memoryview(self._buffer), np.uint8)
+            self.show(start, player)
+            self.contestant = self.loader.contestant(self._buffer, has_fog)
+            table = encode_table(start.table, "xml").decode()
+            ids = JArray(JLong)([unit.id for unit in start.units()])
+            next_id = setting.id_of(int(start.record["next_serial"]))
+            self.contestant.setUp(table, start.width, setting.terrain, ids, next_id)
 
-    def show(self, state: State) -> Any:
-        """The GameState for a later state of the game."""
-        self._time = state.time
-        self._clock.setInt(self._game, self._time)
-        for player, stock in zip(self._players, state.stocks, strict=True):
-            player.setResources(stock)
-        self._update_units({unit.id: unit for unit in state.units()})
-        self._update_running({each.order.unit: each for each in state.running_orders()})
-        if state.viewer is None:
-            return self._game
-        return self._classes["rts.PartiallyObservableGameState"](self._game, state.viewer)
+    def enter(self, ms: int | None, is_continuing: bool) -> None:
+        """Make the bot, with a time budget or else its own."""
+        with java_errors(SetupError):
+            self.contestant.enter(
+                self._class_name, _OWN_BUDGET if ms is None else ms, is_continuing
+            )
 
-    def _update_units(self, units: dict[int, Unit]) -> None:
-        for gone in self._present.keys() - units.keys():
-            self._board.remove(self._objects[gone][0])
-        for key, unit in units.items():
-            if key not in self._objects:
-                where = unit.x, unit.y, unit.resources
-                made = self._classes["rts.units.Unit"](
-                    key, unit.player, self._types[unit.type], *where
-                )
-                made.setHitPoints(unit.hp)
-                self._objects[key] = made, unit
-            twin, written = self._objects[key]
-            if written != unit:
-                for field, setter in _SETTERS.items():
-                    if getattr(unit, field) != getattr(written, field):
-                        getattr(twin, setter)(getattr(unit, field))
-                self._objects[key] = twin, unit
-            if key not in self._present:
-                self._board.add(twin)
-        self._present = units
+    def analyse(self, ms: int, folder: Path | None) -> None:
+        with java_errors():
+            self.contestant.analyse(ms, str(folder or self.loader.folder_of(self._class_name)))
 
-    def _update_running(self, running: dict[int, RunningOrder]) -> None:
-        for ended in self._running.keys() - running.keys():
-            self._assignments.remove(self._objects[ended][0])
-        for key, each in running.items():
-            if self._running.get(key) != each:
-                twin, action = self._objects[key][0], self._action(each.order)
-                assignment = self._classes["rts.UnitActionAssignment"](twin, action, each.issued)
-                self._assignments.put(twin, assignment)
-        self._running = running
+    def can_follow(self, state: State) -> bool:
+        """Whether a state may be a later one of this game."""
+        return state.setting is self._setting and state.time >= time_of(self._memory)
 
-    def _action(self, order: Order) -> Any:
-        action, kind = self._classes["rts.UnitAction"], int(order.kind)
-        if order.target is not None:
-            return action(kind, *order.target)
-        if order.product is not None:
-            return action(kind, order.direction, self._types[order.product])
-        return action(kind, order.cycles if order.kind == Kind.WAIT else order.direction)
+    def show(self, state: State, player: int) -> None:
+        """Leave a state of this game for Java to read when it is next called."""
+        write_snapshot(self._setting.rules, state.buffer, player, self._memory)
 
-    def orders(self, answer: Any, player: int) -> list[Order]:
-        """A PlayerAction, less what it says to units that the player does not have."""
-        if answer is None:
-            raise BotFailedError("its getAction returned null")
-        pairs = ((int(pair.m_a.getID()), pair.m_b) for pair in answer.getActions())
-        own = {key for key, unit in self._present.items() if unit.player == player}
-        return [_order(key, action) for key, action in pairs if key in own and action is not None]
+    def ask(self) -> Array:
+        """The bot's ORDER records for the state last shown."""
+        with java_errors():
+            return as_records(np.array(self.contestant.call()))
+
+    def end(self, winner: int | None) -> None:
+        with java_errors():
+            self.contestant.end(_DRAW if winner is None else winner)
 
 
-def _order(unit: int, action: Any) -> Order:
-    kind, parameter = int(action.getType()), int(action.getDirection())
-    if kind == Kind.WAIT or kind not in range(KINDS):
-        return Order.wait(unit, parameter)
-    if kind == Kind.ATTACK:
-        return Order.attack(unit, int(action.getLocationX()), int(action.getLocationY()))
-    direction = parameter if parameter in range(len(DIRECTIONS)) else NO_DIRECTION
-    product = str(action.getUnitType().name) if kind == Kind.PRODUCE else None
-    return Order(unit, Kind(kind), direction, product)
+class Team:
+    """The bots of several games, asked by one call into Java, where they think on all cores."""
+
+    def __init__(self, mirrors: Sequence[Mirror]) -> None:
+        self._size = len(mirrors)
+        members = JArray(JClass("java.util.concurrent.Callable"))
+        self._team = mirrors[0].loader.team(members([each.contestant for each in mirrors]))
+
+    def ask(self) -> tuple[Array, Array]:
+        """How many orders each bot has for the state last shown to it, and their ORDER records."""
+        with java_errors():
+            numbers = np.array(self._team.ask())
+        return numbers[: self._size], as_records(numbers[self._size :])
+
+    def culprit(self) -> int:
+        """Which bot failed, after `ask` has raised."""
+        return int(self._team.culprit())

@@ -50,6 +50,7 @@ class Traits(NamedTuple):
     observes: bool = False
     always_decides: bool = False
     has_pregame: bool = False
+    is_java: bool = False  # and so given whole states, from which Java's own game draws any fog
 
     @property
     def in_every_cycle(self) -> bool:
@@ -63,16 +64,19 @@ class Traits(NamedTuple):
 
 
 def start_game(bot: Bot, seed: int) -> Traits:
+    from playout.bots.java import JavaBot  # which imports this module
+
     if reset := getattr(bot, "reset", None):
         reset(seed)
     always_decides = bool(getattr(bot, "always_decides", False))
-    return Traits(hasattr(bot, "observe"), always_decides, hasattr(bot, "pregame"))
+    is_java = type(bot) is JavaBot  # a subclass could look through the fog
+    return Traits(hasattr(bot, "observe"), always_decides, hasattr(bot, "pregame"), is_java)
 
 
 def take_turn(
     bot: Bot, method: str, state: State, player: int, seconds: float | None = None
 ) -> tuple[list[Order], float]:
-    """Call `decide`, `observe` or `pregame`. Returns the orders, and the time that the bot took."""
+    """Call a method such as `decide`. Returns the orders, and the time that the bot took."""
     is_timed = seconds and method == "decide" and _takes_deadline(bot)
     started = time.monotonic()
     timed = {"deadline": started + seconds} if seconds and is_timed else {}

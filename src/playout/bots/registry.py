@@ -138,7 +138,7 @@ def _socket(given: dict[str, Any], name: str) -> Factory:
 
 def _java(given: dict[str, Any], name: str) -> Factory:
     make = partial(JavaBot, read_options(options.JavaOptions, given), name)
-    make().load_class()
+    make().check_class()
     return make
 
 

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from playout.arena.java_seats import JavaSeats
 from playout.arena.limits import Limits
 from playout.arena.match import is_compiled
 from playout.arena.seats import Seat
 from playout.bots.compiled import Program
+from playout.bots.java import as_in_microrts_py
 from playout.bots.registry import BotLike, bot_factory, bot_name, check_bot
 from playout.envs import planes, stepping
 from playout.envs.encoding import Encoding
@@ -89,6 +91,7 @@ class Batch:
         self._allocate(maps, len(opponents))
         self._settings: list[Setting | None] = [None] * len(self.rows)
         self._seats: dict[int, Seat] = {}  # by game, for the bots that Python asks
+        self._java = JavaSeats()  # those of them that are asked together
         self._all_rows, self._no_orders = np.arange(len(opponents)), np.zeros(1, ORDER)
 
     def _allocate(self, maps: Sequence[State], row_count: int) -> None:
@@ -146,14 +149,24 @@ class Batch:
         """Start a game, with its agent as `player` unless it has two."""
         self.has_ended[index] = True
         if index in self._seats:
-            self._seats.pop(index).end(None)
+            self._unseat(index, None)
         self._programs[index].check_can_play(start, 1 - player)
         self._set_up(index, start, player, seed)
         if self._bots[index] is not None and not is_compiled(bot := self._bots[index]):
             other = 1 - player
-            seat = self._seats[index] = Seat(bot, bot_name(bot), other, self._limits, False)
+            seat = Seat(bot, bot_name(bot), other, self._limits, False)
             seat.begin(seed, start, self._sight(index, other))
+            self._seat(index, seat)
         self.has_ended[index] = False  # last, so that a start that is interrupted is made again
+
+    def _seat(self, index: int, seat: Seat) -> None:
+        self._seats[index] = seat
+        if seat.traits.is_java:
+            self._java.add(index, seat, self.state(index))
+
+    def _unseat(self, index: int, winner: int | None) -> None:
+        self._java.remove(index)
+        self._seats.pop(index).end(self.state(index), winner)
 
     def _set_up(self, index: int, start: State, player: int, seed: int) -> None:
         game, rows, frame = self._games[index], self.rows[index], self.encoding
@@ -181,7 +194,7 @@ class Batch:
         ended = stepping.step_games(self._memory, actions, orders, *outcome)
         if ended:
             for index in [each for each in self._seats if self.has_ended[each]]:
-                self._seats.pop(index).end(self.state(index).winner)
+                self._unseat(index, self.state(index).winner)
         return outcome, ended
 
     def _invalid(self, actions: Array, place: int) -> InputError:
@@ -195,7 +208,16 @@ class Batch:
 
     def _ask_seats(self) -> Array:
         answers, count = [], 0
+        if self._java:
+            games, players, counts, orders = self._java.ask()
+            records = self._games["players"]
+            records["first_order"][games, players] = counts.cumsum() - counts
+            records["order_count"][games, players] = counts
+            answers.append(orders)
+            count = len(orders)
         for index, seat in self._seats.items():
+            if seat.traits.is_java:
+                continue
             given, record = seat.ask(self.state(index)), self._games["players"][index, seat.player]
             answers.append(self._no_orders[:0] if given is None else given)
             record["first_order"], record["order_count"] = count, len(answers[-1])
@@ -239,7 +261,7 @@ class Batch:
             for number, each in enumerate(names):
                 restore_names(self._sight(index, number), each)
             if seat is not None:
-                self._seats[index] = copy.deepcopy(seat)
+                self._seat(index, copy.deepcopy(seat))
                 self._seats[index].move_to(state, self._sight(index, seat.player))
             for field, value in ({"rng": tuple(state.rng)} | record).items():
                 self._games[index][field] = value
@@ -249,8 +271,8 @@ class Batch:
     def close(self) -> None:
         """End every game."""
         self.has_ended[:] = True
-        while self._seats:
-            self._seats.popitem()[1].end(None)
+        for index in list(self._seats):
+            self._unseat(index, None)
 
 
 def _make_bots(opponents: list[BotLike], encoding: Encoding) -> list[Any]:
@@ -263,6 +285,6 @@ def _make_bots(opponents: list[BotLike], encoding: Encoding) -> list[Any]:
         with blame(name):
             for program in getattr(bot, "programs", ()):
                 program.check_fits(encoding.table)
-        return bot
+        return as_in_microrts_py(bot) if encoding.is_grid else bot
 
     return [None if each == SELF else make(each) for each in opponents]

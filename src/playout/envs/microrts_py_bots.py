@@ -8,6 +8,7 @@ from gymnasium.spaces import Discrete
 
 from playout.arena.limits import Limits
 from playout.arena.seats import Seat
+from playout.bots.java import as_in_microrts_py
 from playout.bots.registry import BotLike, bot_factory, bot_name, check_bot
 from playout.envs.layout import REWARDS
 from playout.envs.microrts_py_base import (
@@ -118,8 +119,9 @@ class _Game:
         self.has_ended = True
         self._start = start
         self._end_time = min(start.time + cycles, MAX_TIME)
+        made = [as_in_microrts_py(check_bot(bot_factory(bot)())) for bot in bots]
         self._seats = [
-            Seat(check_bot(bot_factory(bot)()), bot_name(bot), player, limits, is_refereed=False)
+            Seat(made[player], bot_name(bot), player, limits, is_refereed=False)
             for player, bot in enumerate(bots)
         ]
 
@@ -153,7 +155,7 @@ class _Game:
         if not self.has_ended:
             self.has_ended = True
             for seat in self._seats:
-                seat.end(winner)
+                seat.end(self.state, winner)
 
 
 def _reward_for(order: Order, table: UnitTable) -> str | None:
