@@ -6,10 +6,7 @@ It is under the GPL, so playout does not ship it.
 import hashlib
 import io
 import os
-import subprocess
-import sys
 import tarfile
-import tempfile
 from pathlib import Path
 
 import platformdirs
@@ -48,7 +45,7 @@ def fetched_maps() -> dict[str, Path]:
 
 
 def fetch(archive: PathLike | None = None) -> Path:
-    """Unpack the archive into the cache, from a file or else through pip. Returns the folder."""
+    """Unpack the archive into the cache, from a file or a package index. Returns the folder."""
     if archive is None and is_fetched():
         return folder()
     with blame(archive or ARCHIVE):
@@ -65,13 +62,11 @@ def fetch(archive: PathLike | None = None) -> Path:
 
 
 def _download() -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
-        wanted = Path(scratch, "requirements.txt")
-        wanted.write_text(f"{PACKAGE}=={RELEASE} --hash=sha256:{SHA256}\n")
-        options = "--no-deps", "--ignore-requires-python", "--no-binary", PACKAGE
-        command = sys.executable, "-m", "pip", "download", *options, "-r", wanted, "-d", scratch
-        pip = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if pip.returncode:
-            cause = pip.stderr.strip().rpartition("\n")[2]
-            raise InputError(f"pip could not download it ({cause}); give it with --archive FILE")
-        return read_bytes(Path(scratch, ARCHIVE))
+    from playout.runtime.download import download  # slow to import, and needed once
+
+    try:
+        return download(PACKAGE, ARCHIVE, SHA256)
+    except InputError as error:
+        raise InputError(
+            f"it could not be downloaded ({error}); give it with --archive FILE"
+        ) from None
