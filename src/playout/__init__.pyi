@@ -13,9 +13,9 @@ from .bots.searching import SearchResult as SearchResult
 from .feedback.evaluation import evaluate as evaluate
 from .feedback.training import train as train
 from .feedback.tuning import tune as tune
-from .formats.archive import fetch as fetch
 from .formats.convert import convert as convert
 from .formats.datasets import load_dataset as load_dataset
+from .formats.fetch import fetch as fetch
 from .formats.maps import generate_map as generate_map
 from .formats.maps import load_state as load_state
 from .formats.maps import load_table as load_table

@@ -13,11 +13,12 @@ def command(
     source: Annotated[str, Argument(help="A map, state, table, game or model: a file or a name.")],
     target: Annotated[Path, Argument(help="The file to write. Its suffix gives the format.")],
     table: options.Table = "1",
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Write a file in another format."""
     skip_pass_at_exit()
-    content = playout.convert(source, target, table)
+    content = playout.convert(source, target, table, force=force)
     if as_json:
         print_json({"content": content, "file": str(target)})
     else:

@@ -22,25 +22,30 @@ def command(
     select: Annotated[bool, Option("--select", help="Keep only features that help.")] = False,
     folds: Annotated[int, Option(help="Folds of games for cross-validation; 1 skips it.")] = 10,
     seed: options.Seed = 0,
+    table: options.TraceTable = "1",
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Learn an action model from recorded games, and cross-validate it."""
-    from playout.formats.models import check_model_name
+    from playout.formats.models import MODEL, check_model_name
     from playout.report.learning import training_summary, training_table
-    from playout.runtime.outputs import check_writable
+    from playout.runtime.outputs import check_output
 
     skip_pass_at_exit()
     if out:
         check_model_name(out)
-        check_writable(out)
+        files = [each for each in replays if not each.is_dir()]  # a folder's models are not read
+        check_output(out, MODEL, inputs=[*files, table], force=force)
     if features.strip().lower() == "neural":
         import_module("playout.models.descent")  # to name a missing extra before any work
     with progress_bars() as show:
         progress = partial(show, "Reading")
-        data = playout.load_dataset(replays, features, bot=bot, player=player, progress=progress)
+        data = playout.load_dataset(
+            replays, features, bot=bot, player=player, table=table, progress=progress
+        )
     training = playout.learn(data, folds=folds, select=select, seed=seed)
     if out:
-        playout.save_model(training.model, out)
+        playout.save_model(training.model, out, force=force)
     summary = training_summary(training) | {"model": out and str(out)}
     if as_json:
         print_json(summary)

@@ -15,6 +15,9 @@ Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Table = Annotated[
     str, Option(help="Unit table: 1 (original), 2 (finetuned), 3 (random-damage), or a file.")
 ]
+TraceTable = Annotated[
+    str, Option(help="The unit table of traces that have none: 1, 2, 3 or a file.")
+]
 Conflicts = Annotated[
     int | None,
     Option(

@@ -24,18 +24,19 @@ def command(
     max_cycles: options.MaxCycles = 3000,
     idle_cycles: options.IdleCycles = 300,
     fog: options.Fog = False,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Play one game."""
     from playout.bots.registry import is_built_in
-    from playout.formats.replays import check_game_name
-    from playout.runtime.outputs import check_writable
+    from playout.formats.replays import RECORDED_GAME, check_game_name
+    from playout.runtime.outputs import check_output
 
     if is_built_in(player0) and is_built_in(player1):
         skip_pass_at_exit()
     if save:
         check_game_name(save)
-        check_writable(save)
+        check_output(save, RECORDED_GAME, inputs=[map, table], force=force)
     with results_alone():
         result = playout.play(
             *(player0, player1, map, seed),
@@ -46,7 +47,7 @@ def command(
             fog=fog,
         )
     if save:
-        playout.save_replay(result.replay, save)
+        playout.save_replay(result.replay, save, force=force)
     if as_json:
         players = {"map": result.map, "player0": result.bots[0], "player1": result.bots[1]}
         print_json(players | {"seed": seed, "winner": result.winner, "cycles": result.cycles})

@@ -14,17 +14,21 @@ DIFFERENT = 1
 
 def command(
     replays: Annotated[list[Path], Argument(help="Replays, microRTS traces, or folders of them.")],
+    table: options.TraceTable = "1",
     as_json: options.Json = False,
 ) -> None:
     """Play recorded games again, and exit with 1 at the first difference."""
     from playout.formats.replays import find_games, verify_game
 
     skip_pass_at_exit()
-    paths, verified, difference = find_games(replays), 0, None
+    rules = playout.load_table(table)
+    paths = find_games(replays)
+    verified = 0
+    difference = None
     with progress_bars() as show:
         try:
             for path in paths:
-                verify_game(path)
+                verify_game(path, rules)
                 verified += 1
                 show("Verifying", verified, len(paths))
         except playout.MismatchError as error:

@@ -19,12 +19,17 @@ def command(
         str | None, Option(help="Show this model's probabilities for each unit.")
     ] = None,
     table: options.Table = "1",
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Write a page that plays a game. At a terminal, with no --out, it opens in the browser."""
+    from playout.report.viewer import view_kind
+    from playout.runtime.outputs import check_output
+
     skip_pass_at_exit()
     page = out or Path(f"{Path(file).name}.html")
-    playout.view(file, model, table).save(page)
+    check_output(page, view_kind(page), inputs=[file, model, table], force=force)
+    playout.view(file, model, table).save(page, force=force)
     if as_json:
         print_json({"file": str(page)})
         return

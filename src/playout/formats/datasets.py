@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from playout.formats.maps import TableLike, load_table
 from playout.formats.replays import find_games, read_game
 from playout.models.dataset import Dataset, DatasetBuilder
 from playout.rts.replay import Replay, Trace
@@ -16,12 +17,14 @@ def load_dataset(
     *,
     bot: str | None = None,
     player: int | None = None,
+    table: TableLike = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> Dataset:
     """The orders in replays, traces and folders of them, described by `features`.
 
     `player` keeps one seat's orders. `bot` keeps one bot's: it is a whole spec, or a name that
     stands for all its specs. `progress` is called with the games read and their total.
+    `table` is the unit table of traces from before May 2017, which have none of their own.
     """
     names = as_list(features)
     if not all(isinstance(each, str) for each in names):
@@ -29,6 +32,7 @@ def load_dataset(
     if not isinstance(bot, str | None):
         raise InputError(f"the bot is given by its name or spec, not {bot!r}")
     builder = DatasetBuilder(features if isinstance(features, str) else names)
+    rules = load_table(table)
     seats: tuple[int, ...] = (0, 1) if player is None else (check_player(player),)
     given = [getattr(each, "replay", each) for each in as_list(games)]  # a game's result will do
     files = find_games([each for each in given if not isinstance(each, Replay)])
@@ -39,7 +43,7 @@ def load_dataset(
     seen: set[str] = set()
     for done, source in enumerate(sources, 1):
         with blame(f"game {done}" if isinstance(source, Replay) else source):
-            game = source if isinstance(source, Replay) else read_game(source)
+            game = source if isinstance(source, Replay) else read_game(source, rules)
             if not isinstance(game, Replay | Trace):
                 raise InputError("it is no game of microRTS")
             players = seats

@@ -8,6 +8,7 @@ from typing import IO, Any, cast
 from lxml import etree
 from msgspec import to_builtins
 
+from playout.formats import java_defaults, old_xml
 from playout.formats.schema import (
     ActionDoc,
     AnswerDoc,
@@ -51,20 +52,30 @@ def read_map(element: Element) -> Plain:
         **attributes(element),
         **{each.tag: each.text or "" for each in element.iterchildren("terrain")},
         "players": [attributes(player) for player in child(element, "players")],
-        "units": [attributes(unit) for unit in child(element, "units")],
+        "units": [_read_unit(unit) for unit in child(element, "units")],
     }
+
+
+def _read_unit(element: Element) -> Plain:
+    unit = attributes(element)
+    return unit if "type" in unit else unit | old_xml.typed_unit(element)
 
 
 def read_state(element: Element) -> Plain:
     """A state or a trace's entry, which differ only in their actions' attributes."""
-    return {
-        **attributes(element),
-        "pgs": read_map(child(element, MAP_TAG)),
-        "actions": [
-            {**attributes(each), "action": attributes(child(each, "UnitAction"))}
-            for each in child(element, "actions")
-        ],
-    }
+    board = read_map(child(element, MAP_TAG))
+    orders = [_read_order(each, board) for each in child(element, "actions")]
+    return {**attributes(element), "pgs": board, "actions": orders}
+
+
+def _read_order(element: Element, board: Plain) -> Plain:
+    order = attributes(element)
+    if "unit_type" in order:
+        return old_xml.first_order(order, board["units"])
+    action = attributes(child(element, "UnitAction"))
+    if "direction" in action:  # its name until March 2014
+        action.setdefault("parameter", action["direction"])
+    return order | {"action": action}
 
 
 def read_table(element: Element) -> Plain:
@@ -73,7 +84,7 @@ def read_table(element: Element) -> Plain:
         | {key: [made.get("type") for made in each.iter(key)] for key in _TYPE_LISTS}
         for each in element
     ]
-    return {**attributes(element), "unitTypes": types}
+    return java_defaults.complete_table({**attributes(element), "unitTypes": types})
 
 
 def read_answer(element: Element) -> list[Plain]:
@@ -86,22 +97,34 @@ def read_answer(element: Element) -> list[Plain]:
     ]
 
 
-def read_trace(file: IO[bytes]) -> Iterator[Plain]:
-    """A trace's table and then its entries, holding one entry's XML in memory at a time."""
-    parser, expected, held = (
-        etree.XMLPullParser(tag=(TABLE_TAG, _ENTRY_TAG), **SAFE_XML),
-        TABLE_TAG,
-        0,
-    )
+def read_trace(file: IO[bytes]) -> Iterator[Plain | None]:
+    """A trace's table and then its entries, holding one entry's XML in memory at a time.
+
+    The table is None in a trace from before May 2017, which has none.
+    """
+    is_first = True
+    for element in _trace_elements(file):
+        if element.tag == TABLE_TAG:
+            if not is_first:
+                raise InputError(f"expected <{_ENTRY_TAG}> on line {element.sourceline}")
+            yield read_table(element)
+        else:
+            if is_first:
+                yield None
+            yield read_state(element)
+        is_first = False
+
+
+def _trace_elements(file: IO[bytes]) -> Iterator[Element]:
+    parser = etree.XMLPullParser(tag=(TABLE_TAG, _ENTRY_TAG), **SAFE_XML)
+    held = 0
     try:
         while chunk := file.read(_CHUNK_BYTES):
             check_length(held := held + len(chunk), MAX_DOCUMENT_BYTES, "an entry")
             parser.feed(chunk)
             for _, element in cast(Iterator[tuple[str, Element]], parser.read_events()):
-                if element.tag != expected:
-                    raise InputError(f"expected <{expected}> on line {element.sourceline}")
-                yield read_table(element) if expected == TABLE_TAG else read_state(element)
-                expected, held = _ENTRY_TAG, 0
+                yield element
+                held = 0
                 _drop_before(element)
         parser.close()
     except etree.XMLSyntaxError as error:

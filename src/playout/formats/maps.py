@@ -1,17 +1,19 @@
 """Maps, states and unit tables, by name or from files."""
 
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 
-from playout.formats import schema
-from playout.formats.archive import fetched_maps, is_fetched
+from playout.formats import map_sources, schema
 from playout.formats.bundle import bundled_files
-from playout.formats.documents import JAVA_SUFFIXES, Content, read_document, suffix, write_document
+from playout.formats.contents import JAVA_SUFFIXES, Content, Syntax, suffix, syntax_of
+from playout.formats.documents import DOCUMENT_KINDS, read_document, write_document
 from playout.formats.text_map import format_map, parse_map
 from playout.rts.generator import generate_position
 from playout.rts.position import Position
@@ -19,7 +21,7 @@ from playout.rts.state import State
 from playout.rts.table import UnitTable, standard_table
 from playout.runtime.errors import InputError, blame, find_name
 from playout.runtime.files import PathLike, exists, locate, read_text
-from playout.runtime.outputs import write_bytes
+from playout.runtime.outputs import write_file
 
 type TableLike = UnitTable | int | PathLike
 type MapLike = State | PathLike
@@ -28,6 +30,11 @@ BUNDLED_MAPS = bundled_files("maps")
 # microRTS has these two layouts under a second name as well.
 MAP_NAMES = BUNDLED_MAPS | {
     f"{name}A": BUNDLED_MAPS[name] for name in ("basesWorkers8x8", "basesWorkers16x16")
+}
+# Where microRTS keeps each of them: in a folder for its size.
+_BUNDLED_BY_PATH = {
+    PurePath(map_sources.MAPS_FOLDER, re.findall(r"\d+x\d+", name)[0], f"{name}.xml"): path
+    for name, path in MAP_NAMES.items()
 }
 _GENERATED = re.compile(r"generated(\d{1,9})x(\d{1,9})-(\d{1,30})", re.IGNORECASE)
 TEXT_SUFFIXES = (".map", ".txt")
@@ -66,9 +73,13 @@ def load_table(table: TableLike = 1, conflicts: int | None = None) -> UnitTable:
     return table if conflicts is None else replace(table, conflicts=conflicts)
 
 
-def save_table(table: UnitTable, path: PathLike) -> None:
-    """Write a unit table as microRTS's XML or JSON."""
-    write_document(path, Content.TABLE, schema.table_doc(table))
+def save_table(table: UnitTable, path: PathLike, *, force: bool = False) -> None:
+    """Write a unit table as microRTS's XML or JSON.
+
+    Raises:
+        InputError: Another kind of file is there, and `force` is not given.
+    """
+    write_document(path, Content.TABLE, schema.table_doc(table), force=force)
 
 
 def load_state(
@@ -85,7 +96,7 @@ def load_state(
     rules = load_table(1 if table is None else table, conflicts)
     if _generated(source):
         return State(load_board(source, rules), rules, seed)
-    path = _locate_map(source)
+    path = locate_map(source)
     read = _read_bundled if path is BUNDLED_MAPS.get(path.stem) else _read
     return read(path, rules).clone(seed)
 
@@ -108,21 +119,36 @@ def _generated(source: PathLike) -> tuple[int, ...]:
     return tuple(map(int, match.groups())) if match else ()
 
 
+def is_generated(source: PathLike) -> bool:
+    """Whether it is a generated map's name, for which there is no file."""
+    return bool(_generated(source))
+
+
 def is_map_name(source: PathLike) -> bool:
-    """Whether it names a bundled or generated map, or a fetched one that no file here hides."""
-    if not isinstance(source, str):
-        return False
-    is_known = _generated(source) or find_name(source, MAP_NAMES)
-    return bool(is_known or (not exists(source) and find_name(source, fetched_maps())))
+    """Whether it names a bundled or generated map, or one of microRTS's that no file here hides."""
+    if isinstance(source, str) and (_generated(source) or find_name(source, MAP_NAMES)):
+        return True
+    return not exists(source) and _microrts_map(source) is not None
 
 
-def _locate_map(source: PathLike, also: Sequence[str] = ()) -> Path:
+def _microrts_map(source: PathLike) -> Path | None:
+    """One of microRTS's maps, by its name or by its path in a checkout."""
+    by_name = map_sources.source_maps()
+    if isinstance(source, str) and (name := find_name(source, by_name)):
+        return by_name[name]
+    return map_sources.source_map(source) or _BUNDLED_BY_PATH.get(PurePath(source))
+
+
+def locate_map(source: PathLike, also: Sequence[str] = ()) -> Path:
+    """The file that a map's name or path stands for. `also` is as in `locate`."""
+    with suppress(InputError):
+        return locate("map", source, MAP_NAMES)
+    if isinstance(source, str | os.PathLike) and (found := _microrts_map(source)):
+        return found
     try:
-        return locate("map", source, MAP_NAMES, also)
+        return locate("map", source, MAP_NAMES | map_sources.source_maps(), also)
     except InputError as error:
-        if is_fetched():
-            return locate("map", source, MAP_NAMES | fetched_maps(), also)
-        raise InputError(f"{error} (`playout fetch` brings microRTS's own maps)") from None
+        raise InputError(f"{error} ({map_sources.advice()})") from None
 
 
 def load_board(source: PathLike, table: UnitTable | None = None) -> Position:
@@ -130,9 +156,9 @@ def load_board(source: PathLike, table: UnitTable | None = None) -> Position:
     if numbers := _generated(source):
         width, height, seed = numbers
         return generate_position(width, height, seed, None, table or standard_table())
-    path = _locate_map(source)
+    path = locate_map(source)
     with blame(path):
-        if suffix(path) not in JAVA_SUFFIXES:
+        if syntax_of(path, piped=Syntax.TEXT_MAP) == Syntax.TEXT_MAP:
             return parse_map(read_text(path), table or standard_table())
         document = read_document(path, Content.MAP, Content.STATE)
         if isinstance(document, schema.MapDoc):
@@ -156,25 +182,34 @@ def map_name(source: MapLike, also: Sequence[str] = ()) -> str:
     if _generated(source):
         return "generated{}x{}-{}".format(*_generated(source))
     bundled = isinstance(source, str) and find_name(source, MAP_NAMES)
-    return bundled or _locate_map(source, also).stem
+    return bundled or locate_map(source, also).stem
 
 
-def save_state(state: State, path: PathLike) -> None:
-    """Write a state, with its time and running orders, as microRTS's XML or JSON."""
+def save_state(state: State, path: PathLike, *, force: bool = False) -> None:
+    """Write a state, with its time and running orders, as microRTS's XML or JSON.
+
+    Raises:
+        InputError: Another kind of file is there, and `force` is not given.
+    """
     if suffix(path) in TEXT_SUFFIXES:
-        save_map(state, path)
+        save_map(state, path, force=force)
     else:
-        write_document(path, Content.STATE, schema.state_doc(state.position()))
+        write_document(path, Content.STATE, schema.state_doc(state.position()), force=force)
 
 
-def save_map(state: State, path: PathLike) -> None:
-    """Write a state in which nothing has happened yet as a text map, or microRTS's XML or JSON."""
+def save_map(state: State, path: PathLike, *, force: bool = False) -> None:
+    """Write a state in which nothing has happened yet as a text map, or microRTS's XML or JSON.
+
+    Raises:
+        InputError: Another kind of file is there, and `force` is not given.
+    """
     position = state.position()
     if position.time or position.running:
         raise InputError(f"{path}: a map has no time or running orders; save a .xml or .json state")
     if suffix(path) in JAVA_SUFFIXES:
-        write_document(path, Content.MAP, schema.map_doc(position))
+        write_document(path, Content.MAP, schema.map_doc(position), force=force)
     elif suffix(path) in TEXT_SUFFIXES:
-        write_bytes(path, format_map(position, state.table).encode())
+        text = format_map(position, state.table)
+        write_file(path, text.encode(), DOCUMENT_KINDS[Content.MAP], force=force)
     else:
         raise InputError(f"{path}: a map is saved as {', '.join(TEXT_SUFFIXES + JAVA_SUFFIXES)}")

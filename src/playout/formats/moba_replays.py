@@ -3,7 +3,8 @@
 import msgspec
 import numpy as np
 
-from playout.formats.tensors import read_tensors, write_tensors
+from playout.formats.contents import MOBA_FORMAT
+from playout.formats.tensors import encode_tensors, read_tensors
 from playout.moba import data
 from playout.moba.duels import MobaReplay
 from playout.runtime.errors import InputError
@@ -11,7 +12,6 @@ from playout.runtime.files import PathLike, validate
 
 VERSION = 1
 MOBA_SUFFIX = ".moba"
-_FORMAT = "playout-moba-replay"
 
 
 class _Header(msgspec.Struct):
@@ -21,14 +21,14 @@ class _Header(msgspec.Struct):
     seed: int
 
 
-def write_moba_replay(replay: MobaReplay, path: PathLike) -> None:
+def encode_moba_replay(replay: MobaReplay) -> bytes:
     header = _Header(data.VERSION, replay.heroes, replay.players, replay.seed)
     tensors = {"actions": replay.actions, "end": np.frombuffer(replay.end, np.uint8)}
-    write_tensors(path, _FORMAT, VERSION, msgspec.to_builtins(header), tensors)
+    return encode_tensors(MOBA_FORMAT, VERSION, msgspec.to_builtins(header), tensors)
 
 
 def read_moba_replay(path: PathLike) -> MobaReplay:
-    plain, tensors = read_tensors(path, _FORMAT, VERSION)
+    plain, tensors = read_tensors(path, MOBA_FORMAT, VERSION)
     header, actions = validate(plain, _Header), tensors["actions"]
     if header.game_version != data.VERSION:
         raise InputError(f"it is of version {header.game_version} of the MOBA, not {data.VERSION}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from playout.formats import policies
 from playout.formats.bundle import bundled_files
-from playout.formats.documents import JAVA_SUFFIXES, suffix
+from playout.formats.contents import JAVA_SUFFIXES, Content, check_content, content_of, suffix
 from playout.formats.java_model import read_java_model
 from playout.formats.tensors import (
     format_of,
@@ -57,6 +57,7 @@ def load_model(source: ModelLike) -> Model:
 def _read(path: Path) -> Model:
     with blame(path):
         if not path.is_dir() and not is_safetensors(path):
+            check_content(content_of(path), Content.MODEL)
             return read_java_model(path)
         if not path.is_dir() and format_of(path) != policies.FORMAT:
             header, tensors = read_tensors(path, _FORMAT, VERSION)

@@ -113,7 +113,7 @@ class TableDoc(_Struct, frozen=True):
 
 
 class TraceDoc(_Struct, frozen=True):
-    utt: TableDoc
+    utt: Any  # a TableDoc, which may leave fields to their defaults when it is read
     entries: list[EntryDoc]
 
 

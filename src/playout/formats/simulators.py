@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from playout.formats.documents import suffix
+from playout.formats.contents import suffix
 from playout.mdp.adapt import as_simulator
 from playout.mdp.finite import FiniteMdp
 from playout.moba.simulator import Moba

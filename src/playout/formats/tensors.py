@@ -10,7 +10,14 @@ import safetensors
 import safetensors.numpy
 
 from playout.runtime.errors import InputError
-from playout.runtime.files import PathLike, as_path, check_version, open_file, parse_json
+from playout.runtime.files import (
+    PathLike,
+    as_path,
+    check_length,
+    check_version,
+    parse_json,
+    read_start,
+)
 from playout.runtime.memory import Array
 from playout.runtime.outputs import FileKind, write_file
 
@@ -27,8 +34,7 @@ class Tensors(dict[str, Array]):
 
 
 def is_safetensors(path: PathLike) -> bool:
-    with open_file(path) as file:
-        return file.read(_LENGTH_BYTES + 1)[4:] == _AFTER_LENGTH
+    return read_start(path, _LENGTH_BYTES + 1)[-len(_AFTER_LENGTH) :] == _AFTER_LENGTH
 
 
 def header_of(path: PathLike) -> dict[str, Any]:
@@ -70,12 +76,21 @@ def _array(file: Any, name: str) -> Array:
 def _opened(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], Any]]:
     if not is_safetensors(path):
         raise InputError(f"it is not a {kind} file")
+    check_length(as_path(path).stat().st_size)
     try:
         with safetensors.safe_open(as_path(path), "numpy") as file:
             header = parse_json((file.metadata() or {}).get(_METADATA_KEY, "{}"))
             yield header if isinstance(header, dict) else {}, file
     except (safetensors.SafetensorError, TypeError) as error:
         raise InputError(f"it is not a whole {kind} file: {error}") from None
+
+
+def encode_tensors(
+    kind: str, version: int, header: Mapping[str, Any], tensors: Mapping[str, Array]
+) -> bytes:
+    text = msgspec.json.encode({"format": kind, "version": version, **header}).decode()
+    contiguous = {name: array.copy(order="C") for name, array in tensors.items()}
+    return safetensors.numpy.save(contiguous, {_METADATA_KEY: text})
 
 
 def write_tensors(
@@ -88,7 +103,5 @@ def write_tensors(
     force: bool = False,
 ) -> None:
     """Without `force`, it replaces only a file of the same `kind`."""
-    text = msgspec.json.encode({"format": kind, "version": version, **header}).decode()
-    contiguous = {name: array.copy(order="C") for name, array in tensors.items()}
-    data = safetensors.numpy.save(contiguous, {_METADATA_KEY: text})
+    data = encode_tensors(kind, version, header, tensors)
     write_file(path, data, tensor_kind(f"a {kind} file", kind), force=force)

@@ -1,6 +1,7 @@
 """Our plain-text map format. `docs/formats.md` describes it."""
 
 import re
+from collections.abc import Iterator
 
 from playout.rts.position import Position, Unit
 from playout.rts.table import UnitTable
@@ -19,9 +20,20 @@ _UNIT = re.compile(rf"(\S.*?)\s+{_NUMBER}[\s,]+{_NUMBER}((?:[\s,]+{_OPTION.patte
 _LONGEST_LINE = 1000
 
 
-def parse_map(text: str, table: UnitTable) -> Position:
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """With their numbers, and without comments and blank lines."""
     stripped = (line.partition(_COMMENT)[0].strip() for line in text.splitlines())
-    lines = [(number, line) for number, line in enumerate(stripped, 1) if line]
+    return ((number, line) for number, line in enumerate(stripped, 1) if line)
+
+
+def has_header(text: str) -> bool:
+    """Whether `text` starts as a text map does."""
+    _, first = next(_lines(text), (0, ""))
+    return bool(_HEADER.fullmatch(first))
+
+
+def parse_map(text: str, table: UnitTable) -> Position:
+    lines = list(_lines(text))
     header = _HEADER.fullmatch(lines[0][1]) if lines else None
     if header is None:
         raise InputError(f"a text map starts with the line '{_MAGIC} {VERSION}'")

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from playout.bots.registry import BOTS
-from playout.formats.archive import fetched_maps
+from playout.formats.map_sources import source_maps
 from playout.formats.maps import BUNDLED_MAPS, PAPER_MAPS, load_board
 from playout.formats.models import BUNDLED_MODELS, load_model
 from playout.models.features import FEATURE_SETS
@@ -28,7 +28,7 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
             }
             for name, board in boards.items()
         ],
-        "fetched": [{"name": name} for name in fetched_maps() if name not in BUNDLED_MAPS],
+        "fetched": [{"name": name} for name in source_maps() if name not in BUNDLED_MAPS],
         "models": [
             {"name": name, "types": list(getattr(load_model(name), "by_type", ["all"]))}
             for name in BUNDLED_MODELS

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playout.arena.match import GameResult
-from playout.formats.convert import content_of_file
-from playout.formats.documents import Content, suffix
-from playout.formats.maps import TableLike, is_map_name, load_state, map_name
+from playout.formats.contents import Content, content_of, suffix
+from playout.formats.maps import TableLike, is_map_name, load_state, load_table, map_name
 from playout.formats.models import ModelLike, load_model
 from playout.formats.replays import read_game
 from playout.moba.duels import MobaReplay
@@ -17,7 +16,7 @@ from playout.report.pages import VIEWER_PAGE, viewer_page
 from playout.rts.replay import Replay, Trace
 from playout.rts.state import State
 from playout.runtime.errors import InputError, blame
-from playout.runtime.files import PathLike, as_path
+from playout.runtime.files import PathLike
 from playout.runtime.outputs import FileKind, check_output, write_file
 
 _NOTEBOOK_HEIGHT = 640
@@ -67,15 +66,16 @@ def view(source: Any, model: ModelLike | None = None, table: TableLike = 1) -> V
     """A view of a game's result, a replay, a state, or a file or a map's name.
 
     With a `model`, a unit's details show the model's probabilities beside the order that it got.
-    `table` gives a map file's unit types.
+    `table` gives the unit types of a map file, or of a trace that has no table of its own.
     """
     model = None if model is None else load_model(model)
     if not isinstance(source, str | os.PathLike):
         return _view(source.replay if isinstance(source, GameResult) else source, model, "microRTS")
     title = map_name(source)
+    table = load_table(table)
     with blame(source):
-        if not is_map_name(source) and content_of_file(as_path(source)) == Content.GAME:
-            return _view(read_game(as_path(source)), model, title)
+        if not is_map_name(source) and content_of(source) == Content.GAME:
+            return _view(read_game(source, table), model, title)
     return _view(load_state(source, table), model, title)
 
 
