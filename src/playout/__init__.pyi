@@ -6,6 +6,7 @@ from .arena.results import export_csv as export_csv
 from .arena.results import load_results as load_results
 from .arena.sequential import Sprt as Sprt
 from .arena.tournament import Tournament as Tournament
+from .arena.tournament import load_tournament as load_tournament
 from .arena.tournament import tournament as tournament
 from .bots.protocol import Bot as Bot
 from .bots.registry import make_bot as make_bot
@@ -51,6 +52,7 @@ from .rts.table import UnitTable as UnitTable
 from .rts.table import UnitType as UnitType
 from .runtime.errors import InputError as InputError
 from .runtime.errors import MismatchError as MismatchError
+from .runtime.errors import SetupError as SetupError
 from .runtime.rng import uniform as uniform
 from .search.inspection import evaluation as evaluation
 from .search.inspection import feature_values as feature_values

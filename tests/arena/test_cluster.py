@@ -3,15 +3,18 @@
 import os
 import random
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
 
-from playout import tournament
+from playout import SetupError, tournament
 from tests.arena.rogues import Rogue
 from tests.arena.test_tournament import CHEAP, SMALL, rows
 
 distributed = pytest.importorskip("distributed")
+LOCAL_WORKER = ["--no-nanny", "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"]
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +67,48 @@ def test_an_interrupted_run_frees_the_workers(client, endless, monkeypatch):
     while executing():
         assert time.monotonic() < patience
         time.sleep(0.05)
+
+
+def test_a_worker_that_lacks_a_bots_module_forfeits_nothing(client, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("class Bot:\n    def decide(self, *_): return []")
+    monkeypatch.syspath_prepend(tmp_path)
+    options = {"maps": SMALL, "max_cycles": 5, "out": tmp_path / "cup"}
+    with pytest.raises(SetupError, match="No module named 'only_here'"):
+        tournament(
+            "python:bot=only_here.Bot", "passive", scheduler=client.scheduler.address, **options
+        )
+    games = tournament("python:bot=only_here.Bot", "passive", **options).games
+    assert games["forfeit"].to_pylist() == [None] * 2
+
+
+WITHOUT_PLAYOUT = """
+import asyncio, sys
+from distributed import Scheduler, Worker
+
+async def main():
+    async with Scheduler(host="127.0.0.1", dashboard_address="127.0.0.1:0") as scheduler:
+        print(scheduler.address, flush=True)
+        await asyncio.to_thread(input)
+        async with Worker(scheduler.address, dashboard_address="127.0.0.1:0"):
+            await asyncio.to_thread(input)
+
+sys.modules["playout"] = None
+asyncio.run(main())
+"""
+
+
+def test_a_scheduler_needs_no_playout_and_a_worker_without_it_is_named():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", WITHOUT_PLAYOUT], text=True, **pipes) as bare:
+        address = bare.stdout.readline().strip()
+        with subprocess.Popen(
+            [sys.executable, "-m", "distributed.cli.dask_worker", address, *LOCAL_WORKER],
+            stderr=subprocess.DEVNULL,
+        ) as worker:
+            try:
+                assert len(tournament(CHEAP, maps=SMALL, scheduler=address).games) == 6
+            finally:
+                worker.terminate()
+        print(file=bare.stdin, flush=True)
+        with pytest.raises(SetupError, match=r"a Dask worker lacks a module: .*playout"):
+            tournament(CHEAP, maps=SMALL, scheduler=address)

@@ -1,14 +1,17 @@
 """A tournament's bots and maps, each under a name of its own."""
 
+import os
+import uuid
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from playout.arena.fingerprints import built_in_fingerprint, map_fingerprint, outsider_fingerprint
+from playout.arena.fingerprints import Description, map_fingerprint
 from playout.bots.compiled import CompiledBot, Program
+from playout.bots.hosted import Guest
 from playout.bots.registry import (
     PAPER_OPPONENTS,
     BotLike,
@@ -18,6 +21,7 @@ from playout.bots.registry import (
     is_built_in,
     parse_spec,
 )
+from playout.bots.sources import file_digest
 from playout.formats.maps import PAPER_MAPS, MapLike, TableLike, load_state, map_name
 from playout.rts.state import State
 from playout.runtime.errors import InputError, describe_error
@@ -28,37 +32,73 @@ PAPER = "paper"
 
 @dataclass(frozen=True, eq=False)
 class Entrant:
-    """A built-in bot has `make`. Any other has `pickled`: its factory, for another process."""
+    """A built-in bot has `make`. Any other is a `guest` of another process."""
 
     name: str
     fingerprint: str
     make: Factory | None = None
-    pickled: bytes | None = None
+    guest: Guest | None = None
     programs: tuple[Program, ...] = ()
     is_compiled: bool = False
+    files: dict[str, str] = field(default_factory=dict)  # the digests of those behind `fingerprint`
+    paths: tuple[str, ...] = ()  # what may name files, in a Python bot's options or attributes
 
 
 def enter(bot: BotLike, name: str) -> Entrant:
     make = bot_factory(bot)
     if not is_built_in(bot):
-        return Entrant(name, outsider_fingerprint(bot, make), pickled=_pickle(name, make))
+        return _enter_guest(bot, name, make)
     made: Any = make()
+    about = Description(made)
     return Entrant(
-        name, built_in_fingerprint(made), make, None, made.programs, type(made) is CompiledBot
+        name,
+        about.fingerprint,
+        make=make,
+        programs=made.programs,
+        is_compiled=type(made) is CompiledBot,
+        files=about.files | {str(file): file_digest(file) for file in _named_files(bot)},
     )
 
 
-def named_files(bot: BotLike) -> list[Path]:
+def _enter_guest(bot: Any, name: str, make: Any) -> Entrant:
+    if not isinstance(bot, str):
+        held = getattr(bot, "__dict__", {}).values()
+        paths = [os.fspath(each) for each in held if _is_file(each)]
+        subject, code = bot, type(bot)
+    elif parse_spec(bot)[0] == "python":
+        paths = [value for key, value in parse_spec(bot)[1].items() if key.lower() != "bot"]
+        subject, code = make, make.func
+    else:
+        paths = []
+        subject, code = make(), make
+    package = str(getattr(code, "__module__", None)).partition(".")[0]
+    guest = Guest(name, _pickle(name, make), package, uuid.uuid4().hex)
+    about = Description(subject)
+    paths += filter(_is_file, about.native_files)
+    return Entrant(name, about.fingerprint, guest=guest, files=about.files, paths=tuple(paths))
+
+
+def _is_file(value: object) -> bool:
+    return isinstance(value, str | os.PathLike) and exists(value) and as_path(value).is_file()
+
+
+def _named_files(bot: BotLike) -> list[Path]:
     """The files that a spec's options name."""
     options = parse_spec(bot)[1].values() if isinstance(bot, str) else ()
-    return [as_path(value) for value in options if exists(value) and as_path(value).is_file()]
+    return [as_path(value) for value in options if _is_file(value)]
+
+
+def rule_files(maps: Any, table: Any) -> dict[str | None, Path]:
+    """The files of those maps that have one, by name, and under None the unit table's."""
+    named = [*_named_maps(maps), (None, table)]
+    return {name: as_path(source) for name, source in named if _is_file(source)}
 
 
 def input_files(bots: Any, against: Any, maps: Any, table: TableLike | None) -> list[object]:
     """What a tournament's arguments name, for the rule that no output replaces an input."""
     entered = [bot for group in (bots, against or ()) for _, bot in _named(group)]
     sources = maps.values() if isinstance(maps, Mapping) else as_list(maps)
-    return [*(file for bot in entered for file in named_files(bot)), *sources, table]
+    return [*(file for bot in entered for file in _named_files(bot)), *sources, table]
 
 
 def _pickle(name: str, make: Factory) -> bytes:
@@ -101,14 +141,17 @@ def _is_paper(item: object) -> bool:
     return isinstance(item, str) and item.lower() == PAPER
 
 
+def _named_maps(maps: Any) -> list[tuple[str, MapLike]]:
+    if isinstance(maps, Mapping):
+        return [(str(name), each) for name, each in maps.items()]
+    listed = as_list(maps)
+    sources = [each for item in listed for each in (PAPER_MAPS if _is_paper(item) else [item])]
+    return [(map_name(source, [PAPER]), source) for source in sources]
+
+
 def load_maps(maps: Any, table: TableLike | None, conflicts: int | None) -> list[tuple[str, State]]:
     """One map, a list or a dict of them, with names. "paper" stands for the paper's eight."""
-    if isinstance(maps, Mapping):
-        named: list[tuple[str, MapLike]] = [(str(name), each) for name, each in maps.items()]
-    else:
-        listed = as_list(maps)
-        sources = [each for item in listed for each in (PAPER_MAPS if _is_paper(item) else [item])]
-        named = [(map_name(source, [PAPER]), source) for source in sources]
+    named = _named_maps(maps)
     if not named:
         raise InputError("there must be a map")
     return [(name, load_state(source, table, conflicts)) for name, source in named]

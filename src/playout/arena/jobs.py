@@ -4,7 +4,7 @@ import atexit
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from playout.arena.entrants import Entrant
 from playout.arena.limits import Limits
 from playout.arena.loop import OUTCOME
 from playout.arena.match import Match
-from playout.bots.hosted import HostedBot
+from playout.bots.hosted import Guest, HostedBot
+from playout.bots.sources import Usage
 from playout.formats.replays import encode_replay
 from playout.rts.state import State
 from playout.runtime.memory import Array
@@ -48,6 +49,7 @@ class Batch:
     seconds: Array  # [game, player]
     forfeits: list[str | None]
     replays: list[bytes]
+    usage: list[tuple[str, Usage]] = field(default_factory=list)  # of files, by users' bots
 
 
 def run_job(job: Job) -> Batch:
@@ -68,6 +70,9 @@ def run_job(job: Job) -> Batch:
             batch.forfeits.append(result.forfeit)
             if job.keeps_replays:
                 batch.replays.append(encode_replay(result.replay))
+        for name, bot in zip(job.names, bots, strict=True):
+            if isinstance(bot, HostedBot):
+                batch.usage.append((name, bot.recorder.take()))
         return batch
 
 
@@ -79,7 +84,7 @@ class _Hosts:
         self._threads: set[int] = set()
         self._lock = threading.Lock()
 
-    def take(self, key: tuple[bytes, float]) -> HostedBot:
+    def take(self, key: tuple[Guest, float]) -> HostedBot:
         with self._lock:
             self._threads.add(threading.get_ident())
             for index, (other, _) in enumerate(self._idle):
@@ -87,7 +92,7 @@ class _Hosts:
                     return self._idle.pop(index)[1]
         return HostedBot(*key)
 
-    def give_back(self, key: tuple[bytes, float], host: HostedBot) -> None:
+    def give_back(self, key: tuple[Guest, float], host: HostedBot) -> None:
         with self._lock:
             self._idle.append((key, host))
             extra = max(len(self._idle) - _MOST_IDLE_HOSTS_PER_THREAD * len(self._threads), 0)
@@ -111,9 +116,8 @@ def _seated(entrant: Entrant, limits: Limits) -> Iterator[Any]:
     if entrant.make is not None:
         yield entrant.make()
         return
-    assert entrant.pickled is not None
-    # The fingerprint is in the key because a class is pickled by name, and its file may change.
-    key = entrant.pickled + entrant.fingerprint.encode(), limits.hang_seconds
+    assert entrant.guest is not None
+    key = entrant.guest, limits.hang_seconds
     host = hosts.take(key)
     try:
         yield host

@@ -80,7 +80,7 @@ class _Fit:
         self._scores = np.array([tally.score for tally in tallies], float)
         self._games = np.array([tally.games for tally in tallies], float)
         self._sampled = np.array([tally.sampled_games for tally in tallies], float)
-        self.is_exact = not self._sampled.any()
+        self.is_exact = all(standings.tally(bot).is_exact for bot in bots)
         if self.is_exact and pairs:
             self._games *= _EXACT_WEIGHT / self._games.mean()
         self.strength = np.zeros(len(bots))
@@ -117,7 +117,7 @@ class _Fit:
         with a continuity correction. Where results go in circles the model is wrong, so a pairing's
         variance is the larger of the model's and that of its own score.
         """
-        if self.is_exact:
+        if not self._sampled.any():
             return 0.0
         influence = self._covariance[place] - self._covariance[place].mean()
         direction = side * influence / influence[place]

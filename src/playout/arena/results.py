@@ -1,6 +1,6 @@
-"""A tournament's folder: its games as Parquet, which only ever grow, and what made them.
+"""A tournament's folder: its games as Parquet, and what made them.
 
-    settings.json      the rules and seed, and the fingerprint of each bot and map
+    settings.json      the rules and seed, each bot's and map's fingerprint, the last test
     results.parquet    every game, once a run has ended
     parts/*.parquet    games since then
     replays/*.replay
@@ -10,6 +10,7 @@ Every file is written whole or not at all, so a run can be killed at any moment.
 
 import csv
 import io
+import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -25,6 +26,7 @@ import pyarrow.parquet as pq
 from playout.arena.fingerprints import SCRIPT_FINGERPRINTS
 from playout.arena.jobs import Batch
 from playout.arena.loop import DRAW
+from playout.bots.sources import Source
 from playout.formats.schema import TableDoc, table_from
 from playout.runtime.errors import InputError, blame
 from playout.runtime.files import (
@@ -62,11 +64,23 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _CSV_ROWS_AT_ONCE = 2**14
 
 
+class BotFiles(msgspec.Struct):
+    """The files that a bot has played from."""
+
+    digests: dict[str, str] = {}  # of those that its fingerprint covers, by path
+    sources: dict[str, Source] = {}  # the others
+
+
 class _Entrants(msgspec.Struct):
-    """The fingerprints in a tournament's settings."""
+    """The fingerprints and files in a tournament's settings."""
 
     bots: dict[str, str]
     maps: dict[str, str]
+    files: dict[str, BotFiles] = {}
+
+
+def bot_files(settings: dict[str, Any]) -> dict[str, BotFiles]:
+    return validate(settings, _Entrants).files
 
 
 def _is_stamped(settings: Any) -> bool:
@@ -158,13 +172,24 @@ def load_results(source: PathLike) -> pa.Table:
         return _read(path)
     if not (path / SETTINGS).exists() and not (path / RESULTS).exists():
         raise InputError(f"{source}: the folder holds no tournament")
-    return read_games([*part_files(path), path / RESULTS])
+    return read_folder(path, [*part_files(path), path / RESULTS])
 
 
-def read_games(files: list[Path]) -> pa.Table:
-    """The games in those files that still exist. A run may be gathering its parts meanwhile."""
+def read_folder(folder: Path, files: list[Path]) -> pa.Table:
+    """The games in those files that still exist, with the folder's newest settings.
+
+    A game in an earlier file replaces the same in a later one.
+    """
     tables = [_read(file) for file in files if file.exists()]
-    return in_order(tables).replace_schema_metadata(tables[-1].schema.metadata if tables else None)
+    settings = settings_of(tables[-1]) if tables else {}
+    if SETTINGS_FILE.matches(folder / SETTINGS):
+        with blame(folder / SETTINGS):
+            check_stamp(settings := read_json(folder / SETTINGS))
+    return stamped(in_order(tables), settings)
+
+
+def stamped(results: pa.Table, settings: dict[str, Any]) -> pa.Table:
+    return results.replace_schema_metadata({METADATA_KEY: json.dumps(settings)})
 
 
 def _read(path: Path) -> pa.Table:

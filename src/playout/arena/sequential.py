@@ -26,6 +26,7 @@ class Verdict(NamedTuple):
     log_likelihood_ratio: float | None  # None for an exact pairing, which needs no test
     bounds: tuple[float, float]
     pairs: int
+    bot: str  # whose lead it is about
     exact: bool = False
 
 
@@ -42,6 +43,7 @@ class Sprt:
         for name, value in vars(self).items():
             if not isinstance(value, Real):
                 raise InputError(f"the test's {name} must be a number, not {value!r}")
+            object.__setattr__(self, name, float(value))
         if not -_MAX_ELO <= self.elo0 < self.elo1 <= _MAX_ELO:
             raise InputError(f"the test needs -{_MAX_ELO} <= elo0 < elo1 <= {_MAX_ELO}")
         if not (0 < self.alpha < 0.5 and 0 < self.beta < 0.5):
@@ -58,10 +60,36 @@ class Sprt:
         bounds = math.log(self.beta / (1 - self.alpha)), math.log((1 - self.beta) / self.alpha)
         if pairs and {bot, opponent} <= exact_bots(results):
             is_ahead = counts @ _PAIR_SCORES / pairs > (low + high) / 2
-            return Verdict("H1" if is_ahead else "H0", None, bounds, pairs, exact=True)
+            return Verdict("H1" if is_ahead else "H0", None, bounds, pairs, bot, exact=True)
         ratio = log_likelihood_ratio(_PAIR_SCORES, counts, low, high)
         accepted = "H0" if ratio <= bounds[0] else "H1" if ratio >= bounds[1] else None
-        return Verdict(accepted, ratio, bounds, pairs)
+        return Verdict(accepted, ratio, bounds, pairs, bot)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A test of two bots on some maps, with at most `games` games for each map and seat."""
+
+    sprt: Sprt
+    bots: tuple[str, str]
+    maps: tuple[str, ...]
+    games: int
+
+    def looks(self) -> Iterator[int]:
+        return looks(self.games, len(self.maps))
+
+    def judge(self, results: pa.Table, look: int) -> Verdict:
+        """On the first `look` games of each map and seat."""
+        so_far = results.filter((pc.field("game") < look) & pc.field("map").isin([*self.maps]))
+        return self.sprt.judge(so_far, *self.bots)
+
+    def first_verdict(self, results: pa.Table) -> Verdict:
+        """What a run that played these games would have stopped at."""
+        for look in self.looks():
+            verdict = self.judge(results, look)
+            if verdict.accepted or verdict.pairs < look * len(self.maps):
+                break
+        return verdict
 
 
 def looks(games: int, maps: int) -> Iterator[int]:

@@ -1,36 +1,33 @@
 """Round robins and gauntlets."""
 
-import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
-import msgspec
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from playout.arena.entrants import Entrant, input_files, name_bots, name_maps
-from playout.arena.fingerprints import map_fingerprint
-from playout.arena.jobs import Job, hosts, run_job
+from playout.arena.entrants import Entrant, input_files, name_bots, name_maps, rule_files
+from playout.arena.jobs import hosts, run_job
 from playout.arena.limits import HANG_SECONDS, IDLE_CYCLES, MAX_CYCLES, Limits
 from playout.arena.match import load_game_loop
+from playout.arena.plan import Plan
 from playout.arena.ratings import Rating, rate
+from playout.arena.results import load_results, settings_of
+from playout.arena.resuming import resume
 from playout.arena.scores import Standings
-from playout.arena.sequential import Sprt, Verdict, looks
+from playout.arena.sequential import Sprt, Trial, Verdict
 from playout.arena.store import Store, open_store
 from playout.bots.registry import BotLike
 from playout.formats.maps import MapLike, TableLike
-from playout.formats.schema import table_doc
-from playout.rts.state import State
-from playout.runtime.errors import InputError, blame, whole_number
-from playout.runtime.files import PathLike
-from playout.runtime.memory import Array
-from playout.runtime.rng import check_seed, fill_seeds
+from playout.runtime.errors import InputError, SetupError, blame, whole_number
+from playout.runtime.files import PathLike, as_path, validate
+from playout.runtime.rng import check_seed
 from playout.runtime.workers import Pool, open_pool
 
 type Bots = BotLike | Iterable[BotLike] | Mapping[str, BotLike]
@@ -38,8 +35,6 @@ type Maps = MapLike | Iterable[MapLike] | Mapping[str, MapLike]
 type Progress = Callable[[int, int], None]  # called with the work done and its total
 
 MAX_GAMES = 10**8  # in all
-_MOST_CELLS_PER_JOB = 2**17  # games between compiled bots, times the cells of their map
-_MOST_REPLAYS_PER_JOB = 32
 _JOBS_PER_WORKER = 8
 
 
@@ -69,6 +64,7 @@ def tournament(
     out: PathLike | None = None,
     seed: int = 0,
     replays: bool = False,
+    replay_forfeits: bool = False,
     sprt: Sprt | None = None,
     table: TableLike | None = None,
     conflicts: int | None = None,
@@ -85,33 +81,47 @@ def tournament(
     """Play `games` games for each pairing, map and seat: among `bots`, or each `against` each.
 
     With `out`, games are saved as they end, and a second call plays only those that are missing.
-    `sprt` ends a match of two bots as soon as it has a verdict. A game's seed follows from `seed`,
-    its map's and bots' names and its number, so the workers and the other entrants do not matter.
+    `replay_forfeits` counts those that were forfeited as missing. `sprt` ends a match of two bots
+    as soon as it has a verdict. A game's seed follows from `seed`, its map's and bots' names and
+    its number, so the workers and the other entrants do not matter.
+
+    Raises:
+        SetupError: A bot could not be started or reached. The finished games stay in `out`.
+        InputError: An argument is wrong; the games in `out` were played with other rules, maps or
+            bots; or `out` is neither empty nor a tournament, and `force` is not given.
     """
     if replays and out is None:
         raise InputError("replays need a folder to go to")
-    if sprt and not isinstance(sprt, Sprt):
-        raise InputError(f"sprt takes playout.Sprt(elo0, elo1), not {sprt!r}")
+    if replay_forfeits and out is None:
+        raise InputError("replaying forfeits needs the folder that holds them")
     limits = Limits(max_cycles, idle_cycles, time_limit_ms, hang_seconds, fog)
-    games, seed = whole_number("the number of games", games, 1, MAX_GAMES), check_seed(seed)
+    games = whole_number("the number of games", games, 1, MAX_GAMES)
+    seed = check_seed(seed)
     bots, against, maps = map(_listed, (bots, against, maps))
     states = name_maps(maps, table, conflicts)
-    plan = _Plan(_pairs(bots, against), states, limits, seed, replays)
+    plan = Plan(_pairs(bots, against), states, limits, seed, replays)
     whole_number("the number of games in all", plan.size(games), 1, MAX_GAMES)
-    if sprt and (len(plan.pairs) != 1 or plan.pairs[0][0] is plan.pairs[0][1]):
-        raise InputError("a sequential test needs exactly two different bots")
+    names = [entrant.name for entrant in plan.entrants] if len(plan.pairs) == 1 else []
+    trial = _trial(sprt, names, states, games) if sprt else None
     inputs = input_files(bots, against, maps, table)
     if scheduler is None:
         load_game_loop()  # here, since Ctrl-C cannot stop another thread's compilation
-    try:
-        with (
-            open_store(out, plan.settings(), inputs, force) as store,
-            open_pool(workers, scheduler) as pool,
-        ):
-            verdict = _run(plan, games, sprt, store, pool, progress)
-            return Tournament(store.finish(), store.folder, verdict)
-    finally:
-        hosts.close()
+    with (
+        closing(hosts),
+        open_store(out, inputs, force) as store,
+        open_pool(workers, scheduler) as pool,
+    ):
+        if replay_forfeits:
+            store.replay(seed for each in plan.missing(games, {}) for seed in plan.seeds(each))
+        resume(plan, trial, store, pool, rule_files(maps, table))
+        try:
+            verdict = _run(plan, games, trial, store, pool, progress)
+        except SetupError as error:
+            if store.folder is None:
+                raise
+            kept = f"{store.folder} keeps the {len(store.finish()):,} finished games"
+            raise SetupError(f"{error}; {kept}, and the next run plays the rest") from None
+        return Tournament(store.finish(), store.folder, verdict)
 
 
 def _listed(given: Any) -> Any:
@@ -135,99 +145,57 @@ def _pairs(bots: Bots, against: Bots | None) -> list[tuple[Entrant, Entrant]]:
     return list(unique.values())
 
 
-@dataclass(frozen=True)
-class _Plan:
-    pairs: list[tuple[Entrant, Entrant]]
-    maps: dict[str, State]
-    limits: Limits
-    seed: int
-    keeps_replays: bool
-
-    def __post_init__(self) -> None:
-        if len({state.table for state in self.maps.values()}) > 1:
-            raise InputError("the maps have different unit tables; give one as `table`")
-        for name, state in self.maps.items():
-            with blame(name):
-                self.limits.check_fits(state)
-        for entrant in self.entrants:
-            with blame(entrant.name):
-                for program in entrant.programs:
-                    program.check_fits(state.table)
-
-    @property
-    def entrants(self) -> list[Entrant]:
-        return list(dict.fromkeys(entrant for pair in self.pairs for entrant in pair))
-
-    def size(self, games: int) -> int:
-        return 2 * games * len(self.pairs) * len(self.maps)
-
-    def settings(self) -> dict[str, object]:
-        table = next(iter(self.maps.values())).table
-        return {
-            "seed": self.seed,
-            **asdict(self.limits),
-            "table": msgspec.json.decode(msgspec.json.encode(table_doc(table))),
-            "bots": {entrant.name: entrant.fingerprint for entrant in self.entrants},
-            "maps": {name: map_fingerprint(state) for name, state in self.maps.items()},
-        }
-
-    def missing(self, games: int, store: Store) -> list[tuple[str, tuple[Entrant, Entrant], Array]]:
-        """The numbers of the games still to play, by map and seating."""
-        played, cells = store.played(self.keeps_replays), []
-        for (first, second), name in product(self.pairs, self.maps):
-            seatings = dict.fromkeys([(first, second), (second, first)])
-            for players in seatings:
-                wanted = np.arange(2 * games // len(seatings))
-                done = played.get((name, players[0].name, players[1].name))
-                cells.append(
-                    (name, players, wanted if done is None else np.setdiff1d(wanted, done))
-                )
-        return cells
-
-    def jobs(
-        self, name: str, players: tuple[Entrant, Entrant], games: Array, most: int
-    ) -> Iterator[Job]:
-        """A seating's games, in jobs of about equal size. Slow bots get one game at a time."""
-        start = self.maps[name]
-        most = min(most, max(_MOST_CELLS_PER_JOB // (start.width * start.height), 1))
-        if self.keeps_replays:
-            most = min(most, _MOST_REPLAYS_PER_JOB)
-        if not all(entrant.is_compiled for entrant in players):
-            most = 1
-        label = repr((self.seed, name, players[0].name, players[1].name)).encode()
-        seeds = np.empty_like(games)
-        fill_seeds(int.from_bytes(hashlib.sha256(label).digest()[:8]) >> 1, games, seeds)
-        for first in range(0, len(games), most):
-            part = slice(first, first + most)
-            yield Job(
-                name, start, players, games[part], seeds[part], self.limits, self.keeps_replays
-            )
+def _trial(sprt: Sprt, bots: list[str], maps: Iterable[str], games: int) -> Trial:
+    if not isinstance(sprt, Sprt):
+        raise InputError(f"sprt takes playout.Sprt(elo0, elo1), not {sprt!r}")
+    if len(bots) != 2:
+        raise InputError("a sequential test needs exactly two different bots")
+    return Trial(sprt, (bots[0], bots[1]), tuple(maps), games)
 
 
 def _run(
-    plan: _Plan, games: int, sprt: Sprt | None, store: Store, pool: Pool, progress: Progress | None
+    plan: Plan, games: int, trial: Trial | None, store: Store, pool: Pool, progress: Progress | None
 ) -> Verdict | None:
     verdict = None
-    for wave in looks(games, len(plan.maps)) if sprt else [games]:
-        cells = plan.missing(wave, store)
-        left = sum(len(numbers) for _, _, numbers in cells)
-        done, most = (
-            plan.size(wave) - left,
-            math.ceil(max(left, 1) / (pool.size() * _JOBS_PER_WORKER)),
-        )
+    for look in trial.looks() if trial else [games]:
+        seatings = plan.missing(look, store.played(plan.keeps_replays))
+        left = sum(len(seating.games) for seating in seatings)
+        done = plan.size(look) - left
+        most = math.ceil(max(left, 1) / (pool.size() * _JOBS_PER_WORKER))
         if progress:
             progress(done, plan.size(games))
-        jobs = (job for cell in cells for job in plan.jobs(*cell, most))
+        jobs = (job for seating in seatings for job in plan.jobs(seating, most))
         for batch in pool.run(run_job, jobs, store.tick):
             store.add(batch)
             done += len(batch.games)
             if progress:
                 progress(done, plan.size(games))
-        if sprt:
-            so_far = store.table().filter(
-                (pc.field("game") < wave) & pc.field("map").isin([*plan.maps])
-            )
-            verdict = sprt.judge(so_far, *(entrant.name for entrant in plan.pairs[0]))
-            if verdict.accepted:
-                break
+        if trial and (verdict := trial.judge(store.table(), look)).accepted:
+            break
     return verdict
+
+
+def load_tournament(source: PathLike, sprt: Sprt | None = None) -> Tournament:
+    """A tournament of any release, from its folder or its Parquet file. It plays nothing.
+
+    Args:
+        source: It may still be running.
+        sprt: A test of the lead of the bot that was entered first. By default it is the test of
+            the last run, if that had one.
+
+    Raises:
+        InputError: It holds no games, or `sprt` is given and they are not of two bots.
+    """
+    games = load_results(source)
+    folder = as_path(source) if as_path(source).is_dir() else None
+    with blame(source):
+        if not len(games):
+            raise InputError("it holds no games yet")
+        settings = settings_of(games)
+        trial = validate(settings["test"], Trial) if settings.get("test") else None
+        result = Tournament(games, folder)
+        if sprt:
+            bots = [bot for bot in settings["bots"] if bot in result.standings.bots]
+            most = pc.max(games["game"]).as_py() + 1
+            trial = _trial(sprt, [*trial.bots] if trial else bots, result.standings.maps, most)
+    return replace(result, verdict=trial.first_verdict(games)) if trial else result

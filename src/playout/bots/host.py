@@ -1,4 +1,4 @@
-"""The process in which a user's bot plays tournament games: `python -m playout.bots.host`.
+"""The process in which a user's bot plays tournament games: `python -m playout.bots.host PARENT`.
 
 It answers pickled requests from the `HostedBot` that started it, over its standard streams.
 """
@@ -6,24 +6,57 @@ It answers pickled requests from the `HostedBot` that started it, over its stand
 import os
 import pickle
 import sys
+import threading
+from functools import partial
 from typing import IO, Any
 
+from playout.bots.hosted import Reply
 from playout.bots.protocol import Traits, end_game, start_game, take_turn
+from playout.bots.tracing import Tracer
 from playout.bots.warming import load_state_kernels
 from playout.rts.state import State
-from playout.runtime.errors import describe_error
+from playout.runtime.errors import SetupError, describe_error
 from playout.runtime.workers import end_with_parent
 
 
 class _Host:
-    def load(self, paths: list[str], factory: bytes) -> None:
+    def __init__(self, replies: IO[bytes]) -> None:
+        self._replies = replies
+        self._writing = threading.RLock()  # a bot's threads open files too
+
+    def serve(self, requests: IO[bytes]) -> None:
+        while True:
+            try:
+                method, arguments = pickle.load(requests)
+            except EOFError:
+                return
+            try:
+                self._send(Reply.ANSWER, getattr(self, method)(*arguments))
+            except SetupError as error:
+                self._send(Reply.SETUP_FAULT, str(error))
+            except (ImportError, FileNotFoundError) as error:
+                self._send(Reply.SETUP_FAULT, describe_error(error))
+            except BaseException as error:
+                self._send(Reply.FAULT, describe_error(error))
+
+    def _send(self, kind: Reply, content: Any) -> None:
+        message = pickle.dumps((kind, content))
+        with self._writing:
+            self._replies.write(message)
+            self._replies.flush()
+
+    def load(self, paths: list[str], factory: bytes, package: str) -> None:
         sys.path[:] = [*sys.path, *(path for path in paths if path not in sys.path)]
         load_state_kernels()
+        self._tracer = Tracer(partial(self._send, Reply.USE), package)
+        self._tracer.start()
         self._make = pickle.loads(factory)
 
-    def reset(self, seed: int) -> Traits:
-        """Make a fresh bot."""
+    def make(self) -> None:
+        self._tracer.forget()
         self._bot = self._make()
+
+    def reset(self, seed: int) -> Traits:
         return start_game(self._bot, seed)
 
     def show(self, setting: Any) -> None:
@@ -36,27 +69,13 @@ class _Host:
         end_game(self._bot, winner)
 
 
-def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
-    host = _Host()
-    while True:
-        try:
-            method, arguments = pickle.load(requests)
-        except EOFError:
-            return
-        try:
-            answer = pickle.dumps((True, getattr(host, method)(*arguments)))
-        except BaseException as error:
-            answer = pickle.dumps((False, describe_error(error)))
-        answers.write(answer)
-        answers.flush()
-
-
 def main() -> None:
-    end_with_parent()
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    end_with_parent(int(sys.argv.pop()))
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what the bot prints goes to standard error
-    _serve(requests, answers)
+    _Host(replies).serve(requests)
 
 
 if __name__ == "__main__":

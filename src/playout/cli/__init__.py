@@ -18,6 +18,7 @@ from playout.cli import (
     listing,
     play,
     quickstart,
+    report,
     serve,
     tournament,
     train,
@@ -43,6 +44,7 @@ app = typer.Typer(
 app.command("quickstart")(quickstart.command)
 app.command("play")(play.command)
 app.command("tournament")(tournament.command)
+app.command("report")(report.command)
 app.command("learn")(learn.command)
 app.command("train")(train.command)
 app.command("tune")(tune.command)

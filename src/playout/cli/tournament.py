@@ -7,7 +7,8 @@ from typer import Argument, Option
 import playout
 from playout.cli import options
 from playout.cli.collector import skip_pass_at_exit
-from playout.cli.output import print_json, print_tables, progress_bars, results_alone
+from playout.cli.output import progress_bars, results_alone
+from playout.cli.report import publish
 
 
 def command(
@@ -23,6 +24,9 @@ def command(
         Path | None, Option(help="A folder for the results. A second run plays what is missing.")
     ] = None,
     replays: Annotated[bool, Option("--replays", help="Save each game under --out.")] = False,
+    replay_forfeits: Annotated[
+        bool, Option("--replay-forfeits", help="Play the forfeited games under --out again.")
+    ] = False,
     csv: Annotated[Path | None, Option(help="Also write the games to this CSV file.")] = None,
     sprt: Annotated[
         tuple[float, float] | None,
@@ -46,8 +50,6 @@ def command(
     """Play a round robin or a gauntlet, on every core."""
     from playout.arena.entrants import input_files
     from playout.arena.results import RESULTS_CSV
-    from playout.report.standings import tournament_tables
-    from playout.report.summary import summarise
     from playout.report.tournament_page import REPORTED_TOURNAMENT
     from playout.runtime.outputs import check_outputs
 
@@ -63,6 +65,7 @@ def command(
             out=out,
             seed=seed,
             replays=replays,
+            replay_forfeits=replay_forfeits,
             sprt=playout.Sprt(*sprt) if sprt else None,
             table=table,
             conflicts=conflicts,
@@ -76,12 +79,4 @@ def command(
             progress=partial(show, "Games"),
             force=force,
         )
-    if csv:
-        playout.export_csv(result.games, csv, force=force)
-    summary = summarise(result) | {"report": out and str(playout.write_report(result, force=force))}
-    if as_json:
-        print_json(summary)
-    else:
-        print_tables(tournament_tables(summary))
-        if out:
-            print(f"The report is {summary['report']}.")
+    publish(result, csv, force, as_json)

@@ -60,7 +60,9 @@ def _test(test: Figures) -> Table:
     low, high = test["bounds"]
     ratio = "exact" if test["exact"] else f"{test['log_likelihood_ratio']:.2f}"
     row = [test["accepted"] or "none yet", ratio, f"{low:.2f}, {high:.2f}", str(test["pairs"])]
-    return Table("Sequential test", ["Accepted", "LLR", "Bounds", "Pairs"], [row])
+    return Table(
+        "Sequential test", ["Lead of", "Accepted", "LLR", "Bounds", "Pairs"], [[test["bot"], *row]]
+    )
 
 
 def _elo(bot: Figures) -> str:

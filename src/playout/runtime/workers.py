@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -15,16 +16,17 @@ from concurrent.futures import (
     as_completed,
     wait,
 )
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
 from playout.runtime import VERSION
-from playout.runtime.errors import InputError, missing_extra, whole_number
+from playout.runtime.errors import InputError, SetupError, missing_extra, whole_number
 
 type Work = Callable[[Any], Any]
 
 MAX_WORKERS = 1024
+_MOST_WINDOWS_PROCESSES = 61  # in one pool
 _JOBS_IN_HAND = 2  # for each worker
 _TICK_SECONDS = 0.25
 _CONNECT_SECONDS = 10
@@ -65,38 +67,52 @@ def run_in_processes(work: Work, jobs: Iterable[Any], workers: int | None = None
     """
     import multiprocessing
 
-    context, count = multiprocessing.get_context("spawn"), worker_count(workers)
+    context = multiprocessing.get_context("spawn")
+    count = worker_count(workers)
+    if sys.platform == "win32":
+        count = min(count, _MOST_WINDOWS_PROCESSES)
     shares = context.SimpleQueue()
     for index in range(count):
         shares.put(_cores()[index % len(_cores()) :: count])
-    with ProcessPoolExecutor(count, context, _take_cores, (shares,)) as pool:
+    with ProcessPoolExecutor(count, context, _take_cores, (shares, os.getpid())) as pool:
         try:
             for future in as_completed([pool.submit(work, job) for job in jobs]):
                 yield future.result()
         except BaseException:
-            for process in pool._processes.values():  # there is no public way before Python 3.14
-                process.kill()
+            pool.kill_workers()
             raise
 
 
-def _take_cores(shares: Any) -> None:
+def _take_cores(shares: Any, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    end_with_parent()
+    end_with_parent(parent)
     cores = shares.get()
     os.environ["OPENBLAS_NUM_THREADS"] = str(len(cores))
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, cores)
 
 
-def end_with_parent() -> None:
-    """Make this process end soon after the one that started it, however that ends."""
+def end_with_parent(parent: int) -> None:
+    """Make this process end soon after the one with this id, which started it, however it ends."""
 
-    def watch(parent: int) -> None:
-        while os.getppid() == parent:
-            time.sleep(_TICK_SECONDS)
+    def watch() -> None:
+        _wait_for_parent(parent, first)
         os._exit(1)
 
-    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
+    first = os.getppid()  # a launcher may stand between the two
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _wait_for_parent(parent: int, first: int) -> None:
+    if sys.platform == "win32":  # where a process keeps its parent's id for ever
+        import _winapi
+
+        with suppress(OSError):  # it has ended already
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+    else:
+        while os.getppid() == first:
+            time.sleep(_TICK_SECONDS)
 
 
 class Pool:
@@ -168,7 +184,7 @@ class Cluster(Pool):
         import cloudpickle
 
         packed = cloudpickle.dumps((work, job), _PICKLE_PROTOCOL)
-        return self._executor.submit(_work_remotely, VERSION, packed)
+        return self._executor.submit(pickle.loads, pickle.dumps(_RemoteCall(packed)))
 
     def run(
         self, work: Work, jobs: Iterable[Any], tick: Callable[[], None] | None = None
@@ -178,20 +194,32 @@ class Cluster(Pool):
         try:
             yield from super().run(work, jobs, tick)
         except KilledWorker, CancelledError:
-            raise InputError(
-                "the cluster lost its scheduler, or several workers on one job; run again to go on"
+            raise SetupError(
+                "the cluster lost its scheduler, or several workers on one job"
             ) from None
+        except ImportError as error:
+            raise SetupError(f"a Dask worker lacks a module: {error}") from None
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
         self._client.close()
 
 
+class _RemoteCall:
+    """A job that runs when it is unpickled. A scheduler sees only bytes, so it needs no playout."""
+
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _work_remotely, (VERSION, self._packed)
+
+
 def _work_remotely(wanted_version: str, packed: bytes) -> Any:
     import distributed
 
     if wanted_version != VERSION:
-        raise InputError(f"a Dask worker has playout {VERSION}, not {wanted_version}")
+        raise SetupError(f"a Dask worker has playout {VERSION}, not {wanted_version}")
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
     # Dask cannot stop a thread. It marks the task so when its client has let go, or died.
