@@ -121,7 +121,7 @@ class Description:
         if isinstance(value, list | tuple | Set):
             return value
         if type(value) is JavaBot:
-            return msgspec.structs.astuple(value.options), *map(self._digest, _classes(value))
+            return msgspec.structs.astuple(value.options), *map(self._digest, value.jars)
         if type(value) is SocketBot:
             return msgspec.structs.astuple(value.options)
         if isinstance(value, FunctionType):
@@ -149,12 +149,6 @@ class Description:
                 self._digest(Path(file))
                 rest = [name for name in names if scope.get(name) is not value]
                 yield from self._globals(vars(value), rest)
-
-
-def _classes(bot: JavaBot) -> Iterator[Path]:
-    """Its jars, and the classes in its folders."""
-    for entry in bot.jars:
-        yield from sorted(entry.rglob("*.class")) if entry.is_dir() else [entry]
 
 
 def _is_users_code(code: CodeType) -> bool:

@@ -41,17 +41,15 @@ class Plan:
     keeps_replays: bool
 
     def __post_init__(self) -> None:
-        tables = {state.table for state in self.maps.values()}
-        if len(tables) > 1:
+        if len({state.table for state in self.maps.values()}) > 1:
             raise InputError("the maps have different unit tables; give one as `table`")
-        (table,) = tables
         for name, state in self.maps.items():
             with blame(name):
                 self.limits.check_fits(state)
         for entrant in self.entrants:
             with blame(entrant.name):
-                for program in entrant.programs:
-                    program.check_fits(table)
+                for program, state, player in product(entrant.programs, self.maps.values(), (0, 1)):
+                    program.check_can_play(state, player)
 
     @cached_property
     def entrants(self) -> list[Entrant]:

@@ -35,11 +35,11 @@ from playout.arena.results import (
     to_table,
 )
 from playout.bots.sources import Usage, mark_written
-from playout.formats.replays import REPLAY_SUFFIX
+from playout.formats.replays import RECORDED_GAME, REPLAY_SUFFIX
 from playout.runtime.errors import InputError, SetupError
 from playout.runtime.files import PathLike
 from playout.runtime.memory import Array
-from playout.runtime.outputs import open_folder, remove_file, write_bytes, write_file
+from playout.runtime.outputs import open_folder, remove_file, write_file
 
 _FLUSH_SECONDS = 1.0
 _NAME_LENGTH = 40
@@ -139,7 +139,7 @@ class Store:
         if self.folder is not None:
             for index, replay in enumerate(batch.replays):
                 names[index] = name = _replay_name(batch, index)
-                write_bytes(self.folder / name, replay)
+                write_file(self.folder / name, replay, RECORDED_GAME, force=self._force)
         self._waiting.append(batch)
         self._replays += names
         self.tick()
