@@ -59,7 +59,10 @@ def play_match(name, out, table, workers):
     tallies, forfeits = {}, []
     for index, (where, cycles) in enumerate(maps.items()):
         result = playout.tournament(
-            *({"champion": OnTheClock(ms)}, opponents, where, games),
+            {"champion": OnTheClock(ms)},
+            opponents,
+            where,
+            games,
             out=out / f"{name}-{table}" / str(index),
             replays=True,
             table=table,
@@ -92,7 +95,9 @@ def weigh_parts(out, workers):
         "variants": ("variants=0", unseen, 2),  # they are for what it was not tuned on
     }.items():
         result = playout.tournament(
-            *({"whole": whole, "less": f"{whole},{options}"}, None, maps, 20),
+            {"whole": whole, "less": f"{whole},{options}"},
+            maps=maps,
+            games=20,
             table=table,
             out=out / "parts" / part,
             sprt=playout.Sprt(0, 100),

@@ -1,6 +1,7 @@
 """A bot that cannot be started or reached loses no game, and forfeits can be played again."""
 
 import os
+import socket
 
 import pytest
 
@@ -33,6 +34,15 @@ def test_a_fault_of_the_setup_stops_the_run_and_forfeits_nothing(
     with pytest.raises(SetupError, match=f"^mine.*{cause}.*keeps the 2 finished games"):
         tournament(bots, "passive", out=tmp_path, **BRIEF)
     assert load_results(tmp_path)["forfeit"].to_pylist() == [None] * 2
+
+
+def test_a_socket_bot_that_is_not_there_forfeits_nothing(tmp_path):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        bot = f"socket:host=127.0.0.1,port={silent.getsockname()[1]},timeout=1"
+        with pytest.raises(SetupError, match="keeps the 0 finished games"):
+            tournament(bot, "passive", out=tmp_path, **BRIEF)
+    assert len(tournament({bot: "random"}, "passive", out=tmp_path, **BRIEF).games) == 2
 
 
 def test_the_command_fails_and_the_next_run_plays_the_rest(tmp_path):

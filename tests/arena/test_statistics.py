@@ -118,6 +118,15 @@ def test_a_clear_lead_gets_its_verdict_though_games_repeat(score, variety, right
     assert {first_verdict(Sprt(0, 30), run, 500) for run in runs} == {right}
 
 
+@pytest.mark.parametrize(("bot", "score", "right"), [("Mixed", 0.85, "H1"), ("Flaky", 0.28, "H0")])
+def test_a_bot_that_often_repeats_a_game_gets_the_right_verdict(bot, score, right):
+    bots = {"mine": f"python:bot=tests.arena.repeaters.{bot}", "other": "light-rush"}
+    result = tournament(bots, maps="OneBaseWorker8x8", games=500, sprt=Sprt(0, 100), workers=1)
+    low, high = result.standings.tally("mine").interval()
+    assert result.verdict.accepted == right
+    assert low < score < high
+
+
 def test_two_scripts_under_fixed_rules_have_an_exact_result_and_a_verdict():
     bots = ["light-rush", "heavy-rush"]
     once = tournament(bots, games=1, sprt=Sprt())

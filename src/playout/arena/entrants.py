@@ -90,7 +90,7 @@ def _named_files(bot: BotLike) -> list[Path]:
 
 def rule_files(maps: Any, table: Any) -> dict[str | None, Path]:
     """The files of those maps that have one, by name, and under None the unit table's."""
-    named = [*_named_maps(maps), (None, table)]
+    named: list[tuple[str | None, Any]] = [*_named_maps(maps), (None, table)]
     return {name: as_path(source) for name, source in named if _is_file(source)}
 
 

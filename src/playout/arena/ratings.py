@@ -45,7 +45,7 @@ def rate(standings: Standings, confidence: float = CONFIDENCE) -> dict[str, Rati
     ratings = {}
     for number, bots in enumerate(_groups(opponents), 1):
         fit = _Fit(standings, bots, opponents)
-        for place in np.argsort(-fit.strength.round(6), kind="stable"):
+        for place in np.argsort(-fit.strength.round(6), kind="stable").tolist():
             elo = float(fit.strength[place] * ELO_PER_LOGIT)
             below, above = (fit.reach(place, side, confidence) * ELO_PER_LOGIT for side in (-1, 1))
             ratings[bots[place]] = Rating(elo, elo - below, elo + above, number, fit.is_exact)

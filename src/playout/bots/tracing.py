@@ -46,7 +46,7 @@ def is_users(path: Path, package: str | None = None) -> bool:
     """Whether a file is outside Python, playout and the installed libraries, or in `package`."""
     homes = [folder for folder in _library_folders() if path.is_relative_to(folder)]
     tops = [part for home in homes for part in path.relative_to(home).parts[:1]]
-    return not homes or package in (top.partition(".")[0] for top in tops)
+    return not homes or any(top.partition(".")[0] == package for top in tops)
 
 
 class Tracer:
