@@ -73,7 +73,7 @@ def _import_folders() -> list[Path]:
 def _key(use: Use) -> str:
     if use.is_relative:
         return f"./{Path(os.path.relpath(use.path)).as_posix()}"
-    below = [each for each in _import_folders() if use.path.is_relative_to(each)]
+    below = [each for each in _import_folders() if each in use.path.parents]
     if not below:
         return str(use.path)
     return use.path.relative_to(max(below, key=lambda folder: len(folder.parts))).as_posix()
