@@ -1,5 +1,10 @@
 """The public names, listed once. `__init__.py` imports each when it is first used."""
 
+from .api.evaluation import evaluate as evaluate
+from .api.planning import plan as plan
+from .api.simulators import SimulatorSource as SimulatorSource
+from .api.simulators import load_simulator as load_simulator
+from .api.training import train as train
 from .arena.game import play as play
 from .arena.match import GameResult as GameResult
 from .arena.results import export_csv as export_csv
@@ -11,8 +16,12 @@ from .arena.tournament import tournament as tournament
 from .bots.protocol import Bot as Bot
 from .bots.registry import make_bot as make_bot
 from .bots.searching import SearchResult as SearchResult
-from .feedback.evaluation import evaluate as evaluate
-from .feedback.training import train as train
+from .feedback.episodes import Episodes as Episodes
+from .feedback.evaluation import Evaluation as Evaluation
+from .feedback.options import TrainKeywords as TrainKeywords
+from .feedback.self_play_options import SelfPlayKeywords as SelfPlayKeywords
+from .feedback.trained_model import TrainedModel as TrainedModel
+from .feedback.training import TrainedPolicy as TrainedPolicy
 from .feedback.tuning import tune as tune
 from .formats.convert import convert as convert
 from .formats.datasets import load_dataset as load_dataset
@@ -25,14 +34,17 @@ from .formats.maps import save_state as save_state
 from .formats.maps import save_table as save_table
 from .formats.models import load_model as load_model
 from .formats.models import save_model as save_model
+from .formats.policies import PolicySource as PolicySource
 from .formats.policies import load_policy as load_policy
 from .formats.replays import load_replay as load_replay
 from .formats.replays import save_replay as save_replay
-from .formats.simulators import load_simulator as load_simulator
+from .mdp.acting import PolicyLike as PolicyLike
 from .mdp.finite import FiniteMdp as FiniteMdp
 from .mdp.protocol import Simulator as Simulator
 from .mdp.protocol import SimulatorError as SimulatorError
 from .mdp.protocol import Transition as Transition
+from .moba.duels import Duels as Duels
+from .moba.duels import MobaReplay as MobaReplay
 from .moba.duels import duel as duel
 from .moba.simulator import Moba as Moba
 from .models.aim import ActionModel as ActionModel
@@ -53,9 +65,11 @@ from .rts.table import UnitType as UnitType
 from .runtime.errors import InputError as InputError
 from .runtime.errors import MismatchError as MismatchError
 from .runtime.errors import SetupError as SetupError
+from .runtime.estimates import Estimate as Estimate
 from .runtime.rng import uniform as uniform
 from .search.inspection import evaluation as evaluation
 from .search.inspection import feature_values as feature_values
 from .search.inspection import network_evaluation as network_evaluation
 from .search.inspection import probabilities as probabilities
-from .search.uct import plan as plan
+from .search.uct import PlanResult as PlanResult
+from .search.uct_options import PlanKeywords as PlanKeywords

@@ -3,7 +3,7 @@ import pytest
 import playout
 from playout import InputError, Order
 from playout.bots.registry import BOTS, bot_name
-from playout.feedback.options import SelfPlayOptions
+from playout.feedback.self_play_options import SelfPlayOptions
 from playout.runtime.options import read_options
 
 

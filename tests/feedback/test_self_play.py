@@ -1,14 +1,15 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 import pytest
 
 import playout
 from playout import InputError
-from playout.feedback.options import SelfPlayOptions
+from playout.feedback.self_play_options import SelfPlayOptions
+from playout.formats.checkpoints import load_checkpoint
 from playout.formats.models import BUNDLED_MODELS
-from playout.formats.policies import load_checkpoint
 from playout.models import neural_fitting
 from tests.support import run_cli
 
@@ -107,3 +108,11 @@ def test_games_left_on_other_maps_are_not_learned_from(run, tmp_path):
         playout.load_model(folder / "rounds" / "0001.safetensors") for folder in (run[0], tmp_path)
     )
     assert again.digest == fresh.digest
+
+
+def test_a_run_of_the_first_release_goes_on_from_a_broken_round(tmp_path):
+    shutil.copytree(Path(__file__).with_name("stored") / "rts", tmp_path, dirs_exist_ok=True)
+    for _ in range(2):
+        assert len(playout.train("rts", tmp_path, rounds=2, **TINY).metrics) == 3
+    old, new = (playout.load_results(tmp_path / "games" / each) for each in ("0002-old-1", "0002"))
+    assert len(old) == len(new) > 0

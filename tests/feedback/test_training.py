@@ -14,7 +14,7 @@ import playout
 from playout import InputError, SimulatorError, evaluate, load_policy, train
 from playout.experiments import chain, sharpness
 from playout.feedback import descent, fitting
-from playout.formats.policies import load_checkpoint
+from playout.formats.checkpoints import load_checkpoint
 from playout.models.network import Network
 from tests.support import ROOT, command
 from tests.tasks import TINY, Corridor, Gamble, random_mdp, toward_the_middle
@@ -167,11 +167,9 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_weights(tmp_path):
         load_checkpoint(tmp_path / name / "rounds" / "0006.safetensors")
         for name in ("whole", "broken")
     )
-    for part in ("policy", "value"):
-        for ours, theirs in zip(
-            getattr(whole, part).weights, getattr(broken, part).weights, strict=True
-        ):
-            assert (ours == theirs).all()
+    assert {"policy/weights0", "value/weights0"} < whole.arrays.keys()
+    for name, array in whole.arrays.items():
+        assert (array == broken.arrays[name]).all()
     assert whole.about["metrics"][-1]["steps"] == broken.about["metrics"][-1]["steps"]
 
 

@@ -8,8 +8,8 @@ from gymnasium import spaces
 
 import playout
 from playout import FiniteMdp, InputError, SimulatorError, load_simulator
-from playout.mdp.checked import Checked
 from playout.mdp.gym import GymSimulator
+from playout.mdp.validation import ValidatedSimulator
 from tests.tasks import TINY, Corridor, random_mdp
 
 
@@ -46,7 +46,7 @@ def test_a_bad_mdp_file_is_named(tmp_path, change, cause):
         load_simulator(tmp_path / "a.npz")
 
 
-def test_a_plain_simulator_may_change_its_state_in_place():
+def test_an_unbatched_simulator_may_change_its_state_in_place():
     class Counter:
         action_count = 3
 
@@ -135,8 +135,8 @@ class Walk(gymnasium.Env, gymnasium.utils.EzPickle):
         Walk(lambda env: env.own.random(), own=random.Random(0)),
     ],
 )
-def test_copies_get_fresh_luck_that_follows_from_the_seed(environment):
-    simulator = Checked(load_simulator(environment))
+def test_copies_get_fresh_random_numbers_that_follow_from_the_seed(environment):
+    simulator = ValidatedSimulator(load_simulator(environment))
 
     def outcomes(seed):
         rng = np.random.default_rng(seed)
@@ -234,11 +234,11 @@ def test_what_a_simulator_returns_is_copied_and_must_be_numbers():
             return states, self.rewards, False, *self.extra
 
     task, given = Thrifty(), (np.zeros(1), np.zeros(1, int), None)
-    first, second = (Checked(task).step(*given) for _ in range(2))
+    first, second = (ValidatedSimulator(task).step(*given) for _ in range(2))
     assert (first.rewards, second.rewards) == (1, 2)
     task.extra = ([{"info": 1}],)
     with pytest.raises(SimulatorError, match="truncated flags that are not numbers"):
-        Checked(task).step(*given)
+        ValidatedSimulator(task).step(*given)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 
 import playout
 from playout import InputError, Kind
-from playout.feedback.tuning import FOUNDERS
+from playout.feedback.leagues import FOUNDERS
 from playout.formats.plans import write_plans
 from playout.strategy.plans import as_records, roughen
 from playout.strategy.portfolio import load_portfolio

@@ -29,26 +29,28 @@ def command(
     seed: options.Seed = 0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Train a policy by feedback-based tree search. Defaults depend on the game."""
-    from playout.feedback.options import SelfPlayOptions, TrainOptions
     from playout.report.learning import metrics_table
-    from playout.runtime.options import read_options
 
+    is_rts = game.lower() == "rts"
+    given = options.parse_settings(settings)
+    _check_settings(given, is_rts)
+    if not is_rts and (workers is not None or scheduler):
+        raise InputError("--workers and --scheduler are for rts")
     chosen: dict[str, Any] = {
         "algorithm": algorithm,
         "rounds": rounds,
         "depth": depth,
         "rollout": rollout,
+        "simulations": simulations,
+        "gamma": gamma,
+        "seed": seed,
+        "workers": workers,
+        "scheduler": scheduler,
     }
-    chosen |= {"simulations": simulations, "gamma": gamma, "seed": seed}
-    given = options.parse_settings(settings)
-    is_rts = game.lower() == "rts"
-    read_options(SelfPlayOptions if is_rts else TrainOptions, given)  # --set reaches only those
-    if not is_rts and (workers is not None or scheduler):
-        raise InputError("--workers and --scheduler are for rts")
-    chosen |= {"workers": workers, "scheduler": scheduler}
     with results_alone(), progress_bars() as show:
         policy = playout.train(
             game,
@@ -56,6 +58,7 @@ def command(
             initial_policy=initial_policy,
             demonstrations=replays or None,
             progress=partial(show, "Training"),
+            force=force,
             **chosen | given,
         )
     if as_json:
@@ -63,3 +66,17 @@ def command(
     else:
         print_tables([metrics_table(policy.metrics, policy.round)])
         print(f"Saved to {out}.")
+
+
+def _check_settings(given: dict[str, Any], is_rts: bool) -> None:
+    """--set reaches only the options of the algorithm, and no other argument of `train`."""
+    from playout.runtime.options import read_options
+
+    if is_rts:
+        from playout.feedback.self_play_options import SelfPlayOptions
+
+        read_options(SelfPlayOptions, given)
+    else:
+        from playout.feedback.options import TrainOptions
+
+        read_options(TrainOptions, given)

@@ -20,9 +20,10 @@ def command(
     table: options.Table = "1",
     seed: options.Seed = 0,
     workers: options.Workers = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Tune the champion's plans by self-play."""
+    """Tune the champion's plans by self-play. If it is broken off, run it again to go on."""
     from playout.report.learning import plans_table
 
     with progress_bars() as show:
@@ -35,6 +36,7 @@ def command(
             seed=seed,
             workers=workers,
             progress=partial(show, "Generations"),
+            force=force,
         )
     if as_json:
         print_json({"file": str(out), "values": values})

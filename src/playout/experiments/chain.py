@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from playout.api.training import train
 from playout.experiments.output import SCALES, save
-from playout.feedback.training import train
 from playout.formats.plots import plot
 from playout.formats.policies import load_policy
 from playout.mdp.finite import FiniteMdp
@@ -48,11 +48,16 @@ def run(
     mdp, gaps = chain(length), {}
     best = mdp.optimal_values()
     first_gap = (best - mdp.values(always_quit(best))).max()
-    budget = {"rounds": length, "simulations": 200, "roots": 4 * length, "value_steps": 20_000}
+    budget: dict[str, Any] = {
+        "rounds": length,
+        "simulations": 200,
+        "roots": 4 * length,
+        "value_steps": 20_000,
+    }
     with locked_folder(out) as folder:
         for depth in DEPTHS:
             own = folder / f"depth{depth}"
-            train(mdp, own, initial_policy=always_quit, depth=depth, seed=seed, **budget)  # type: ignore[arg-type]
+            train(mdp, own, initial_policy=always_quit, depth=depth, seed=seed, **budget)
             policies = map(load_policy, sorted((own / "rounds").glob("*.safetensors")))
             gaps[depth] = [
                 1.0,

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from playout.api.training import train
 from playout.experiments.output import SCALES, save
-from playout.feedback.evaluation import estimate, score_estimate
-from playout.feedback.training import options_for, train
+from playout.feedback.training import options_for
+from playout.formats.checkpoints import load_checkpoint
 from playout.formats.plots import plot
-from playout.formats.policies import load_checkpoint, load_policy
+from playout.formats.policies import load_policy
 from playout.moba.data import FRAMES_PER_STEP, MAX_STEPS
 from playout.moba.duels import GOLD_EVERY, SCRIPT, duel
 from playout.moba.simulator import HERO, UNSEEN_HEROES, Moba, initial_policy
@@ -18,6 +19,7 @@ from playout.report.learning import interval_text
 from playout.report.tables import Table
 from playout.report.viewer import view
 from playout.runtime.errors import choose_name
+from playout.runtime.estimates import estimate, score_estimate
 from playout.runtime.files import PathLike
 from playout.runtime.outputs import locked_folder
 from playout.runtime.rng import check_seed
@@ -101,8 +103,8 @@ def _train(job: tuple[Path, str, int, dict[str, Any]]) -> None:
     folder, algorithm, seed, options = job
     name, factor = _SAME_TIME.get(algorithm, ("roots", 1))
     usual = getattr(options_for(Moba, options | {"algorithm": algorithm}), name)
-    options = options | {name: factor * usual}
-    train("moba", folder, algorithm=algorithm, seed=seed, **options)
+    options = options | {"algorithm": algorithm, name: factor * usual}
+    train("moba", folder, seed=seed, **options)
 
 
 def _show_a_game(folder: Path, name: str, player: Any, seed: int) -> tuple[str, str]:

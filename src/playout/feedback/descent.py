@@ -5,13 +5,14 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from playout.mdp.acting import Rng
-from playout.models.descent import BATCH as BATCH
+from numpy.random import Generator
+
+from playout.models.descent import BATCH_SIZE as BATCH_SIZE
 from playout.models.descent import RULED_OUT, jax, jnp, minimise
 from playout.models.network import Network
 from playout.runtime.memory import Array
 
-Loss = Callable[..., Any]  # of the outputs and the targets, for each row
+type Loss = Callable[..., Any]  # of the outputs and the targets, for each row
 
 
 def squared_error(outputs: Any, targets: Any) -> Any:
@@ -42,10 +43,10 @@ def _of_layers(loss: Loss) -> Loss:
 
 
 def descend(
-    network: Network, loss: Loss, data: tuple[Array, ...], steps: int, rate: float, rng: Rng
+    network: Network, loss: Loss, data: tuple[Array, ...], steps: int, rate: float, rng: Generator
 ) -> tuple[Network, float]:
     """`minimise` for a network. `data` is standardised inputs, then targets."""
     layers = list(zip(network.weights, network.biases, strict=True))
-    layers, last = minimise(layers, _of_layers(loss), data, steps, rate, rng)
+    layers, last = minimise(layers, _of_layers(loss), data, steps=steps, rate=rate, rng=rng)
     weights, biases = zip(*layers, strict=True)
     return replace(network, weights=weights, biases=biases), last

@@ -5,27 +5,27 @@ Features, values and costs are standardised from each round's data, so no scale 
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from playout.feedback.options import TrainOptions
-from playout.formats.policies import Function
-from playout.mdp.acting import Rng
-from playout.mdp.checked import Checked
-from playout.models.network import Network, Table, softmax
+from playout.mdp.validation import ValidatedSimulator
+from playout.models.network import Approximator, LookupTable, Network, softmax
 from playout.runtime.memory import Array
 
-_VALUE_EPOCHS, _FEWEST_VALUE_STEPS = 1.3, 2000
-_POLICY_EPOCHS, _FEWEST_POLICY_STEPS = 20, 500
+_VALUE_EPOCHS = 1.3
+_FEWEST_VALUE_STEPS = 2000
+_POLICY_EPOCHS = 20
+_FEWEST_POLICY_STEPS = 500
 _MOST_STEPS = 100_000
 _WIDEST_INPUT = 8  # standard units, so that a rare feature is not blown up
 _STATISTICS_ROWS = 50_000
 _FLAT = 1e-9  # a spread this small beside the values themselves is rounding
 
 
-@dataclass(frozen=True, eq=False)
-class Lessons:
+class Targets(NamedTuple):
     """States with what each action is worth there."""
 
     observations: Array
@@ -34,46 +34,48 @@ class Lessons:
     values: Array  # [n]: Û
 
     @staticmethod
-    def join(parts: list[Lessons]) -> Lessons:
-        return Lessons(
-            *map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True))
-        )
+    def join(parts: list[Targets]) -> Targets:
+        return Targets._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
 class Fitter:
     """Each method takes the last function, or None, and returns the new one and its loss."""
 
-    simulator: Checked
+    simulator: ValidatedSimulator
     options: TrainOptions
-    rng: Rng
+    rng: Generator
 
     def regress(
-        self, old: Function | None, seen: Array, targets: Array, share: float = 1
-    ) -> tuple[Function, float]:
+        self, old: Approximator | None, seen: Array, targets: Array, share: float = 1
+    ) -> tuple[Approximator, float]:
         """The loss is the mean absolute or squared error. `share` scales the training time."""
         is_absolute = self.options.losses == "theory"
         if size := self.simulator.observation_count:
-            rows = old.rows.copy() if isinstance(old, Table) else np.full((size, 1), targets.mean())
+            rows = np.full((size, 1), targets.mean())
+            if isinstance(old, LookupTable):
+                rows = old.rows.copy()
             known, centres = (_medians if is_absolute else _means)(seen, targets[:, None])
             rows[known] = centres
-            return Table(rows), float(np.mean(np.abs(rows[seen, 0] - targets) ** (2 - is_absolute)))
+            errors = np.abs(rows[seen, 0] - targets) ** (2 - is_absolute)
+            return LookupTable(rows), float(errors.mean())
         from playout.feedback import descent
 
-        offset, gain = float(targets.mean()), float(targets.std())
-        gain = max(gain, _FLAT * abs(offset)) or 1.0
+        offset = float(targets.mean())
+        gain = max(float(targets.std()), _FLAT * abs(offset)) or 1.0
         network = _with_output(self._network(old, seen, self.options.value_layers, 1), gain, offset)
         loss = descent.absolute_deviation if is_absolute else descent.squared_error
         scaled = ((targets - offset) / gain).astype(np.float32)
-        steps = share * max(_VALUE_EPOCHS * len(seen) / descent.BATCH, _FEWEST_VALUE_STEPS)
+        steps = share * max(_VALUE_EPOCHS * len(seen) / descent.BATCH_SIZE, _FEWEST_VALUE_STEPS)
         network, error = self._descend(network, loss, seen, (scaled,), steps)
         return network, error * gain ** (2 - is_absolute)
 
-    def classify(self, old: Function | None, lessons: Lessons) -> tuple[Function, float]:
+    def classify(self, old: Approximator | None, targets: Targets) -> tuple[Approximator, float]:
         """The theory's cost is |Û - Q̂|. Otherwise it is how far an action is behind the best."""
-        seen, is_known = lessons.observations, np.isfinite(lessons.action_values)
+        seen = targets.observations
+        is_known = np.isfinite(targets.action_values)
         is_theory = self.options.losses == "theory"
-        costs = np.abs(lessons.values[:, None] - lessons.action_values)
+        costs = np.abs(targets.values[:, None] - targets.action_values)
         costs -= costs.min(axis=1, keepdims=True)
         if self.simulator.observation_count:
             worst = np.where(is_known, costs, 0).max(axis=1, keepdims=True)
@@ -90,37 +92,39 @@ class Fitter:
         return self._fit_policy(old, seen, softmax(np.where(is_known, logits, -np.inf)), is_known)
 
     def imitate(
-        self, old: Function | None, seen: Array, masks: Array, actions: Array
-    ) -> tuple[Function, float]:
+        self, old: Approximator | None, seen: Array, masks: Array, actions: Array
+    ) -> tuple[Approximator, float]:
         """The likeliest policy for some recorded actions."""
         chances = (actions[:, None] == np.arange(self.simulator.action_count)).astype(np.float32)
         if self.simulator.observation_count:
             return self._tabulate(old, seen, chances)
         return self._fit_policy(old, seen, chances, masks)
 
-    def _tabulate(self, old: Function | None, seen: Array, merits: Array) -> tuple[Function, float]:
+    def _tabulate(
+        self, old: Approximator | None, seen: Array, merits: Array
+    ) -> tuple[Approximator, float]:
         """Each state's rows are pooled. The loss is the merit that its one choice gives up."""
         shape = self.simulator.observation_count or 0, self.simulator.action_count
-        rows = old.rows.copy() if isinstance(old, Table) else np.zeros(shape)
+        rows = old.rows.copy() if isinstance(old, LookupTable) else np.zeros(shape)
         known, means = _means(seen, merits)
         rows[known] = means
         chosen = merits[np.arange(len(seen)), rows[seen].argmax(axis=1)]
-        return Table(rows), float((merits.max(axis=1) - chosen).mean())
+        return LookupTable(rows), float((merits.max(axis=1) - chosen).mean())
 
     def _fit_policy(
         self,
-        old: Function | None,
+        old: Approximator | None,
         seen: Array,
         targets: Array,
         masks: Array,
         are_costs: bool = False,
-    ) -> tuple[Function, float]:
+    ) -> tuple[Approximator, float]:
         """Expected cost has no slope once a softmax is saturated, so it gets no `old` network."""
         from playout.feedback import descent
 
         network = self._network(old, seen, self.options.policy_layers, self.simulator.action_count)
         loss = descent.expected_cost if are_costs else descent.negative_log_likelihood
-        steps = max(_POLICY_EPOCHS * len(seen) / descent.BATCH, _FEWEST_POLICY_STEPS)
+        steps = max(_POLICY_EPOCHS * len(seen) / descent.BATCH_SIZE, _FEWEST_POLICY_STEPS)
         return self._descend(network, loss, seen, (targets.astype(np.float32), masks), steps)
 
     def _descend(
@@ -128,10 +132,11 @@ class Fitter:
     ) -> tuple[Network, float]:
         from playout.feedback import descent
 
-        data, rate = (network.standardise(seen), *targets), self.options.learning_rate
+        data = network.standardise(seen), *targets
+        rate = self.options.learning_rate
         return descent.descend(network, loss, data, int(min(steps, _MOST_STEPS)), rate, self.rng)
 
-    def _network(self, old: Function | None, seen: Array, hidden: int, outputs: int) -> Network:
+    def _network(self, old: Approximator | None, seen: Array, hidden: int, outputs: int) -> Network:
         """The old network, or a new one, in the standard units of `seen`."""
         sample = seen[:: -(-len(seen) // _STATISTICS_ROWS)].astype(float)
         shift = sample.mean(axis=0)
@@ -152,11 +157,13 @@ def _with_input(network: Network, shift: Array, scale: Array) -> Network:
     ratio = np.divide(network.scale, scale, out=np.zeros_like(scale), where=scale > 0)
     weights = network.weights[0] * ratio[:, None]
     biases = network.biases[0] + ((shift - network.shift) * network.scale) @ network.weights[0]
-    layers = (
-        (weights.astype(np.float32), *network.weights[1:]),
-        (biases.astype(np.float32), *network.biases[1:]),
+    return replace(
+        network,
+        shift=shift,
+        scale=scale,
+        weights=(weights.astype(np.float32), *network.weights[1:]),
+        biases=(biases.astype(np.float32), *network.biases[1:]),
     )
-    return Network(shift, scale, *layers, network.gain, network.offset)
 
 
 def _with_output(network: Network, gain: float, offset: float) -> Network:
@@ -165,8 +172,13 @@ def _with_output(network: Network, gain: float, offset: float) -> Network:
         return replace(network, gain=gain, offset=offset)
     weights = network.weights[-1] * (network.gain / gain)
     biases = (network.biases[-1].astype(float) * network.gain + network.offset - offset) / gain
-    layers = (*network.weights[:-1], weights), (*network.biases[:-1], biases.astype(np.float32))
-    return Network(network.shift, network.scale, *layers, gain, offset)
+    return replace(
+        network,
+        weights=(*network.weights[:-1], weights),
+        biases=(*network.biases[:-1], biases.astype(np.float32)),
+        gain=gain,
+        offset=offset,
+    )
 
 
 def _means(indices: Array, rows: Array) -> tuple[Array, Array]:

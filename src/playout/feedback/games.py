@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
-from playout.mdp.acting import Actor, Rng, Value, draw
-from playout.mdp.checked import Checked, horizon_of
+from playout.mdp.acting import Actor, Value, draw
+from playout.mdp.validation import ValidatedSimulator, horizon_of
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array
 
-type Sampler = Callable[[int, Rng], Array]
+type Sampler = Callable[[int, Generator], Array]
 
 _RUN_LENGTHS = np.array([1, 1, 2, 4, 8, 16])  # of a random action: long runs reach far-off states
 _OPENING_SHARE = 0.5  # of games, that start with random actions
@@ -22,21 +23,25 @@ class Games:
 
     def __init__(
         self,
-        simulator: Checked,
+        simulator: ValidatedSimulator,
         start: Sampler,
         count: int,
         limit: int,
         gamma: float,
         noise: float,
-        rng: Rng,
+        rng: Generator,
     ) -> None:
-        self._simulator, self._start, self._rng = simulator, start, rng
+        self._simulator = simulator
+        self._start = start
+        self._rng = rng
         self._run_chance = noise / _RUN_LENGTHS.mean()
         self._limit = limit
         self._longest_opening = min(horizon_of(gamma, 0.1), limit // 4) if noise else 0
-        self.states, self._ages = start(count, rng), np.zeros(count, int)
+        self.states = start(count, rng)
+        self._ages = np.zeros(count, int)
         self._opening = self._openings(count)
-        self._run_left, self._run_action = np.zeros(count, int), np.zeros(count, int)
+        self._run_left = np.zeros(count, int)
+        self._run_action = np.zeros(count, int)
         self.finished = 0
 
     def _openings(self, count: int) -> Array:
@@ -45,7 +50,8 @@ class Games:
 
     def _add_noise(self, rows: Array, actions: Array, masks: Array | None) -> Array:
         """Replace some actions in place, and return which."""
-        rng, is_opening = self._rng, self._ages[rows] < self._opening[rows]
+        rng = self._rng
+        is_opening = self._ages[rows] < self._opening[rows]
         is_due = is_opening | (rng.random(len(rows)) < self._run_chance)
         if (begins := np.flatnonzero(is_due & (self._run_left[rows] == 0))).size:
             legal = (
@@ -73,7 +79,8 @@ class Games:
         last_states = after.states[is_cut]
         if (ended := rows[after.terminated | is_cut]).size:
             self.states[ended] = self._start(len(ended), self._rng)
-            self._ages[ended], self._run_left[ended] = 0, 0
+            self._ages[ended] = 0
+            self._run_left[ended] = 0
             self._opening[ended] = self._openings(len(ended))
             self.finished += len(ended)
         return Step(after.rewards, after.terminated, is_cut, is_random, last_states)
@@ -100,9 +107,7 @@ class Step:
 class Experience:
     """Games of a policy. Arrays are [steps, games]."""
 
-    observations: (
-        Array  # of each step's state, flattened; then of the states at which games were cut
-    )
+    observations: Array  # of each step's state, flattened; then of those where games were cut
     following: Array  # each step's successor among the observations, or -1 if it terminated
     rewards: Array
     continues: Array  # the game's next step is the next row
@@ -117,9 +122,11 @@ class Experience:
         """
         if value is None:
             guess = self.rewards.mean() / (1 - gamma * (self.following >= 0).mean())
-            values, weights = np.full(len(self.observations), guess), self.continues * 1.0
+            values = np.full(len(self.observations), guess)
+            weights = self.continues * 1.0
         else:
-            values, weights = value(self.observations), self.continues * trace
+            values = value(self.observations)
+            weights = self.continues * trace
             weights[:-1] *= ~self.is_random[1:]
         returns = np.empty_like(self.rewards)
         _look_back(
@@ -152,9 +159,15 @@ def game_count(steps: int, limit: int) -> int:
     return int(np.clip(steps // limit, 1, _MOST_GAMES))
 
 
-def gather(simulator: Checked, games: Games, actor: Actor, steps: int, rng: Rng) -> Experience:
+def gather(
+    simulator: ValidatedSimulator, games: Games, actor: Actor, steps: int, rng: Generator
+) -> Experience:
     count = len(games.states)
-    rows, length, seen, extra, played = np.arange(count), max(steps // count, 1), [], [], []
+    rows = np.arange(count)
+    length = max(steps // count, 1)
+    seen = []
+    extra = []
+    played = []
     for _ in range(length):
         seen.append(simulator.observe(games.states))
         masks = simulator.masks(games.states)

@@ -5,25 +5,28 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.random import Generator
 
-from playout.feedback.fitting import Fitter, Lessons
+from playout.feedback.fitting import Fitter, Targets
 from playout.feedback.games import Games, Sampler, game_count, gather
 from playout.feedback.options import TrainOptions
-from playout.formats.policies import Function
-from playout.mdp.acting import Actor, Rng, Value, roll_out
-from playout.mdp.checked import Checked, horizon_of
+from playout.mdp.acting import Actor, Demonstrations, Value, roll_out
+from playout.mdp.validation import ValidatedSimulator, horizon_of
+from playout.models.network import Approximator
 from playout.runtime.memory import Array
 from playout.search.uct import Search
 
-_BATCH = 512  # states that are searched from at once
-_ROLLOUT_BATCH = 4096
+_ROOTS_AT_ONCE = 512
+_MOST_ROLLOUTS = 65_536  # at once
+_FEWEST_SAMPLES = 16  # likewise
 _REFITS = 4  # of the value in a round, each on returns that lean on the last
 _AVI_FIT_SHARE = 0.5  # of a whole fit, for each backup
-_SAMPLED_GAME_WEIGHT, _SHORTEST_GAME = 0.1, 10
+_SAMPLED_GAME_WEIGHT = 0.1
+_SHORTEST_GAME = 10
 _DPI_WEIGHT = 0.2  # its rollouts end where the discount falls to this
 
 
-def as_value(function: Function | None) -> Value | None:
+def as_value(function: Approximator | None) -> Value | None:
     return None if function is None else lambda seen: function(seen)[:, 0]
 
 
@@ -31,14 +34,14 @@ def as_value(function: Function | None) -> Value | None:
 class Round:
     """`policy` and `value` start as the last round's, and end as this one's."""
 
-    simulator: Checked
+    simulator: ValidatedSimulator
     options: TrainOptions
     gamma: float
     actor: Actor  # π_k
     sampler: Sampler | None  # the user's or the simulator's own
-    policy: Function | None
-    value: Function | None
-    rng: Rng
+    policy: Approximator | None
+    value: Approximator | None
+    rng: Generator
     progress: Callable[[float], None]
     losses: dict[str, float] = field(default_factory=dict)
 
@@ -58,12 +61,12 @@ class Round:
         search = Search(self.simulator, options, self.gamma, self.actor, as_value(self.value))
 
         def teach(states: Array) -> tuple[Array, Array]:
-            plan = search.run(states, self.rng)
+            result = search.run(states, self.rng)
             if self.options.losses == "practical":
-                return plan.action_values, plan.values
-            return self._action_values(states, self.options.transitions, 0), plan.values
+                return result.action_values, result.values
+            return self._action_values(states, self.options.transitions, 0), result.values
 
-        self._classify(self._lessons(teach, self.options.roots))
+        self._classify(self._targets(teach, self.options.roots))
 
     nr = fbts
 
@@ -76,7 +79,7 @@ class Round:
             values = self._action_values(states, max(round(repeats), 1), horizon)
             return values, values.max(axis=1)
 
-        self._classify(self._lessons(teach, max(int(self.options.roots * min(repeats, 1)), 1)))
+        self._classify(self._targets(teach, max(int(self.options.roots * min(repeats, 1)), 1)))
 
     def avi(self) -> None:
         """Approximate value iteration: the value is fitted to its own backups, with no policy's."""
@@ -88,16 +91,18 @@ class Round:
 
         per_state = self.simulator.action_count * backups.repeats
         count = min(self._budget(), backups.MOST_STEPS) // per_state
-        lessons = self._lessons(teach, max(count, 1))
+        targets = self._targets(teach, max(count, 1))
         for _ in range(self.options.backups):
-            targets = backups.all(as_value(self.value)).max(axis=1)
-            self._fit_value(lessons.observations, targets, _AVI_FIT_SHARE)
+            best = backups.all(as_value(self.value)).max(axis=1)
+            self._fit_value(targets.observations, best, _AVI_FIT_SHARE)
         values = backups.all(as_value(self.value))
-        self._classify(Lessons(lessons.observations, lessons.masks, values, values.max(axis=1)))
+        self._classify(Targets(targets.observations, targets.masks, values, values.max(axis=1)))
 
-    def sl(self, demonstrations: tuple[Array, Array, Array]) -> None:
+    def sl(self, demonstrations: Demonstrations) -> None:
         """Supervised learning of recorded actions."""
-        self.policy, self.losses["policy_loss"] = self._fitter.imitate(self.policy, *demonstrations)
+        seen, masks, actions, _ = demonstrations
+        self.policy, loss = self._fitter.imitate(self.policy, seen, masks, actions)
+        self.losses["policy_loss"] = loss
 
     def _budget(self) -> int:
         """About the simulator steps of a round of FBTS with these options."""
@@ -119,57 +124,55 @@ class Round:
         return games.states
 
     def _regress(self) -> None:
-        steps = self.options.value_steps
         if self.options.states == "games":
-            games = self._games(game_count(steps, self._limit))
-            experience = gather(self.simulator, games, self.actor, steps, self.rng)
-            self._game_length = experience.mean_length
-            for refit in range(_REFITS):
-                leaning = as_value(self.value) if refit else None
-                self._fit_value(
-                    *experience.returns(leaning, self.gamma, self.options.trace), 1 / _REFITS
-                )
-            return
-        repeats, end, seen, targets = (
-            self.options.value_rollouts,
-            self.simulator.steps + steps,
-            [],
-            [],
-        )
+            self._regress_on_games()
+        else:
+            self._regress_on_samples()
+
+    def _regress_on_games(self) -> None:
+        steps = self.options.value_steps
+        games = self._games(game_count(steps, self._limit))
+        experience = gather(self.simulator, games, self.actor, steps, self.rng)
+        self._game_length = experience.mean_length
+        for refit in range(_REFITS):
+            leaning = as_value(self.value) if refit else None
+            seen, returns = experience.returns(leaning, self.gamma, self.options.trace)
+            self._fit_value(seen, returns, 1 / _REFITS)
+
+    def _regress_on_samples(self) -> None:
+        repeats = self.options.value_rollouts
+        end = self.simulator.steps + self.options.value_steps
         horizon = horizon_of(self.gamma)
+        most = max(_MOST_ROLLOUTS // repeats, _FEWEST_SAMPLES)
+        seen = []
+        means = []
         while self.simulator.steps < end:
             affordable = (end - self.simulator.steps) // (repeats * horizon)
-            states = self._sample(
-                int(np.clip(affordable, 16, max(16 * _ROLLOUT_BATCH // repeats, 16)))
-            )
+            states = self._sample(int(np.clip(affordable, _FEWEST_SAMPLES, most)))
             seen.append(self.simulator.observe(states))
-            returns = roll_out(
-                self.simulator,
-                states.repeat(repeats, axis=0),
-                self.actor,
-                horizon,
-                self.gamma,
-                None,
-                self.rng,
-            )
-            targets.append(returns.reshape(-1, repeats).mean(axis=1))
-        self._fit_value(np.concatenate(seen), np.concatenate(targets), 1)
+            returns = self._roll_out(states.repeat(repeats, axis=0), horizon, None)
+            means.append(returns.reshape(-1, repeats).mean(axis=1))
+        self._fit_value(np.concatenate(seen), np.concatenate(means), 1)
+
+    def _roll_out(self, states: Array, steps: int, value: Value | None) -> Array:
+        return roll_out(self.simulator, states, self.actor, steps, self.gamma, value, self.rng)
 
     def _fit_value(self, seen: Array, targets: Array, share: float) -> None:
         self.value, self.losses["value_loss"] = self._fitter.regress(
             self.value, seen, targets, share
         )
 
-    def _classify(self, lessons: Lessons) -> None:
-        self.policy, self.losses["policy_loss"] = self._fitter.classify(self.policy, lessons)
+    def _classify(self, targets: Targets) -> None:
+        self.policy, self.losses["policy_loss"] = self._fitter.classify(self.policy, targets)
 
-    def _lessons(self, teach: Callable[[Array], tuple[Array, Array]], count: int) -> Lessons:
+    def _targets(self, teach: Callable[[Array], tuple[Array, Array]], count: int) -> Targets:
         """Ask a teacher about `count` states: samples, or the states of games that it plays.
 
         Those games pass to π_k between its turns, for long enough that each runs its course.
         """
-        turns = -(-count // _BATCH)
-        size, parts = -(-count // turns), []
+        turns = -(-count // _ROOTS_AT_ONCE)
+        size = -(-count // turns)
+        parts = []
         games = self._games(size) if self.options.states == "games" else None
         for turn in range(turns):
             if games:
@@ -177,15 +180,18 @@ class Round:
                 games.follow(self.actor, self.rng.integers(longest, size=size))
             states = games.states.copy() if games else self._sample(size)
             masks = self.simulator.full_masks(states)
-            parts.append(Lessons(self.simulator.observe(states), masks, *teach(states)))
+            seen = self.simulator.observe(states)
+            action_values, values = teach(states)
+            parts.append(Targets(seen, masks, action_values, values))
             if games:
-                games.step(np.arange(size), parts[-1].action_values.argmax(axis=1), masks)
+                games.step(np.arange(size), action_values.argmax(axis=1), masks)
             self.progress((turn + 1) / turns)
-        return Lessons.join(parts)
+        return Targets.join(parts)
 
     def _action_values(self, states: Array, repeats: int, horizon: int) -> Array:
         """[n, actions]: the mean of reward + γ × (`horizon` steps of π_k, then any value)."""
-        masks, value = self.simulator.full_masks(states), as_value(self.value)
+        masks = self.simulator.full_masks(states)
+        value = as_value(self.value)
         rows, actions = np.nonzero(masks)
         values = np.where(masks, 0.0, -np.inf)
         for _ in range(repeats):
@@ -193,15 +199,7 @@ class Round:
             later = np.zeros(len(rows))
             for is_cut, steps in ((False, horizon), (True, 0)):
                 live = np.flatnonzero(~after.terminated & (after.truncated == is_cut))
-                later[live] = roll_out(
-                    self.simulator,
-                    after.states[live],
-                    self.actor,
-                    steps,
-                    self.gamma,
-                    value,
-                    self.rng,
-                )
+                later[live] = self._roll_out(after.states[live], steps, value)
             values[rows, actions] += (after.rewards + self.gamma * later) / repeats
         return values
 
@@ -211,8 +209,13 @@ class _Backups:
 
     MOST_STEPS = 4_000_000
 
-    def __init__(self, simulator: Checked, repeats: int, gamma: float, rng: Rng) -> None:
-        self._simulator, self.repeats, self._gamma, self._rng = simulator, repeats, gamma, rng
+    def __init__(
+        self, simulator: ValidatedSimulator, repeats: int, gamma: float, rng: Generator
+    ) -> None:
+        self._simulator = simulator
+        self.repeats = repeats
+        self._gamma = gamma
+        self._rng = rng
         self._parts: list[Callable[[Value | None], Array]] = []
 
     def add(self, states: Array) -> Callable[[Value | None], Array]:
@@ -220,7 +223,8 @@ class _Backups:
         masks = self._simulator.full_masks(states)
         rows, actions = (each.repeat(self.repeats) for each in np.nonzero(masks))
         after = self._simulator.step(states.take(rows, axis=0), actions, self._rng)
-        rewards, live = after.rewards, np.flatnonzero(~after.terminated)
+        rewards = after.rewards
+        live = np.flatnonzero(~after.terminated)
         seen = self._simulator.observe(after.states.take(live, axis=0)) if len(live) else None
 
         def back_up(value: Value | None) -> Array:

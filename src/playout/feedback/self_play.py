@@ -6,85 +6,121 @@ new policy's own games, which start from moments of the search's.
 """
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from playout import runtime
 from playout.arena.entrants import enter, name_maps
 from playout.arena.fingerprints import fingerprint, map_fingerprint
 from playout.arena.jobs import Job, run_job
 from playout.arena.limits import Limits
+from playout.arena.results import SETTINGS, SETTINGS_FILE, TOURNAMENT
 from playout.arena.tournament import Tournament, tournament
 from playout.bots.registry import make_bot
-from playout.feedback.loop import Metrics, run_rounds
-from playout.feedback.options import SelfPlayOptions
+from playout.feedback.loop import Destination, Progress, Report, RoundResult, train_in_rounds
+from playout.feedback.run_folder import TRAINING_RUN
+from playout.feedback.self_play_options import SelfPlayOptions
+from playout.feedback.trained_model import TrainedModel
+from playout.formats.checkpoints import Checkpoint
 from playout.formats.maps import load_state, load_table
-from playout.formats.models import MODEL_SUFFIX, load_model, save_model
-from playout.formats.policies import Checkpoint, as_model, load_checkpoint
+from playout.formats.models import MODEL, MODEL_SUFFIX, load_model, save_model
+from playout.formats.neural_models import as_model, model_checkpoint
 from playout.formats.replays import decode_replay, load_replay
 from playout.models.dataset import NEURAL, Dataset, DatasetBuilder
 from playout.models.neural import NeuralModel, UnitNetwork, value_of
 from playout.models.neural_fitting import fit_policy, fit_value, new_network
 from playout.models.outcomes import sample_outcomes
 from playout.rts.replay import Replay
-from playout.runtime import VERSION
-from playout.runtime.errors import InputError
-from playout.runtime.files import PathLike, as_path
+from playout.runtime.errors import InputError, blame
+from playout.runtime.files import PathLike, as_list, as_path, read_json
+from playout.runtime.memory import Array
 from playout.runtime.options import read_options
 from playout.runtime.rng import MAX_SEED
+from playout.runtime.settings import check_settings
 from playout.runtime.workers import open_pool
 from playout.search.rollout import DISCOUNT_CYCLES
 
-GAME = "rts"
 YARDSTICK = "informed-mcts"
 _TEACHER = "teacher"
 _SCRIPTS = ("worker-rush", "light-rush", "heavy-rush", "ranged-rush")
 _FIRST_OPPONENTS = (*_SCRIPTS[1:], "random-biased", "policy", "naive-mcts:playouts=50")
 _FIRST_GAMES = 4  # for each opponent, map and seat
-_GAMES_PER_MOMENT, _STATES_PER_GAME, _VALUE_EPOCHS = 2, 8, 2
+_GAMES_PER_MOMENT = 2
+_STATES_PER_GAME = 8
+_VALUE_EPOCHS = 2
+_SEARCH_SHARE = 0.7  # of a round's time, for its progress
+_FITTED_SHARE = 0.8
+_POOL_OPTIONS = ("workers", "scheduler")
 
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedModel(NeuralModel):
-    """The networks of `round`, and `metrics` for each round; round 0 is what it started from."""
-
-    round: int
-    metrics: Metrics
+_GAMES = "games"
+_FIRST_MODELS = f"{'[0-9a-f]' * 32}{MODEL_SUFFIX}"
+# Version 0.1 kept the first model among the games of round 1.
+_ROUND_GAMES = replace(TOURNAMENT, files={**TOURNAMENT.files, _FIRST_MODELS: MODEL})
+SELF_PLAY_RUN = replace(
+    TRAINING_RUN,
+    files={**TRAINING_RUN.files, f"{_GAMES}/{_FIRST_MODELS}": MODEL},
+    runs={f"{_GAMES}/[0-9][0-9][0-9][0-9]{end}": _ROUND_GAMES for end in ("", "-old-[0-9]*")},
+)
 
 
 def train_rts(
     out: PathLike | None,
     initial: Any,
-    progress: Callable[[int, int], None] | None,
+    given: Mapping[str, Any],
     *,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    **options: Any,
+    progress: Progress | None,
+    force: bool,
 ) -> TrainedModel:
-    chosen = read_options(SelfPlayOptions, {k: v for k, v in options.items() if v is not None})
+    """`given` has the options of `SelfPlayKeywords`."""
+    chosen = {name: value for name, value in given.items() if value is not None}
+    pool = {name: chosen.pop(name, None) for name in _POOL_OPTIONS}
+    options = read_options(SelfPlayOptions, chosen)
+    maps = options.maps.split("+") if isinstance(options.maps, str) else options.maps
+    maps = maps if isinstance(maps, Mapping) else as_list(maps)
+    inputs = [initial, options.table, *(maps.values() if isinstance(maps, Mapping) else maps)]
+    destination = Destination(out, force, inputs, SELF_PLAY_RUN)
+    destination.check()
     with ExitStack() as stack:
-        games = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
-        pool = {"workers": workers, "scheduler": scheduler}
-        run = _SelfPlay(chosen, initial, as_path(games) / "games", pool)
-        kept, metrics = run_rounds(run, chosen.rounds, out, GAME, progress)
-    return TrainedModel(kept.policy, kept.value, round=kept.about["round"], metrics=metrics)
+        folder = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
+        run = _SelfPlay(
+            msgspec.structs.replace(options, maps=maps),
+            initial,
+            as_path(folder) / _GAMES,
+            pool,
+            force,
+        )
+        kept, metrics = train_in_rounds(run, options.rounds, destination, progress)
+    model = as_model(kept)
+    return TrainedModel(model.policy, model.value, round=kept.about["round"], metrics=metrics)
 
 
 class _SelfPlay:
     """Its tournaments are kept under `folder`, so a round that is broken off loses few games."""
 
+    game: str | None = "rts"
+
     def __init__(
-        self, options: SelfPlayOptions, initial: Any, folder: Path, pool: dict[str, Any]
+        self,
+        options: SelfPlayOptions,
+        initial: Any,
+        folder: Path,
+        pool: dict[str, Any],
+        force: bool,
     ) -> None:
-        self.options, self.folder, self.pool = options, folder, pool
-        self.table, maps = load_table(options.table), options.maps
-        self.maps = name_maps(maps.split("+") if isinstance(maps, str) else maps, self.table, None)
+        self.options = options
+        self.folder = folder
+        self.pool = pool
+        self.force = force
+        self.table = load_table(options.table)
+        self.maps = name_maps(options.maps, self.table, None)
         for name, state in self.maps.items():
             if not (state.units(0) and state.units(1)):
                 raise InputError(f"{name}: self-play needs units of both players")
@@ -94,7 +130,6 @@ class _SelfPlay:
                 raise InputError("self-play starts from a neural model; see `learn --features`")
             self.initial.check_fits(self.table)
         self.settings = msgspec.structs.asdict(options) | {
-            "playout": VERSION,
             "maps": {name: map_fingerprint(state) for name, state in self.maps.items()},
             "initial_policy": self.initial and self.initial.digest,
         }
@@ -114,9 +149,21 @@ class _SelfPlay:
         more |= {"table": self.table, "max_cycles": self.options.max_cycles, **self.pool}
         return tournament({_TEACHER: bot}, against, self.maps, games, **more)
 
-    def _record(self, number: int, *match: Any, **more: Any) -> list[Replay]:
-        seed = int(self._rng(number).integers(MAX_SEED))
-        self._play(*match, out=self.folder / f"{number:04}", seed=seed, replays=True, **more)
+    def _record(
+        self, number: int, bot: Any, against: Any, games: int, progress: Progress | None = None
+    ) -> list[Replay]:
+        out = self.folder / f"{number:04}"
+        _set_aside_if_old(out)
+        self._play(
+            bot,
+            against,
+            games,
+            out=out,
+            seed=int(self._rng(number).integers(MAX_SEED)),
+            replays=True,
+            progress=progress,
+            force=self.force,
+        )
         return self._replays(number)
 
     def _replays(self, number: int) -> list[Replay]:
@@ -127,43 +174,59 @@ class _SelfPlay:
     @cached_property
     def first_model(self) -> NeuralModel:
         """It is kept beside its games, since a GPU would not fit the very same one again."""
-        path = self.folder / "0001" / f"{fingerprint(self.settings)}{MODEL_SUFFIX}"
-        if not path.exists():
-            save_model(self._make_first_model(), path)
-        return as_model(load_checkpoint(path))
+        path = self.folder / f"{fingerprint(self.settings)}{MODEL_SUFFIX}"
+        if not MODEL.matches(path):
+            save_model(self._make_first_model(), path, force=self.force)
+        model = load_model(path)
+        assert isinstance(model, NeuralModel)
+        return model
 
     def _make_first_model(self) -> NeuralModel:
         """Unless one is given, the first policy imitates WorkerRush."""
-        games, rng = self._record(0, _SCRIPTS[0], _FIRST_OPPONENTS, _FIRST_GAMES), self._rng(0)
-        start = self.initial or NeuralModel(fit_policy(self.blank.policy, _lessons(games), rng)[0])
+        games = self._record(0, _SCRIPTS[0], _FIRST_OPPONENTS, _FIRST_GAMES)
+        rng = self._rng(0)
+        start = self.initial or NeuralModel(fit_policy(self.blank.policy, _orders(games), rng)[0])
         assert isinstance(start, NeuralModel)
         value = start.value or self._regress(start.policy, value_of(self.blank), games, rng)[0]
         return NeuralModel(start.policy, value)
 
+    def resume(self, last: Checkpoint) -> None:
+        differences = {
+            "maps": "other maps or another unit table",
+            "initial_policy": "another starting policy",
+        }
+        stored = last.about.get("settings", {})
+        check_settings(stored, self.settings, made="trained", differences=differences)
+
     def first_figures(self) -> dict[str, float]:
         return self._measure(self.first_model)[1]
 
-    def next_round(
-        self, rounds: list[Checkpoint], report: Callable[[float], None]
-    ) -> tuple[Checkpoint, int]:
-        number, options = len(rounds) + 1, self.options
-        last, rng = as_model(rounds[-1]) if rounds else self.first_model, self._rng(number)
+    def next_round(self, rounds: list[Checkpoint], report: Report) -> RoundResult:
+        number = len(rounds) + 1
+        options = self.options
+        last = as_model(rounds[-1]) if rounds else self.first_model
+        rng = self._rng(number)
         opponents = {_TEACHER: self._bot(last), **{name: name for name in _SCRIPTS}}
         if len(rounds) > 1:
             earlier = rounds[rng.integers(len(rounds) - 1)]
             opponents[f"round {earlier.about['round']}"] = self._bot(as_model(earlier))
         games = self._record(
-            *(number, opponents[_TEACHER], opponents, options.games),
-            progress=lambda done, total: report(0.7 * done / total),
+            number,
+            opponents[_TEACHER],
+            opponents,
+            options.games,
+            progress=lambda done, total: report(_SEARCH_SHARE * done / total),
         )
         older = range(max(number - options.window + 1, 1), number)
-        lessons = _lessons([*games, *(game for each in older for game in self._replays(each))])
-        policy, policy_loss = fit_policy(last.policy, lessons, rng, options.learning_rate)
+        orders = _orders([*games, *(game for each in older for game in self._replays(each))])
+        policy, policy_loss = fit_policy(last.policy, orders, rng, options.learning_rate)
         value, value_loss = self._regress(policy, value_of(last), games, rng)
-        report(0.8)
-        scores, figures = self._measure(NeuralModel(policy, value))
+        report(_FITTED_SHARE)
+        model = NeuralModel(policy, value)
+        scores, figures = self._measure(model)
         figures |= {"value_loss": value_loss, "policy_loss": policy_loss}
-        return Checkpoint(policy, value, scores, figures), sum(game.cycles for game in games)
+        cycles = sum(game.cycles for game in games)
+        return RoundResult(model_checkpoint(model, scores), figures, cycles)
 
     def _regress(
         self, policy: UnitNetwork, value: UnitNetwork, games: list[Replay], rng: np.random.Generator
@@ -181,14 +244,17 @@ class _SelfPlay:
     ) -> Iterator[Job]:
         """The policy against itself, from random moments of some games."""
         player = enter(make_bot("policy", model=NeuralModel(policy)), _TEACHER)
-        limits, numbers = Limits(self.options.max_cycles), np.arange(_GAMES_PER_MOMENT)
-        count = -(-self.options.value_games // _GAMES_PER_MOMENT)
-        for index, game in enumerate(games[each] for each in rng.integers(len(games), size=count)):
+        limits = Limits(self.options.max_cycles)
+        numbers = np.arange(_GAMES_PER_MOMENT)
+        moments = -(-self.options.value_games // _GAMES_PER_MOMENT)
+        chosen = [games[each] for each in rng.integers(len(games), size=moments)]
+        for index, game in enumerate(chosen):
             (moment,) = game.states([int(rng.integers(game.start.time, game.cycles))])
-            start, seeds = load_state(moment), rng.integers(MAX_SEED, size=_GAMES_PER_MOMENT)
+            start = load_state(moment)
+            seeds = rng.integers(MAX_SEED, size=_GAMES_PER_MOMENT)
             yield Job(f"{index:09}", start, (player, player), numbers, seeds, limits, True)
 
-    def _measure(self, model: NeuralModel) -> tuple[Any, dict[str, float]]:
+    def _measure(self, model: NeuralModel) -> tuple[Array, dict[str, float]]:
         """Each game's score against the yardstick, on the same seeds in every round."""
         games = -(-self.options.episodes // (2 * len(self.maps)))
         result = self._play(self._bot(model), YARDSTICK, games)
@@ -201,12 +267,25 @@ class _SelfPlay:
         return np.array(scores), {"score": tally.score, "score_low": low, "score_high": high}
 
 
-def _lessons(games: list[Replay]) -> Dataset:
+def _set_aside_if_old(games: Path) -> None:
+    """Another version's games cannot be mixed with new ones, so their round starts again."""
+    if SETTINGS_FILE.matches(games / SETTINGS):
+        is_old = read_json(games / SETTINGS).get("playout") != runtime.VERSION
+    else:
+        is_old = any(games.glob(_FIRST_MODELS))
+    if is_old:
+        places = (games.with_name(f"{games.name}-old-{number}") for number in count(1))
+        with blame(games):
+            games.rename(next(place for place in places if not place.exists()))
+
+
+def _orders(games: list[Replay]) -> Dataset:
     """The teacher's orders; and the scripts' to soldiers and factories, which it may never have.
 
     Playouts need a policy for those too.
     """
-    builder, is_taught = DatasetBuilder(NEURAL), []
+    builder = DatasetBuilder(NEURAL)
+    is_taught = []
     for game in games:
         for player, name in enumerate(game.bots or ()):
             if name in (_TEACHER, *_SCRIPTS[1:]):

@@ -1,88 +1,96 @@
 """Training on a simulator: its set-up, and the measurement of each round."""
 
 import hashlib
-import os
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
 import msgspec
 import numpy as np
-from threadpoolctl import threadpool_limits
+from numpy.random import Generator
 
-from playout.feedback.demonstrations import load_demonstrations
-from playout.feedback.evaluation import Episodes, play_episodes
+from playout.feedback.demonstrations import Recorder, read_demonstrations
+from playout.feedback.episodes import Episodes, play_episodes
 from playout.feedback.games import Sampler
-from playout.feedback.loop import run_rounds
+from playout.feedback.loop import Destination, Progress, Report, RoundResult, train_in_rounds
 from playout.feedback.options import TrainOptions
 from playout.feedback.rounds import Round
-from playout.formats.policies import Checkpoint, load_player
-from playout.formats.simulators import load_simulator
-from playout.mdp.acting import Actor, Rng, as_actor, choose
+from playout.feedback.run_folder import Metrics
+from playout.formats.checkpoints import Checkpoint
+from playout.formats.policies import (
+    PolicySource,
+    load_player,
+    policy_checkpoint,
+    policy_in,
+    value_in,
+)
+from playout.mdp.acting import Actor, Demonstrations, as_actor, choose
 from playout.mdp.adapt import discount_of
-from playout.mdp.checked import Checked
+from playout.mdp.definition import Definition, definition_of, unchanged
+from playout.mdp.validation import ValidatedSimulator
 from playout.models.policy import Policy
-from playout.runtime import VERSION
+from playout.runtime.blas import one_blas_thread
 from playout.runtime.errors import InputError
-from playout.runtime.files import PathLike, as_path
+from playout.runtime.memory import Array
 from playout.runtime.options import read_options
+from playout.runtime.settings import ADVICE, check_settings, first_changed
+
+type StateSampler = Callable[[int, Generator], Any]  # a user's: that many states to learn from
 
 _BASELINE_ROUNDS = {"avi": 10, "dpi": 10, "sl": 1}  # the paper's
-_ROUND_STREAM, _EVALUATION_STREAM, _PROBE_STREAM = 1, 2, 3
-_PROBE_STATES, _PROBE_STEPS = 8, 8
+_ROUND_STREAM = 1
+_EVALUATION_STREAM = 2
+_PROBE_STREAM = 3
+_PROBE_STATES = 8
+_PROBE_STEPS = 8
+_ROUNDING = 1e-6  # by which another machine's mean return may differ
 _MOST_BYTES = 2**36
-_BYTES_PER_STEP, _BYTES_PER_ACTION = 48, 32  # roughly, that a round keeps beside observations
+_BYTES_PER_STEP = 48  # roughly, that a round keeps beside observations
+_BYTES_PER_ACTION = 32
+_OTHER_BEHAVIOUR = "a simulator, sampler or starting policy of other behaviour"
 
 
 @dataclass(frozen=True, eq=False)
 class TrainedPolicy(Policy):
-    """The policy of `round`, and `metrics` for each round; round 0 is the starting policy."""
+    """What `train` gives for a simulator: a `Policy`, with the record of its run.
+
+    Attributes:
+        round: The round that it is from.
+        metrics: A row for each round, as in `metrics.csv`. Round 0 is the starting policy.
+    """
 
     round: int
-    metrics: list[dict[str, Any]]
+    metrics: Metrics
 
 
-def train(
-    simulator: Any,
-    out: PathLike | None = None,
-    *,
-    initial_policy: Any = None,
-    sample_states: Callable[[int, Rng], Any] | None = None,
-    demonstrations: Any = None,
-    progress: Callable[[int, int], None] | None = None,
-    **options: Any,
-) -> Any:
-    """Train a policy on a simulator, a Gymnasium environment, or a name for `load_simulator`.
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """What there is to learn, and to learn from."""
 
-    `options` are those of `TrainOptions`. `sample_states(count, rng)` gives states to learn from.
-    With `out`, each round is saved, and a second call goes on from the last one.
-    NumPy's BLAS is held to one thread meanwhile.
+    simulator: ValidatedSimulator
+    name: str | None = None  # by which `evaluate` can find the simulator again
+    initial_policy: PolicySource | None = None
+    sample_states: StateSampler | None = None
+    demonstrations: object = None  # the user's (observations, actions)
+    recorder: Recorder | None = None  # in their place
 
-    The result is the last round's policy, unless it measured clearly worse than an earlier one.
 
-    "rts" trains microRTS's networks by self-play instead. It takes `SelfPlayOptions`, `workers` and
-    `scheduler`, and its result is a model for bots.
-    """
-    if isinstance(simulator, str) and simulator.lower() == "rts":
-        from playout.feedback.self_play import train_rts  # it needs JAX at once
-
-        if sample_states is not None or demonstrations is not None:
-            raise InputError("self-play takes no sampled states or demonstrations")
-        return train_rts(out, initial_policy, progress, **options)
-    checked = Checked(load_simulator(simulator))
-    game = os.fspath(simulator) if isinstance(simulator, str | os.PathLike) else None
-    if game and game.lower().endswith(".npz"):
-        game = str(as_path(game).resolve())
-    chosen = options_for(checked.inner, options)
+def train_policy(
+    task: Task, given: Mapping[str, Any], destination: Destination, progress: Progress | None
+) -> TrainedPolicy:
+    """`given` has options of `TrainOptions`."""
+    options = options_for(task.simulator.inner, given)
+    destination.check()
     # BLAS rounds differently with each count of threads, and a run may resume with another.
-    with threadpool_limits(1, user_api="blas"):
-        run = _Run(checked, chosen, initial_policy, sample_states, demonstrations)
-        kept, metrics = run_rounds(run, chosen.rounds, out, game, progress)
-    return TrainedPolicy(kept.policy, kept.about["round"], metrics)
+    with one_blas_thread():
+        run = _Run(task, options, is_saved=destination.path is not None)
+        kept, metrics = train_in_rounds(run, options.rounds, destination, progress)
+    return TrainedPolicy(policy_in(kept), kept.about["round"], metrics)
 
 
-def options_for(simulator: Any, given: dict[str, Any]) -> TrainOptions:
+def options_for(simulator: Any, given: Mapping[str, Any]) -> TrainOptions:
     """What was given, over the algorithm's and the simulator's defaults."""
     given = {
         key.replace("-", "_").lower(): value for key, value in given.items() if value is not None
@@ -94,54 +102,74 @@ def options_for(simulator: Any, given: dict[str, Any]) -> TrainOptions:
 
 
 class _Run:
-    def __init__(
-        self,
-        simulator: Checked,
-        options: TrainOptions,
-        initial: Any,
-        sampler: Any,
-        demonstrations: Any,
-    ) -> None:
-        self.simulator, self.options = simulator, options
+    def __init__(self, task: Task, options: TrainOptions, is_saved: bool) -> None:
+        self.task = task
+        self.game = task.name
+        self.simulator = simulator = task.simulator
+        self.options = options
         self.gamma = discount_of(simulator, options.gamma)
-        if initial is None:
-            initial = getattr(simulator.inner, "initial_policy", None)
-        self.first_actor = as_actor(load_player(initial), simulator.action_count)
-        self.sampler = self._checked(
-            getattr(simulator.inner, "sample_states", None) if sampler is None else sampler
-        )
-        self.settings = msgspec.structs.asdict(options) | {"gamma": self.gamma, "playout": VERSION}
-        del self.settings["rounds"]
-        self.settings["simulator"] = (
-            f"{simulator.name} {getattr(simulator.inner, 'fingerprint', '')}".strip()
-        )
-        for name in ("action_count", "observation_count", "time_limit"):
-            self.settings[name] = getattr(simulator, name)
-        self.settings["behaviour"] = self._probe()
+        self.initial_policy = load_player(self._given_or_own("initial_policy"))
+        self.first_actor = as_actor(self.initial_policy, simulator.action_count)
+        self.sampler = self._validated(self._given_or_own("sample_states"))
+        self.definition = self._definition() if is_saved else {}
+        self.settings = self._settings()
         simulator.steps = 0
         _check_memory(simulator, options)
         if not simulator.observation_count:
             import_module("playout.models.descent")  # to name a missing extra before any work
         if options.algorithm == "sl":
-            self.demonstrations = load_demonstrations(demonstrations, simulator, options.seed)
-            self.settings["demonstrations"] = _digest(self.demonstrations)
-        elif demonstrations is not None:
+            self.demonstrations = self._demonstrations()
+            seen, masks, actions, simulator.steps = self.demonstrations
+            self.settings["demonstrations"] = _digest([seen, masks, actions])
+        elif task.demonstrations is not None:
             raise InputError(f"demonstrations are for the algorithm sl, not {options.algorithm}")
 
-    def _checked(self, sampler: Any) -> Sampler | None:
+    def _given_or_own(self, name: str) -> Any:
+        given = getattr(self.task, name)
+        return getattr(self.simulator.inner, name, None) if given is None else given
+
+    def _validated(self, sampler: Any) -> Sampler | None:
         if sampler is not None and not callable(sampler):
             raise InputError("sample_states must be a function of a count and a generator")
 
-        def sample(count: int, rng: Rng) -> Any:
+        def sample(count: int, rng: Generator) -> Array:
             states = self.simulator.adopt(sampler(count, rng), rng, "the sampled states")
             return self.simulator.states("sample_states", states, count)
 
         return sample if sampler else None
 
+    def _demonstrations(self) -> Demonstrations:
+        if self.task.recorder:
+            return self.task.recorder(self.options.seed)
+        return read_demonstrations(self.task.demonstrations, self.simulator)
+
+    def _settings(self) -> dict[str, Any]:
+        simulator = self.simulator
+        settings = msgspec.structs.asdict(self.options)
+        del settings["rounds"]
+        return settings | {
+            "gamma": self.gamma,
+            "simulator": f"{simulator.name} {getattr(simulator.inner, 'fingerprint', '')}".strip(),
+            "action_count": simulator.action_count,
+            "observation_count": simulator.observation_count,
+            "time_limit": simulator.time_limit,
+            "behaviour": self._probe(),
+        }
+
+    def _definition(self) -> Definition:
+        parts = self.simulator.definition()
+        if self.task.sample_states is not None:
+            parts |= definition_of(self.task.sample_states, "sample_states")
+        if self.task.initial_policy is not None and not isinstance(self.initial_policy, Policy):
+            parts |= definition_of(self.initial_policy, "initial_policy")
+        return parts
+
     def _probe(self) -> str:
         """A hash of a few steps, which changes with the simulator, sampler or starting policy."""
-        simulator, rng = self.simulator, np.random.default_rng(_PROBE_STREAM)
-        states, seen = (self.sampler or simulator.reset)(_PROBE_STATES, rng), []
+        simulator = self.simulator
+        rng = np.random.default_rng(_PROBE_STREAM)
+        states = (self.sampler or simulator.reset)(_PROBE_STATES, rng)
+        seen = []
         for _ in range(_PROBE_STEPS):
             if len(states):
                 actions = choose(simulator, self.first_actor, states, rng)
@@ -151,22 +179,36 @@ class _Run:
                 states = after.states[~(after.terminated | after.truncated)]
         return _digest([each.astype(np.float32) for each in seen])
 
+    def resume(self, last: Checkpoint) -> None:
+        """The definition shows changes that seldom matter, and whole episodes those in files."""
+        stored = last.about.get("settings", {})
+        differences = {"behaviour": _OTHER_BEHAVIOUR}
+        check_settings(stored, self.settings, made="trained", differences=differences)
+        definition = last.about.get("definition", self.definition)  # version 0.1 kept none
+        if part := first_changed(definition, self.definition):
+            raise InputError(f"{part} has changed since it was trained; {ADVICE}")
+        self.definition = unchanged(definition, self.definition)
+        first_row = last.about["metrics"][0]
+        for name, (mean, _, _) in self._measure(self.first_actor).summary().items():
+            if not math.isclose(mean, first_row.get(name, math.nan), rel_tol=_ROUNDING):
+                raise InputError(f"it was trained with {_OTHER_BEHAVIOUR}; {ADVICE}")
+
     def first_figures(self) -> dict[str, float]:
         return _figures(self._measure(self.first_actor))
 
-    def next_round(
-        self, rounds: list[Checkpoint], report: Callable[[float], None]
-    ) -> tuple[Checkpoint, int]:
-        number, last = len(rounds) + 1, rounds[-1] if rounds else None
+    def next_round(self, rounds: list[Checkpoint], report: Report) -> RoundResult:
+        policy = policy_in(rounds[-1]) if rounds else None
         work = Round(
-            *(self.simulator, self.options, self.gamma),
-            actor=Policy(last.policy).actor(self.options.play_temperature)
-            if last
+            simulator=self.simulator,
+            options=self.options,
+            gamma=self.gamma,
+            actor=Policy(policy).actor(self.options.play_temperature)
+            if policy
             else self.first_actor,
             sampler=self.sampler,
-            policy=last.policy if last else None,
-            value=last.value if last else None,
-            rng=np.random.default_rng([self.options.seed, _ROUND_STREAM, number]),
+            policy=policy,
+            value=value_in(rounds[-1]) if rounds else None,
+            rng=np.random.default_rng([self.options.seed, _ROUND_STREAM, len(rounds) + 1]),
             progress=report,
         )
         if self.options.algorithm == "sl":
@@ -175,18 +217,23 @@ class _Run:
             getattr(work, self.options.algorithm)()
         assert work.policy is not None
         episodes = self._measure(Policy(work.policy).actor())
-        steps, self.simulator.steps = self.simulator.steps, 0
-        figures = _figures(episodes) | work.losses
-        return Checkpoint(work.policy, work.value, self._merit(episodes), figures), steps
+        steps = self.simulator.steps
+        self.simulator.steps = 0
+        if self.definition:
+            self.definition = unchanged(self.definition, self._definition())
+        checkpoint = policy_checkpoint(work.policy, work.value, self._merit(episodes))
+        checkpoint = replace(checkpoint, about={"definition": self.definition})
+        return RoundResult(checkpoint, _figures(episodes) | work.losses, steps)
 
     def _measure(self, actor: Actor) -> Episodes:
         """These steps do not count as training's."""
-        steps, seed = self.simulator.steps, [self.options.seed, _EVALUATION_STREAM]
+        steps = self.simulator.steps
+        seed = [self.options.seed, _EVALUATION_STREAM]
         episodes = play_episodes(self.simulator, actor, self.options.episodes, self.gamma, seed)
         self.simulator.steps = steps
         return episodes
 
-    def _merit(self, episodes: Episodes) -> Any:
+    def _merit(self, episodes: Episodes) -> Array:
         """What rounds are compared by: scores, or else returns, discounted if nothing cuts them."""
         if episodes.scores is not None:
             return episodes.scores
@@ -194,7 +241,7 @@ class _Run:
         return episodes.returns if is_episodic else episodes.discounted
 
 
-def _check_memory(simulator: Checked, options: TrainOptions) -> None:
+def _check_memory(simulator: ValidatedSimulator, options: TrainOptions) -> None:
     """A round holds all its observations at once, and twice while it joins them."""
     seen = 2 * simulator.observe(simulator.reset(1, np.random.default_rng(_PROBE_STREAM))).nbytes
     row = simulator.action_count * _BYTES_PER_ACTION
@@ -216,5 +263,5 @@ def _figures(episodes: Episodes) -> dict[str, float]:
     }
 
 
-def _digest(arrays: Any) -> str:
+def _digest(arrays: Iterable[Array]) -> str:
     return hashlib.sha256(b"".join(each.tobytes() for each in arrays)).hexdigest()[:16]

@@ -4,12 +4,12 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from playout.formats import policies
+from playout.formats import checkpoints
 from playout.formats.bundle import bundled_files
 from playout.formats.contents import JAVA_SUFFIXES, Content, check_content, content_of, suffix
 from playout.formats.java_model import read_java_model
+from playout.formats.neural_models import as_model, model_checkpoint
 from playout.formats.tensors import (
     format_of,
     header_of,
@@ -59,12 +59,12 @@ def _read(path: Path) -> Model:
         if not path.is_dir() and not is_safetensors(path):
             check_content(content_of(path), Content.MODEL)
             return read_java_model(path)
-        if not path.is_dir() and format_of(path) != policies.FORMAT:
+        if not path.is_dir() and format_of(path) != checkpoints.FORMAT:
             header, tensors = read_tensors(path, _FORMAT, VERSION)
             return _model_from(validate(header, _Header), tensors)
-    checkpoint = policies.load_checkpoint(path)
+    checkpoint = checkpoints.load_checkpoint(path)
     with blame(path):
-        return policies.as_model(checkpoint)
+        return as_model(checkpoint)
 
 
 _read_bundled = cache(_read)
@@ -90,7 +90,7 @@ def _model_from(header: _Header, tensors: dict[str, Array]) -> ActionModel:
 def _is_model(path: Path) -> bool:
     """A neural model is stored as a policy is, but a checkpoint also tells of its training."""
     header = header_of(path)
-    if header.get("format") == policies.FORMAT:
+    if header.get("format") == checkpoints.FORMAT:
         return "fits" in header and not header.get("about")
     return header.get("format") == _FORMAT
 
@@ -112,9 +112,7 @@ def save_model(model: Model, path: PathLike, *, force: bool = False) -> None:
     check_model_name(path)
     check_output(path, MODEL, force=force)
     if isinstance(model, NeuralModel):
-        policies.save_checkpoint(
-            policies.Checkpoint(model.policy, model.value, np.empty(0), {}), path
-        )
+        checkpoints.save_checkpoint(model_checkpoint(model), path, force=True)
         return
     parts: list[_Part] = []
     tensors: dict[str, Array] = {}

@@ -1,1 +1,1 @@
-"""The Simulator protocol, and adapters for finite MDPs, plain Python and Gymnasium."""
+"""The Simulator protocol, and adapters for finite MDPs, unbatched Python and Gymnasium."""

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from playout.mdp.checked import Checked
-from playout.mdp.plain import OneAtATime
+from playout.mdp.protocol import DEFAULT_GAMMA
+from playout.mdp.unbatched import UnbatchedSimulator
+from playout.mdp.validation import ValidatedSimulator
 from playout.runtime.errors import InputError
-
-DEFAULT_GAMMA = 0.99
 
 
 def as_simulator(task: Any) -> Any:
@@ -25,11 +24,13 @@ def as_simulator(task: Any) -> Any:
         parameters = inspect.signature(reset).parameters.values()
         needed = [each for each in parameters if each.default is each.empty]
         if len(needed) < 2 and not (needed and needed[0].name != "rng" and len(parameters) > 1):
-            return OneAtATime(task)  # its `reset` takes no count
+            return UnbatchedSimulator(task)  # its `reset` takes no count
     return task
 
 
-def discount_of(simulator: Checked, gamma: float | None, highest: float = 0.9999) -> float:
+def discount_of(
+    simulator: ValidatedSimulator, gamma: float | None, highest: float = 0.9999
+) -> float:
     """`gamma`, or else the simulator's own, or else the default."""
     if gamma is None:
         gamma = getattr(simulator.inner, "gamma", None)

@@ -4,8 +4,9 @@ import hashlib
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
 
-from playout.mdp.acting import Rng
 from playout.mdp.protocol import Transition
 from playout.runtime.errors import InputError
 from playout.runtime.jit import entry
@@ -13,7 +14,9 @@ from playout.runtime.memory import Array
 
 _SUM_TOLERANCE = 1e-4
 _IMPROVEMENT = 1e-12
-_ROOTS_PER_STATE, _FEWEST_ROOTS, _MOST_ROOTS = 8, 1024, 16_384
+_ROOTS_PER_STATE = 8
+_FEWEST_ROOTS = 1024
+_MOST_ROOTS = 16_384
 _DEFAULTS: dict[str, Any] = {
     "states": "samples",
     "rollout": 1,
@@ -24,20 +27,30 @@ _DEFAULTS: dict[str, Any] = {
 
 
 class FiniteMdp:
-    """`P[s, a, s']`, `R[s, a]` or `R[s, a, s']`, and a discount below 1. States are indices.
+    """A `Simulator` given by tables, which it copies. States and observations are indices.
 
-    `initial` is the first state's distribution, uniform by default. Entering a `terminal` state
-    ends an episode. `legal[s, a]` rules actions out.
+    Args:
+        P: [s, a, s'] chances of each next state.
+        R: [s, a] or [s, a, s'] rewards.
+        gamma: The discount, at least 0 and below 1.
+        initial: [s] chances of each first state; uniform by default.
+        terminal: [s] flags. Entering such a state ends an episode.
+        legal: [s, a] flags; by default every action is legal.
+        time_limit: The steps after which an episode is cut off.
+
+    Raises:
+        InputError: A table has the wrong shape or holds NaN, chances do not sum to 1, or a state
+            has no legal action.
     """
 
     def __init__(
         self,
-        P: Any,  # noqa: N803
-        R: Any,  # noqa: N803
+        P: ArrayLike,  # noqa: N803
+        R: ArrayLike,  # noqa: N803
         gamma: float,
-        initial: Any = None,
-        terminal: Any = None,
-        legal: Any = None,
+        initial: ArrayLike | None = None,
+        terminal: ArrayLike | None = None,
+        legal: ArrayLike | None = None,
         time_limit: int | None = None,
     ) -> None:
         chances = _numbers("P", P)
@@ -46,7 +59,8 @@ class FiniteMdp:
                 f"P must have the shape [states, actions, states], not {chances.shape}"
             )
         size, self.action_count = chances.shape[:2]
-        self.observation_count, self.time_limit = size, time_limit
+        self.observation_count = size
+        self.time_limit = time_limit
         self.gamma = float(_numbers("gamma", _numbers("gamma", gamma).squeeze(), ()))
         if not 0 <= self.gamma < 1:
             raise InputError(f"gamma must be at least 0 and below 1, not {self.gamma}")
@@ -60,7 +74,7 @@ class FiniteMdp:
         is_unused = ~self.legal | self.terminal[:, None]
         self.P = _distributions("P", np.where(is_unused[..., None], np.eye(size)[:, None], chances))
         rewards = _numbers("R", R)
-        rewards = _numbers("R", rewards, chances.shape[: max(rewards.ndim, 2)])
+        rewards = _numbers("R", rewards, chances.shape[: max(rewards.ndim, 2)]).copy()
         self._rewards = np.broadcast_to(rewards.reshape(size, self.action_count, -1), chances.shape)
         self.R = (self.P * self._rewards).sum(axis=2) * ~is_unused
         starts = (
@@ -76,26 +90,31 @@ class FiniteMdp:
 
     @property
     def defaults(self) -> dict[str, Any]:
+        """The training options that suit its size."""
         roots = np.clip(_ROOTS_PER_STATE * self.observation_count, _FEWEST_ROOTS, _MOST_ROOTS)
         return _DEFAULTS | {"roots": int(roots)}
 
     @property
     def fingerprint(self) -> str:
+        """A hash of its tables."""
         tables = self.P, self.R, self.initial, self.terminal, self.legal
         return hashlib.sha256(b"".join(table.tobytes() for table in tables)).hexdigest()
 
-    def reset(self, count: int, rng: Rng) -> Array:
+    def reset(self, count: int, rng: Generator) -> Array:
+        """[count] first states, drawn by `initial`."""
         return rng.choice(self.observation_count, count, p=self.initial)
 
-    def sample_states(self, count: int, rng: Rng) -> Array:
+    def sample_states(self, count: int, rng: Generator) -> Array:
         """Every state that is not terminal, equally often."""
         return np.resize(rng.permutation(np.flatnonzero(~self.terminal)), count)
 
     def check_states(self, states: Array) -> None:
+        """Raise `InputError` unless all of these [n] indices are states."""
         if states.min() < 0 or states.max() >= self.observation_count:
             raise InputError(f"they must be from 0 to {self.observation_count - 1}")
 
-    def step(self, states: Array, actions: Array, rng: Rng) -> Transition:
+    def step(self, states: Array, actions: Array, rng: Generator) -> Transition:
+        """Sample what follows [n] states and [n] actions. One out of range is a ValueError."""
         cells = np.ravel_multi_index((states, actions), self.legal.shape)  # which checks them
         after = np.empty(len(cells), np.int64)
         _sample(
@@ -104,13 +123,16 @@ class FiniteMdp:
             rng.random(len(cells)),
             after,
         )
-        rewards, certain = self._rewards[states, actions, after], self._is_certain.take(cells)
+        rewards = self._rewards[states, actions, after]
+        certain = self._is_certain.take(cells)
         return Transition(after, rewards, self.terminal.take(after), False, certain)
 
     def observe(self, states: Array) -> Array:
+        """The states themselves."""
         return states
 
     def keys(self, states: Array) -> Array:
+        """The states themselves, by which the search tells them apart."""
         return states
 
     def action_values(self, values: Array) -> Array:
@@ -118,9 +140,9 @@ class FiniteMdp:
         return np.where(self.legal, self.R + self.gamma * self.P @ values, -np.inf)
 
     def values(self, policy: Any = None) -> Array:
-        """The exact value in each state of a trained policy, [s] actions or [s, a] chances.
+        """[s]: the exact values of a trained policy, of [s] actions or of [s, a] chances.
 
-        None is the uniform policy.
+        None is the uniform policy. Any other shape raises `InputError`.
         """
         chances = self._chances(policy)
         moves = np.einsum("sa,sat->st", chances, self.P)
@@ -141,7 +163,7 @@ class FiniteMdp:
         return _numbers("the policy", chances, self.legal.shape)
 
     def optimal_values(self) -> Array:
-        """By policy iteration."""
+        """[s]: the values of the best policy, by policy iteration."""
         values = self.values()
         while True:
             better = self.values(self.action_values(values).argmax(axis=1))
@@ -150,7 +172,10 @@ class FiniteMdp:
             values = better
 
     def gap(self, policy: Any, start: Any = None) -> float:
-        """(V* - V^policy) / (V* - V^start), each summed over the states."""
+        """(V* - V^policy) / (V* - V^start), each summed over the states.
+
+        Both policies are given as for `values`.
+        """
         best = self.optimal_values()
         return float((best - self.values(policy)).sum() / (best - self.values(start)).sum())
 
@@ -183,7 +208,8 @@ def _distributions(name: str, chances: Array) -> Array:
 def _sample(cumulative: Array, rows: Array, points: Array, chosen: Array) -> None:
     """For each of some rows, the first column that is above its point."""
     for index in range(len(rows)):
-        first, size = 0, cumulative.shape[1]
+        first = 0
+        size = cumulative.shape[1]
         while size > 1:
             half = size >> 1
             first += half * (cumulative[rows[index], first + half - 1] <= points[index])

@@ -9,37 +9,32 @@ from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces, wrappers
+from gymnasium import spaces
+from numpy.random import Generator
 
-from playout.mdp.acting import Rng
-from playout.mdp.adapt import DEFAULT_GAMMA
+from playout.mdp.definition import Adapter, Definition, definition_of, unchanged
 from playout.mdp.finite import FiniteMdp
-from playout.mdp.plain import ONE_BY_ONE_DEFAULTS
+from playout.mdp.gym_layers import FIXED_NAMES, copy_layers, time_limit_of
+from playout.mdp.gym_tables import as_finite
 from playout.mdp.protocol import SimulatorError, Transition
-from playout.mdp.snapshots import Snapshots, global_luck
+from playout.mdp.snapshots import Snapshots, global_rng_state
+from playout.mdp.unbatched import UNBATCHED_DEFAULTS
 from playout.runtime.errors import InputError, describe_error
 from playout.runtime.memory import Array
+from playout.runtime.threads import Guarded, exclusive
 
-_IDLE_WRAPPERS = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 _FIXED_TYPES = (gymnasium.Env, spaces.Space, gymnasium.envs.registration.EnvSpec)
-_FIXED_NAMES = {
-    "metadata",
-    "_metadata",
-    "_saved_kwargs",
-    "_np_random_seed",
-    "_ezpickle_args",
-    "_ezpickle_kwargs",
-}
 _STEP_VALUES = 5
 _LARGE_BYTES = 4096
-_PROBE_EPISODES, _PROBE_STEPS = 8, 60
+_PROBE_EPISODES = 8
+_PROBE_STEPS = 60
 
 
 def from_gymnasium(environment: Any, **options: Any) -> GymSimulator | FiniteMdp:
     """A simulator for an environment's ID, with options for `gymnasium.make`, or for an instance.
 
-    An instance is taken over. Gymnasium's own that publish their transition tables, such as
-    FrozenLake, become a FiniteMdp, which is much faster.
+    An instance is copied, and left as it was. Gymnasium's own that publish their transition
+    tables, such as FrozenLake, become a FiniteMdp, which is much faster.
     """
     if isinstance(environment, str):
         try:
@@ -47,38 +42,65 @@ def from_gymnasium(environment: Any, **options: Any) -> GymSimulator | FiniteMdp
         except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
             raise InputError(f"gym:{environment}: {error}") from None
     simulator = GymSimulator(environment)
-    return _as_finite(simulator) or simulator
+    has_masks = simulator.masks is not None
+    return as_finite(simulator.layers, has_masks, simulator.time_limit) or simulator
 
 
-class GymSimulator:
+class GymSimulator(Adapter, Guarded):
     """A state is a snapshot of the attributes of the environment and its wrappers.
 
-    Snapshots leave out random generators, so each copy gets fresh luck. An environment that does
-    not come back from a snapshot exactly as it was is refused.
+    Snapshots leave out random generators, so each copy gets fresh random numbers. An environment
+    that does not come back from a snapshot exactly as it was is refused. All snapshots are restored
+    into one private copy of the environment, so threads take turns.
     """
 
-    steps_one_by_one: ClassVar = True
-    defaults: ClassVar = ONE_BY_ONE_DEFAULTS
+    is_unbatched: ClassVar = True
+    defaults: ClassVar = UNBATCHED_DEFAULTS
 
     def __init__(self, environment: Any) -> None:
-        self.name = (
-            environment.spec.id if environment.spec else type(environment.unwrapped).__name__
-        )
-        made_with = environment.spec.kwargs if environment.spec else ""
+        spec = environment.unwrapped.spec  # a wrapper would keep its own, once asked for it
+        self.name = spec.id if spec else type(environment.unwrapped).__name__
+        made_with = spec.kwargs if spec else ""
         self.fingerprint = re.sub(r" at 0x\w+", "", str(made_with))  # without objects' addresses
         if not isinstance(environment.action_space, spaces.Discrete):
             raise SimulatorError(
                 f"{self.name} needs Discrete actions, not {environment.action_space}"
             )
-        self.layers, self.time_limit = _unwrap(environment)
-        self._environment, self._space = self.layers[0], environment.observation_space
+        self.time_limit = time_limit_of(environment)
+        try:
+            self.layers, captured = copy_layers(environment)
+        except SimulatorError as error:
+            raise self._unfaithful(str(error)) from None
+        self._environment = self.layers[0]
+        self._space = environment.observation_space
         self.action_count = int(environment.action_space.n)
         self._first_action = int(environment.action_space.start)
         is_indexed = isinstance(self._space, spaces.Discrete)
         self.observation_count = int(self._space.n) if is_indexed else None
-        self._snapshots, self._constants = Snapshots(self.layers), {}  # type: ignore[var-annotated]
+        self._snapshots = Snapshots(self.layers)
+        self._constants: dict[tuple[int, str], bytes] = {}
+        before = self._dump("that a function holds", captured)
         self._prepare()
+        if self._dump("that a function holds", captured) != before:
+            raise self._unfaithful(
+                "a function holds on to a part of it that changes; let the function look that up "
+                "in the environment"
+            )
         self._check_copies()
+
+    @exclusive
+    def definition(self) -> Definition:
+        """Its classes, and the attributes that are the same after every reset and episode."""
+        rng = np.random.default_rng(0)
+        self.reset(1, rng)
+        steady = self._parts()
+        for _ in range(_PROBE_EPISODES):
+            for _ in self._episode(rng):
+                steady = unchanged(steady, self._parts())
+        return steady
+
+    def _parts(self) -> Definition:
+        return {name: part for layer in self.layers for name, part in definition_of(layer).items()}
 
     def _unfaithful(self, cause: str) -> SimulatorError:
         return SimulatorError(f"{self.name} cannot be copied faithfully: {cause}")
@@ -109,7 +131,7 @@ class GymSimulator:
         for layer, shared in zip(self.layers, self._snapshots.shared, strict=True):
             for name, value in vars(layer).items():
                 if (
-                    name in _FIXED_NAMES
+                    name in FIXED_NAMES
                     or isinstance(value, _FIXED_TYPES)
                     or inspect.isroutine(value)
                 ):
@@ -136,7 +158,7 @@ class GymSimulator:
     def _holds(self, key: tuple[int, str]) -> bool:
         return self._dump(key[1], getattr(self.layers[key[0]], key[1])) == self._constants[key]
 
-    def _episode(self, rng: Rng) -> Any:
+    def _episode(self, rng: Generator) -> Any:
         """Play the environment itself at random, yielding at the start and the end."""
         _, info = self._environment.reset(seed=int(rng.integers(2**31)))
         yield
@@ -146,7 +168,7 @@ class GymSimulator:
                 break
         yield
 
-    def _any_action(self, info: dict[str, Any], rng: Rng) -> int:
+    def _any_action(self, info: dict[str, Any], rng: Generator) -> int:
         legal = np.flatnonzero(self._mask(info)) if self.masks else range(self.action_count)
         if not len(legal):
             raise SimulatorError(f"{self.name} has no legal action in a state that has not ended")
@@ -155,11 +177,14 @@ class GymSimulator:
     def _check_copies(self) -> None:
         """An unbroken episode must equal one that is restored, after a detour, before each step."""
         for seed in range(_PROBE_EPISODES):
-            rng, choices = np.random.default_rng(seed), np.random.default_rng(seed)
-            again, first = self.reset(1, copy.deepcopy(rng)), self.reset(1, rng)
+            rng = np.random.default_rng(seed)
+            choices = np.random.default_rng(seed)
+            again = self.reset(1, copy.deepcopy(rng))
+            first = self.reset(1, rng)
             if not np.array_equal(again["observation"], first["observation"], equal_nan=True):
                 raise self._unfaithful("two resets with the same seed came out otherwise")
-            luck, taken = copy.deepcopy(rng), []
+            same_rng = copy.deepcopy(rng)
+            taken = []
             self._use(rng)
             self._snapshots.restore(first["snapshot"][0])
             info = {"action_mask": first["mask"][0]}
@@ -169,16 +194,16 @@ class GymSimulator:
                 taken.append((action, np.array(self._observation(seen)), reward, terminated))
                 if terminated or truncated:
                     break
-            self._replay(first["snapshot"][0], taken, luck)
+            self._replay(first["snapshot"][0], taken, same_rng)
 
-    def _replay(self, snapshot: bytes, taken: list[Any], luck: Rng) -> None:
-        self._use(luck)
+    def _replay(self, snapshot: bytes, taken: list[Any], rng: Generator) -> None:
+        self._use(rng)
         for number, (action, *expected) in enumerate(taken, 1):
             with self._snapshots.aside():
                 self._use(np.random.default_rng(number))
                 self._snapshots.restore(snapshot)
                 self._step(action)
-            self._point_spaces(luck)
+            self._point_spaces(rng)
             self._snapshots.restore(snapshot)
             seen, *outcome, _, _ = self._step(action)
             found = self._observation(seen), *outcome
@@ -192,11 +217,11 @@ class GymSimulator:
                 )
             snapshot = self._snapshots.take()
 
-    def _use(self, rng: Rng) -> None:
+    def _use(self, rng: Generator) -> None:
         self._snapshots.use(rng)
         self._point_spaces(rng)
 
-    def _point_spaces(self, rng: Rng) -> None:
+    def _point_spaces(self, rng: Generator) -> None:
         for space in (self.layers[-1].action_space, self.layers[-1].observation_space):
             space._np_random = rng  # `seed` would draw from it, and hide that a step is certain
 
@@ -220,7 +245,8 @@ class GymSimulator:
         except ValueError as error:
             raise SimulatorError(f"{self.name} returned the wrong shape: {error}") from None
 
-    def reset(self, count: int, rng: Rng) -> Array:
+    @exclusive
+    def reset(self, count: int, rng: Generator) -> Array:
         for key in self._constants:
             if not self._holds(key):
                 raise self._unfaithful(f"its large attribute {key[1]} changes, but only rarely")
@@ -232,15 +258,21 @@ class GymSimulator:
         return states
 
     @contextmanager
-    def _drawing_on(self, rng: Rng) -> Iterator[None]:
+    def _drawing_on(self, rng: Generator) -> Iterator[None]:
         self._use(rng)
-        before = global_luck()
+        before = global_rng_state()
         yield
-        if global_luck() != before:
-            raise self._unfaithful("it draws on a global random generator; use self.np_random")
+        if global_rng_state() != before:
+            raise self._unfaithful(
+                "it draws on a global random generator, or another thread did meanwhile; "
+                "use self.np_random"
+            )
 
-    def step(self, states: Array, actions: Array, rng: Rng) -> Transition:
-        after, outcomes, luck = np.empty_like(states), [], rng.bit_generator.state
+    @exclusive
+    def step(self, states: Array, actions: Array, rng: Generator) -> Transition:
+        after = np.empty_like(states)
+        outcomes = []
+        before = rng.bit_generator.state
         with self._drawing_on(rng):
             for row, action in enumerate(actions.tolist()):
                 self._snapshots.restore(states["snapshot"][row])
@@ -248,47 +280,11 @@ class GymSimulator:
                 self._save(after, row, seen, info)
                 outcomes.append(outcome)
         rewards, terminated, truncated = zip(*outcomes, strict=True)
-        return Transition(after, rewards, terminated, truncated, rng.bit_generator.state == luck)  # type: ignore[arg-type]
+        is_certain = rng.bit_generator.state == before
+        return Transition(after, rewards, terminated, truncated, is_certain)  # type: ignore[arg-type]
 
     def observe(self, states: Array) -> Array:
         return states["observation"]
 
     def keys(self, states: Array) -> list[int]:
         return [hash(each) ^ hash(seen.tobytes()) for each, seen, _ in states]
-
-
-def _unwrap(environment: Any) -> tuple[list[Any], int | None]:
-    """The layers from the outside in, with those that only count and check unlinked; the limit."""
-    layers, limits = [], []
-    while isinstance(environment, gymnasium.Wrapper):
-        if isinstance(environment, wrappers.TimeLimit):
-            limits.append(environment._max_episode_steps)
-        if type(environment) not in _IDLE_WRAPPERS:
-            layers.append(copy.copy(environment))  # the user's own stay linked as they are
-        environment = environment.env
-    layers.append(environment)
-    for outer, inner in zip(layers, layers[1:], strict=False):  # noqa: RUF007
-        outer.env = inner
-    return layers, min(limits, default=None)
-
-
-def _as_finite(simulator: GymSimulator) -> FiniteMdp | None:
-    environment, size = simulator.layers[0], simulator.observation_count
-    is_tabled = hasattr(environment, "P") and hasattr(environment, "initial_state_distrib")
-    is_plain = len(simulator.layers) == 1 and not getattr(environment, "fickle_passenger", False)
-    if not (
-        size and is_tabled and is_plain and type(environment).__module__.startswith("gymnasium.")
-    ):
-        return None
-    chances, earned = np.zeros((2, size, simulator.action_count, size))
-    terminal = np.zeros(size, bool)
-    for state, by_action in environment.P.items():
-        for action, outcomes in by_action.items():
-            for chance, after, reward, terminated in outcomes:
-                chances[state, action, after] += chance
-                earned[state, action, after] += chance * reward
-                terminal[after] |= terminated
-    legal = [environment.action_mask(state) for state in range(size)] if simulator.masks else None
-    rewards = np.divide(earned, chances, out=np.zeros_like(earned), where=chances > 0)
-    start = environment.initial_state_distrib
-    return FiniteMdp(chances, rewards, DEFAULT_GAMMA, start, terminal, legal, simulator.time_limit)

@@ -7,19 +7,29 @@ import numpy as np
 from playout.runtime.errors import InputError
 from playout.runtime.memory import Array
 
+DEFAULT_GAMMA = 0.99
+
 
 class SimulatorError(InputError):
     """A simulator or a policy broke its contract. The message says how."""
 
 
 class Transition(NamedTuple):
-    """What `step` returns, with a row for each state. A plain tuple of the first three will do."""
+    """What `step` returns, with a row for each state. A plain tuple of the first three will do.
+
+    Attributes:
+        states: The next states, of the shape and type of those that were stepped.
+        rewards: [n] finite numbers.
+        terminated: [n] flags: nothing follows, and the future is worth 0.
+        truncated: [n] flags, or one for all: the simulator cannot go on, though the task would.
+        certain: Likewise: no chance was involved, so the search need not sample this step again.
+    """
 
     states: Array
     rewards: Array
-    terminated: Array  # nothing follows: the future is worth 0
-    truncated: Any = False  # the simulator cannot go on, though the task would
-    certain: Any = False  # no chance was involved, so the search need not sample this step again
+    terminated: Array
+    truncated: Any = False
+    certain: Any = False
 
 
 class Simulator(Protocol):
@@ -40,6 +50,11 @@ class Simulator(Protocol):
     - `keys(states)`: whole numbers that are equal just for equal states.
     - `check_states(states)`: raises for any that it cannot step, among those that a user gives.
     - `defaults`: a dict of training options that suit it.
+    - `fingerprint`: text that changes whenever the task does. A resumed run then compares this,
+      in place of the simulator's code and attributes.
+
+    An answer of the wrong shape or type, NaN, or a state with no legal action raises
+    `SimulatorError`.
     """
 
     action_count: int
@@ -48,7 +63,7 @@ class Simulator(Protocol):
         """The first states of `count` episodes."""
 
     def step(self, states: Array, actions: Array, rng: np.random.Generator) -> tuple[Any, ...]:
-        """A `Transition`."""
+        """A `Transition`, from n states and [n] legal actions."""
 
     def observe(self, states: Array) -> Array:
         """What a policy sees: [n, features] numbers, or [n] indices."""

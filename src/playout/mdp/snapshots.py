@@ -10,8 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-
-from playout.mdp.acting import Rng
+from numpy.random import Generator
 
 _live = threading.local()
 
@@ -20,9 +19,10 @@ def _live_generator(kind: str) -> Any:
     return getattr(_live, kind)
 
 
-def global_luck() -> object:
+def global_rng_state() -> object:
     """Something that changes whenever Python's or NumPy's global generator is used."""
-    python, (_, keys, place, *cached) = random.getstate()[1], np.random.get_state()
+    python = random.getstate()[1]
+    _, keys, place, *cached = np.random.get_state()
     return python[0], python[-1], keys[0], place, cached
 
 
@@ -57,10 +57,11 @@ class Snapshots:
         self.has_python_random = True
         return _live_generator, ("python",)
 
-    def use(self, rng: Rng) -> None:
+    def use(self, rng: Generator) -> None:
         """Draw on `rng` from now on. Python's generator is seeded from it, if there is one."""
         if getattr(_live, "generator", None) is not rng:
-            _live.generator, _live.legacy = rng, np.random.RandomState(rng.bit_generator)
+            _live.generator = rng
+            _live.legacy = np.random.RandomState(rng.bit_generator)
         if self.has_python_random:
             _live.python = random.Random(int(rng.integers(2**63)))
 

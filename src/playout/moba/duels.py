@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from playout.mdp.acting import as_actor
+from playout.mdp.acting import Actor, PolicyLike, as_actor
 from playout.moba import batch
 from playout.moba.data import ACTIONS, FRAMES_PER_STEP, MAX_STEPS, SCRIPTED
 from playout.moba.simulator import HERO
 from playout.runtime.display import Viewable
 from playout.runtime.errors import InputError, MismatchError, choose_name, whole_number
+from playout.runtime.estimates import Estimate, score_estimate
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed, fill_seeds, stream_seed
 
@@ -22,7 +23,15 @@ GOLD_EVERY = 25  # steps
 
 @dataclass(frozen=True, eq=False)
 class MobaReplay(Viewable):
-    """`actions` is [steps, 2], and `end` the bytes of the state that they must lead to."""
+    """A recorded game of the MOBA.
+
+    Attributes:
+        heroes: The two players' heroes.
+        players: Their names.
+        seed: That of the game's random numbers.
+        actions: [steps, 2].
+        end: The bytes of the state that the actions must lead to.
+    """
 
     heroes: tuple[str, str]
     players: tuple[str, str]
@@ -39,60 +48,97 @@ class MobaReplay(Viewable):
     def states(self) -> Array:
         """A batch of the state before each step, and the last, which must be the recorded one."""
         states = batch.new_games(len(self.actions) + 1, self.heroes)
-        luck = _luck(self.seed)
+        numbers = _random_numbers(self.seed)
         for step, actions in enumerate(self.actions.astype(np.int64)):
             states[step + 1] = states[step]
-            batch.step(states[step + 1 : step + 2], actions[None], luck[step : step + 1])
+            batch.step(states[step + 1 : step + 2], actions[None], numbers[step : step + 1])
         if states[-1].tobytes() != self.end:
             frame = len(self.actions) * FRAMES_PER_STEP
             raise MismatchError(f"frame {frame}: the actions do not lead to the recorded end")
         return states
 
     def verify(self) -> None:
+        """Raise `MismatchError` unless the actions lead to the recorded end."""
         self.states()
 
 
 @dataclass(frozen=True, eq=False)
 class Duels:
+    """The n games that `duel` played.
+
+    Attributes:
+        heroes: The two players' heroes.
+        players: Their names.
+        seeds: [n].
+        ends: The batch of last states.
+        actions: [steps, n, 2].
+        gold: [steps / 25, n, 2]. An ended game's stays as it was.
+    """
+
     heroes: tuple[str, str]
     players: tuple[str, str]
-    seeds: Array  # [n]
-    ends: Array  # the batch of last states
-    actions: Array  # [steps, n, 2]
-    gold: Array  # [steps / GOLD_EVERY, n, 2]; an ended game's stays as it was
+    seeds: Array
+    ends: Array
+    actions: Array
+    gold: Array
 
     @property
     def scores(self) -> Array:
-        """Player 0's."""
+        """[n]: player 0's, which are 1, 0 or a half."""
         return batch.scores(self.ends)
 
     @property
+    def mean_score(self) -> Estimate:
+        """Player 0's, with its 95% interval."""
+        return score_estimate(self.scores)
+
+    @property
     def frames(self) -> Array:
+        """[n]: the length of each game."""
         return batch.records(self.ends)["step"] * FRAMES_PER_STEP
 
     def replays(self) -> Iterator[MobaReplay]:
+        """One for each game."""
         for game, steps in enumerate(batch.records(self.ends)["step"]):
-            about = self.heroes, self.players, int(self.seeds[game])
-            yield MobaReplay(*about, self.actions[:steps, game].copy(), self.ends[game].tobytes())
+            yield MobaReplay(
+                heroes=self.heroes,
+                players=self.players,
+                seed=int(self.seeds[game]),
+                actions=self.actions[:steps, game].copy(),
+                end=self.ends[game].tobytes(),
+            )
 
 
-def _luck(seed: int) -> Array:
+def _random_numbers(seed: int) -> Array:
     """[MAX_STEPS, 2]: a game's random numbers, which depend on nothing that happens in it."""
-    luck = np.empty(MAX_STEPS * 2, np.int64)
-    fill_seeds(seed, np.arange(len(luck)), luck)
-    return luck.view(np.uint64).reshape(-1, 2)
+    numbers = np.empty(MAX_STEPS * 2, np.int64)
+    fill_seeds(seed, np.arange(len(numbers)), numbers)
+    return numbers.view(np.uint64).reshape(-1, 2)
 
 
 def duel(
-    first: Any = SCRIPT,
-    second: Any = SCRIPT,
+    first: PolicyLike | str = SCRIPT,
+    second: PolicyLike | str = SCRIPT,
     games: int = 100,
     *,
     heroes: tuple[str, str] = (HERO, HERO),
     names: tuple[str, str] | None = None,
     seed: int = 0,
 ) -> Duels:
-    """Play games between two policies, or "scripted". A game is drawn at 20,000 frames."""
+    """Play games of the MOBA, all at once. A game is drawn at 20,000 frames.
+
+    Args:
+        first: Player 0: "scripted", or a policy from [n, 41] observations to [n] actions.
+        second: Player 1, likewise.
+        games: How many, up to 10,000.
+        heroes: The two players' heroes.
+        names: What their replays call them.
+        seed: The same seed gives the same games.
+
+    Raises:
+        InputError: A name is unknown, or a number is out of range.
+        SimulatorError: A policy gave other than one legal action for each game.
+    """
     count = whole_number("the number of games", games, 1, MAX_GAMES)
     players = [
         choose_name("player", each, [SCRIPT]) if isinstance(each, str) else each
@@ -100,28 +146,41 @@ def duel(
     ]
     heroes = batch.hero_names(_pair("heroes", heroes))
     labels = _pair("names", names or map(_label, players))
-    actors = {seat: as_actor(each, ACTIONS) for seat, each in enumerate(players) if each != SCRIPT}
+    actors = {
+        seat: as_actor(each, ACTIONS)
+        for seat, each in enumerate(players)
+        if not isinstance(each, str)
+    }
     seeds = np.array([stream_seed(check_seed(seed), game) for game in range(count)])
-    luck, rng = np.stack([_luck(each) for each in seeds], axis=1), np.random.default_rng(seed)
-    ends, taken, gold = (
-        batch.new_games(count, heroes),
-        np.zeros((MAX_STEPS, count, 2), np.uint8),
-        [],
-    )
-    rows, states = np.arange(count), ends.copy()
+    ends, actions, gold = _play(heroes, actors, seeds, np.random.default_rng(seed))
+    return Duels(heroes, labels, seeds, ends, actions, gold)
+
+
+def _play(
+    heroes: tuple[str, str], actors: dict[int, Actor], seeds: Array, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """The last states, the actions and the gold, as `Duels` has them."""
+    numbers = np.stack([_random_numbers(each) for each in seeds], axis=1)
+    ends = batch.new_games(len(seeds), heroes)
+    taken = np.zeros((MAX_STEPS, len(seeds), 2), np.uint8)
+    gold = []
+    rows = np.arange(len(seeds))
+    states = ends.copy()
     for step in range(MAX_STEPS):
         actions = np.full((len(rows), 2), SCRIPTED)
         for seat, actor in actors.items():
             actions[:, seat] = actor(batch.observe(states, seat), batch.masks(states, seat), rng)
-        _, ended, _ = batch.step(states, actions, luck[step, rows])
-        taken[step, rows], ends[rows] = actions, states
+        _, ended, _ = batch.step(states, actions, numbers[step, rows])
+        taken[step, rows] = actions
+        ends[rows] = states
         if step % GOLD_EVERY == 0:
             gold.append(batch.records(ends)["sides"]["gold"].copy())
         if ended.any():
-            rows, states = rows[~ended], states[~ended]
+            rows = rows[~ended]
+            states = states[~ended]
             if not len(rows):
                 break
-    return Duels(heroes, labels, seeds, ends, taken[: step + 1], np.array(gold))
+    return ends, taken[: step + 1], np.array(gold)
 
 
 def _pair(what: str, given: Any) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,57 +16,72 @@ try:
 except ImportError:
     raise missing_extra("train", "training networks") from None
 
-__all__ = ["BATCH", "RULED_OUT", "jax", "jnp", "minimise"]
+__all__ = ["BATCH_SIZE", "RULED_OUT", "jax", "jnp", "minimise"]
 
-BATCH = 256
+BATCH_SIZE = 256
 RULED_OUT = -1e9  # a logit
 _STEPS_PER_CALL = 100  # batches have one shape, so nothing compiles twice
 _WEIGHT_DECAY = 1e-2
 _MAX_GRADIENT = 1.0
 
-_OPTIMISER = optax.chain(
-    optax.clip_by_global_norm(_MAX_GRADIENT),
-    optax.scale_by_adam(),
-    optax.add_decayed_weights(_WEIGHT_DECAY),
+# The learning rate rises for one part of a fit, and then falls to 0. Counting in parts and not in
+# steps lets one compiled function serve fits of every length.
+_PARTS = 21
+_PEAK = 1 - 1 / _PARTS
+_SCHEDULE = optax.join_schedules(
+    [optax.linear_schedule(0, _PEAK, 1), optax.linear_schedule(_PEAK, 0, _PARTS - 1)], [1]
 )
 
 
-@partial(jax.jit, static_argnums=0)
-def _take_steps(loss: Any, penalty: Any, carried: Any, rates: Any, batches: Any) -> Any:
-    def step(carried: Any, given: Any) -> Any:
-        (parameters, moments), (rate, batch) = carried, given
-        value, slopes = jax.value_and_grad(lambda at: loss(at, *batch).mean())(parameters)
-        slopes = jax.tree.map(lambda slope, at: slope + penalty * at, slopes, parameters)
-        updates, moments = _OPTIMISER.update(slopes, moments, parameters)
-        moved = jax.tree.map(lambda old, change: old - rate * change, parameters, updates)
-        return (moved, moments), value
+class _Fit(NamedTuple):
+    steps: int
+    rate: float
+    penalty: float
 
-    return jax.lax.scan(step, carried, (rates, batches))
+
+def _optimiser(fit: _Fit) -> Any:
+    def rate(step: Any) -> Any:
+        return fit.rate * _SCHEDULE(_PARTS * ((step + 1) / fit.steps))
+
+    return optax.chain(
+        optax.clip_by_global_norm(_MAX_GRADIENT), optax.adamw(rate, weight_decay=_WEIGHT_DECAY)
+    )
+
+
+@partial(jax.jit, static_argnums=0)
+def _take_steps(loss: Any, fit: _Fit, carried: Any, batches: Any) -> Any:
+    def step(carried: Any, batch: Any) -> Any:
+        parameters, moments = carried
+        value, slopes = jax.value_and_grad(lambda at: loss(at, *batch).mean())(parameters)
+        slopes = jax.tree.map(lambda slope, at: slope + fit.penalty * at, slopes, parameters)
+        updates, moments = _optimiser(fit).update(slopes, moments, parameters)
+        return (optax.apply_updates(parameters, updates), moments), value
+
+    return jax.lax.scan(step, carried, batches)
 
 
 def minimise(
     parameters: Any,
     loss: Callable[..., Any],
     data: tuple[Array, ...],
+    *,
     steps: int,
     rate: float,
     rng: np.random.Generator,
-    batch: int = BATCH,
+    batch_size: int = BATCH_SIZE,
     penalty: float = 0.0,
 ) -> tuple[Any, float]:
-    """AdamW with a falling rate, on `loss(parameters, *rows of data)`, which compiles once.
+    """AdamW on `loss(parameters, *rows of data)`, which compiles once.
 
     `penalty` times half the parameters' squares is minimised with it.
     Returns the new parameters and their mean loss over the last batches.
     """
-    carried, calls = (parameters, _OPTIMISER.init(parameters)), -(-steps // _STEPS_PER_CALL)
-    progress = np.arange(1, calls * _STEPS_PER_CALL + 1) / (calls * _STEPS_PER_CALL)
-    rates = rate * np.minimum(20 * progress, 1 - progress)  # up in the first twentieth, then down
-    for part in rates.astype(np.float32).reshape(calls, -1):
-        rows = rng.integers(len(data[0]), size=(_STEPS_PER_CALL, batch))
-        carried, losses = _take_steps(
-            loss, penalty, carried, part, [each.take(rows, axis=0) for each in data]
-        )
+    calls = -(-steps // _STEPS_PER_CALL)
+    fit = _Fit(calls * _STEPS_PER_CALL, rate, penalty)
+    carried = parameters, _optimiser(fit).init(parameters)
+    for _ in range(calls):
+        rows = rng.integers(len(data[0]), size=(_STEPS_PER_CALL, batch_size))
+        carried, losses = _take_steps(loss, fit, carried, [each.take(rows, 0) for each in data])
         losses.block_until_ready()  # or else all batches would queue up in memory
     parameters = jax.tree.map(np.array, carried[0])
     if not all(np.isfinite(each).all() for each in jax.tree.leaves(parameters)):

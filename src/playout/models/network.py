@@ -9,17 +9,18 @@ from playout.runtime.errors import InputError
 from playout.runtime.jit import vector_entry
 from playout.runtime.memory import Array
 
-SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+SELU_SCALE = 1.0507009873554805
+SELU_ALPHA = 1.6732632423543772
 _ROWS_AT_ONCE = 1024  # a layer's values stay in the processor's cache
 
 _F = np.float32
-_SCALE, _DEPTH, _LOG2_E, _FLOOR = (
-    _F(SELU_SCALE),
-    _F(SELU_SCALE * SELU_ALPHA),
-    _F(np.log2(np.e)),
-    _F(-30),
-)
-_ZERO, _HALF, _ONE = _F(0), _F(0.5), _F(1)
+_SCALE = _F(SELU_SCALE)
+_DEPTH = _F(SELU_SCALE * SELU_ALPHA)
+_LOG2_E = _F(np.log2(np.e))
+_FLOOR = _F(-30)
+_ZERO = _F(0)
+_HALF = _F(0.5)
+_ONE = _F(1)
 # 2^x from -1/2 to 1/2 as a polynomial, highest power first: within 3e-7.
 _EXP2 = tuple(
     np.polynomial.Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5))
@@ -74,7 +75,7 @@ class Network:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class LookupTable:
     """A row of outputs for each observation, which is an index."""
 
     rows: Array
@@ -85,6 +86,9 @@ class Table:
 
     def __call__(self, observations: Array) -> Array:
         return self.rows.take(observations, axis=0)
+
+
+type Approximator = Network | LookupTable  # of a policy's logits, or of a value
 
 
 @vector_entry
@@ -102,7 +106,8 @@ def _add_and_activate(values: Array, biases: Array) -> None:
             x = values[row, column] + biases[column]
             power = max(min(x, _ZERO), _FLOOR) * _LOG2_E
             whole = np.int32(power - _HALF)
-            part, series = power - _F(whole), _ZERO
+            part = power - _F(whole)
+            series = _ZERO
             for coefficient in _EXP2:
                 series = series * part + coefficient
             below = _DEPTH * (series * power_of_two(whole) - _ONE)

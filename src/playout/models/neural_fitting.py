@@ -8,19 +8,21 @@ from typing import Any
 import numpy as np
 
 from playout.models.dataset import Dataset
-from playout.models.descent import BATCH, RULED_OUT, jax, jnp, minimise
+from playout.models.descent import BATCH_SIZE, RULED_OUT, jax, jnp, minimise
 from playout.models.neural import WIDTH, UnitNetwork, action_classes, embedding_rows
 from playout.models.outcomes import Outcomes
 from playout.rts.actions import KINDS, Action
 from playout.rts.table import UnitTable
 from playout.runtime.memory import Array
 
-EPOCHS, LEARNING_RATE = 4, 2e-2
+EPOCHS = 4
+LEARNING_RATE = 2e-2
 _FEWEST_STEPS = 1500
 _PRECISION = 10.0  # of a normal prior on a policy's parameters, which matters when orders are few
 _FIRST_SPREAD = 0.05
 _ROWS_AT_ONCE = 2**12
-_UNITS_PER_BLOCK, _STATES_PER_BLOCK = 1024, 128
+_UNITS_PER_BLOCK = 1024
+_STATES_PER_BLOCK = 128
 
 
 def new_network(table: UnitTable, is_value: bool, rng: np.random.Generator) -> UnitNetwork:
@@ -66,27 +68,24 @@ def fit_policy(
     network: UnitNetwork, data: Dataset, rng: np.random.Generator, rate: float = LEARNING_RATE
 ) -> tuple[UnitNetwork, float]:
     """Returns the new network and its last mean loss."""
-    steps = max(EPOCHS * len(data) // BATCH, _FEWEST_STEPS)
-    return _fit(
-        network,
+    steps = max(EPOCHS * len(data) // BATCH_SIZE, _FEWEST_STEPS)
+    (embeddings, heads), loss = minimise(
+        (network.embeddings, network.heads),
         _policy_loss(network.actions),
         _rows(data),
-        steps,
-        rate,
-        rng,
-        BATCH,
-        _PRECISION / len(data),
+        steps=steps,
+        rate=rate,
+        rng=rng,
+        penalty=_PRECISION / len(data),
     )
-
-
-def _fit(network: UnitNetwork, *arguments: Any) -> tuple[UnitNetwork, float]:
-    (embeddings, heads), loss = minimise((network.embeddings, network.heads), *arguments)
     return replace(network, embeddings=embeddings, heads=heads), loss
 
 
 def log_likelihood(network: UnitNetwork, data: Dataset) -> float:
     """The sum over a dataset's orders."""
-    loss, rows, total = _policy_loss(network.actions), _rows(data), 0.0
+    loss = _policy_loss(network.actions)
+    rows = _rows(data)
+    total = 0.0
     for first in range(0, len(data), _ROWS_AT_ONCE):
         chosen = np.arange(first, first + _ROWS_AT_ONCE)
         batch = (each.take(chosen, axis=0, mode="clip") for each in rows)
@@ -106,7 +105,8 @@ def _value_loss(parameters: Any, *block: Any) -> Any:
 
 def _blocks(data: Outcomes, rng: np.random.Generator) -> tuple[Array, ...]:
     """The states in a random order, packed whole into blocks of one size."""
-    sizes, starts = np.diff(data.starts), data.starts[:-1]
+    sizes = np.diff(data.starts)
+    starts = data.starts[:-1]
     groups: list[list[int]] = [[]]
     room = _UNITS_PER_BLOCK
     for state in rng.permutation(np.flatnonzero(sizes <= _UNITS_PER_BLOCK)).tolist():
@@ -122,7 +122,8 @@ def _blocks(data: Outcomes, rng: np.random.Generator) -> tuple[Array, ...]:
         own = np.repeat(np.arange(len(group)), sizes[group])
         firsts = starts[group] - np.cumsum(sizes[group]) + sizes[group]
         units[block, : len(own)] = firsts[own] + np.arange(len(own))
-        states[block, : len(own)], targets[block, : len(group)] = own, data.values[group]
+        states[block, : len(own)] = own
+        targets[block, : len(group)] = data.values[group]
     signs = np.where(states < _STATES_PER_BLOCK, 1 - 2.0 * data.owners[units], 0)
     return data.tokens[units], data.types[units], signs.astype(np.float32), states, targets
 
@@ -132,4 +133,13 @@ def fit_value(
 ) -> tuple[UnitNetwork, float]:
     """Returns the new network and its last mean squared error."""
     blocks = _blocks(data, rng)
-    return _fit(network, _value_loss, blocks, epochs * len(blocks[0]), rate, rng, 1)
+    (embeddings, heads), loss = minimise(
+        (network.embeddings, network.heads),
+        _value_loss,
+        blocks,
+        steps=epochs * len(blocks[0]),
+        rate=rate,
+        rng=rng,
+        batch_size=1,
+    )
+    return replace(network, embeddings=embeddings, heads=heads), loss

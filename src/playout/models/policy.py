@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
 
-from playout.mdp.acting import Actor, Rng
-from playout.models.network import Network, Table, softmax
+from playout.mdp.acting import Actor
+from playout.models.network import Approximator, LookupTable, Network, softmax
 from playout.runtime.errors import InputError
 from playout.runtime.memory import Array
 
@@ -15,24 +17,38 @@ _TINY = 1e-30
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """It takes the legal action with the highest output of a network or table."""
+    """It takes the legal action with the highest output. Any number of threads may use it at once.
 
-    function: Network | Table
+    `train` and `load_policy` make one.
 
-    def act(self, observations: Any, masks: Any = None) -> Array:
-        """An action for each of a batch of observations. `masks` is [n, actions], true if legal."""
+    Attributes:
+        function: The network or table that gives each action's logit.
+    """
+
+    function: Approximator
+
+    def act(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Array:
+        """[n] actions.
+
+        Args:
+            observations: [n, features] numbers, or for a table [n] indices.
+            masks: [n, actions], true where an action is legal. By default all are.
+
+        Raises:
+            InputError: A shape is wrong, a number is not finite, or a row has no legal action.
+        """
         seen = self._check(observations)
         return self._logits(seen, self._check_masks(masks, len(seen))).argmax(axis=1)
 
-    def probabilities(self, observations: Any, masks: Any = None) -> Array:
-        """[n, actions]: the softmax of its outputs."""
+    def probabilities(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Array:
+        """[n, actions]: the softmax of its outputs. The arguments and errors are those of `act`."""
         seen = self._check(observations)
         return softmax(self._logits(seen, self._check_masks(masks, len(seen))))
 
     def actor(self, temperature: float = 0) -> Actor:
-        """`act` for checked input. With a temperature, a network draws from its softmax."""
+        """`act` for validated input. With a temperature, a network draws from its softmax."""
 
-        def act(observations: Array, masks: Array | None, rng: Rng) -> Array:
+        def act(observations: Array, masks: Array | None, rng: Generator) -> Array:
             logits = self._logits(observations, masks)
             if temperature and isinstance(self.function, Network):
                 noise = rng.standard_exponential(logits.shape, np.float32)
@@ -47,7 +63,7 @@ class Policy:
 
     def _check(self, observations: Any) -> Array:
         seen = np.asarray(observations)
-        if isinstance(self.function, Table):
+        if isinstance(self.function, LookupTable):
             size = len(self.function.rows)
             is_indices = seen.ndim == 1 and (seen.dtype.kind in "iu" or not seen.size)
             if not is_indices or ((seen < 0) | (seen >= size)).any():
@@ -63,7 +79,8 @@ class Policy:
     def _check_masks(self, masks: Any, count: int) -> Array | None:
         if masks is None:
             return None
-        masks, shape = np.asarray(masks, bool), (count, self.function.outputs)
+        masks = np.asarray(masks, bool)
+        shape = count, self.function.outputs
         if masks.shape != shape:
             raise InputError(f"masks must have the shape {shape}, not {masks.shape}")
         if not masks.any(axis=1).all():

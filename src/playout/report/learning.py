@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 from playout.report.tables import Table
 
 if TYPE_CHECKING:
-    from playout.feedback.evaluation import Episodes, Evaluation
+    from playout.feedback.episodes import Episodes
+    from playout.feedback.evaluation import Evaluation
     from playout.models.training import Training
 
 
 def interval_text(mean: float, low: float, high: float) -> str:
-    return f"{mean:.4g} ({low:.4g} to {high:.4g})"
+    return f"{mean:.4g} (exact)" if low == high else f"{mean:.4g} ({low:.4g} to {high:.4g})"
 
 
 def metrics_table(metrics: list[dict[str, Any]], kept: int) -> Table:

@@ -70,12 +70,19 @@ def _init_node(nodes: Array, edges: Array, index: int, mask: Array, kind: int) -
     node.samples = node.counted_samples = node.entries = node.returns = node.evaluations = (
         node.depth
     ) = 0
-    node.parent, node.kind = NO_NODE, kind
+    node.parent = NO_NODE
+    node.kind = kind
     for action in range(len(mask)):
         edge = edges[index, action]
-        edge.total, edge.samples, edge.entries, edge.children = 0.0, 0, 0, 0
-        edge.asked, edge.is_solved = 0, False
-        edge.first_child, edge.is_legal, edge.is_certain = NO_NODE, mask[action], False
+        edge.total = 0.0
+        edge.samples = 0
+        edge.entries = 0
+        edge.children = 0
+        edge.asked = 0
+        edge.is_solved = False
+        edge.first_child = NO_NODE
+        edge.is_legal = mask[action]
+        edge.is_certain = False
     return node
 
 
@@ -94,19 +101,24 @@ def descend(
 
     Those steps go to `asks` ([3, lanes]: lane, node and action). Returns how many there are.
     """
-    uct, count = settings[0], 0
+    uct = settings[0]
+    count = 0
     for index in range(len(lanes)):
         lane = lanes[index]
         if is_new:
-            lane.node, lane.is_at_leaf = lane.tree, False
+            lane.node = lane.tree
+            lane.is_at_leaf = False
             nodes[lane.node].entries += 1
         while not lane.is_at_leaf:
             action = _select(uct, nodes[lane.node], edges[lane.node])
             edge = edges[lane.node, action]
             edge.entries += 1
             if _wants_sample(uct, edge):
-                asks[0, count], asks[1, count], asks[2, count] = index, lane.node, action
-                count, edge.asked = count + 1, edge.asked + 1
+                asks[0, count] = index
+                asks[1, count] = lane.node
+                asks[2, count] = action
+                count = count + 1
+                edge.asked = edge.asked + 1
                 break
             _enter(uct, nodes, lane, _neediest_child(nodes, edge))
     return count
@@ -134,7 +146,8 @@ def _neediest_child(nodes: Array, edge: Record) -> int:
     """The child with the fewest visits for its weight."""
     best = child = edge.first_child
     while child != NO_NODE:
-        node, other = nodes[child], nodes[best]
+        node = nodes[child]
+        other = nodes[best]
         if node.entries * other.samples < other.entries * node.samples:
             best = child
         child = node.sibling
@@ -149,13 +162,17 @@ def _select(uct: Record, node: Record, edges: Array) -> int:
     They grow as the fourth root of its visits. A logarithm would give an action that starts badly
     too few visits ever to show what lies below it.
     """
-    tried, untried, lowest, highest = 0, 0, np.inf, -np.inf
+    tried = 0
+    untried = 0
+    lowest = np.inf
+    highest = -np.inf
     for edge in edges:
         tried += edge.entries > 0
         untried += edge.is_legal and edge.entries == 0
         if edge.samples:
             value = edge.total / edge.samples
-            lowest, highest = min(lowest, value), max(highest, value)
+            lowest = min(lowest, value)
+            highest = max(highest, value)
     is_narrow = uct.breadth > 0 and node.depth > 0
     if is_narrow and tried == 0 and edges[node.action].is_legal:
         return node.action
@@ -164,7 +181,8 @@ def _select(uct: Record, node: Record, edges: Array) -> int:
     deviation = math.sqrt(node.return_squares / max(node.returns, 1))
     spread = max(highest - lowest, _SPREAD_DEVIATIONS * deviation, _TINY)
     bonus = uct.exploration * math.sqrt(math.sqrt(node.entries))
-    best, best_score = 0, -np.inf
+    best = 0
+    best_score = -np.inf
     for action, edge in enumerate(edges):
         if edge.entries:
             score = (edge.total / edge.samples - highest) / spread if edge.samples else 0.0
@@ -172,7 +190,8 @@ def _select(uct: Record, node: Record, edges: Array) -> int:
             if uct.temperature:  # this noise makes it a draw from the softmax
                 score += uct.temperature * _gumbel(uct.rng)
             if score > best_score:
-                best, best_score = action, score
+                best = action
+                best_score = score
     return best
 
 
@@ -207,19 +226,26 @@ def attach(
     """
     keys, rewards, kinds, certain, masks = outcomes
     for row in range(len(keys)):
-        parent, action = asks[1, row], asks[2, row]
+        parent = asks[1, row]
+        action = asks[2, row]
         edge = edges[parent, action]
-        child, edge.asked = edge.first_child, 0
+        child = edge.first_child
+        edge.asked = 0
         while child != NO_NODE and (
             nodes[child].key != keys[row] or nodes[child].kind != kinds[row]
         ):
             child = nodes[child].sibling
         if child == NO_NODE:
-            child, used = used, used + 1
+            child = used
+            used = used + 1
             node = _init_node(nodes, edges, child, masks[row], kinds[row])
-            node.key, node.parent, node.action = keys[row], parent, action
-            node.depth, node.sibling = nodes[parent].depth + 1, edge.first_child
-            edge.first_child, edge.is_certain = child, certain[row] and edge.children == 0
+            node.key = keys[row]
+            node.parent = parent
+            node.action = action
+            node.depth = nodes[parent].depth + 1
+            node.sibling = edge.first_child
+            edge.first_child = child
+            edge.is_certain = certain[row] and edge.children == 0
             edge.is_solved = edge.is_certain and kinds[row] == TERMINATED
             edge.children = min(edge.children + 1, _MOST_CHILDREN)
         node = nodes[child]
@@ -239,7 +265,8 @@ def back_up(settings: Array, nodes: Array, edges: Array, lanes: Array, values: A
         leaf.evaluations += 1
         leaf.estimate += (values[index] - leaf.estimate) / leaf.evaluations
     for index in range(len(lanes)):
-        at, sampled = lanes[index].node, values[index]
+        at = lanes[index].node
+        sampled = values[index]
         while True:
             node = nodes[at]
             _note_return(node, sampled)
@@ -247,7 +274,8 @@ def back_up(settings: Array, nodes: Array, edges: Array, lanes: Array, values: A
             if node.parent == NO_NODE:
                 break
             _recount(uct, node, edges[node.parent, node.action])
-            at, sampled = node.parent, node.reward + uct.gamma * sampled
+            at = node.parent
+            sampled = node.reward + uct.gamma * sampled
 
 
 @inline
@@ -263,7 +291,8 @@ def _recount(uct: Record, node: Record, edge: Record) -> None:
     share = node.samples * (node.reward + uct.gamma * node.value)
     edge.total += share - node.counted
     edge.samples += node.samples - node.counted_samples
-    node.counted, node.counted_samples = share, node.samples
+    node.counted = share
+    node.counted_samples = node.samples
 
 
 @inline
@@ -271,7 +300,8 @@ def _best_value(node: Record, edges: Array) -> float:
     """The value of a node's best action. Its own evaluation stands for those not yet tried."""
     if node.returns == node.evaluations:
         return node.estimate
-    best, has_untried = -np.inf, False
+    best = -np.inf
+    has_untried = False
     for edge in edges:
         if edge.samples:
             best = max(best, edge.total / edge.samples)

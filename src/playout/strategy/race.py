@@ -9,6 +9,7 @@ import numpy as np
 from playout.rts.copying import copy_buffer
 from playout.rts.state import State
 from playout.runtime.memory import Array
+from playout.search.halving import halve
 from playout.strategy.plans import as_records, roughen, vary
 from playout.strategy.sandbox import Game, Limit, Sandbox, draw_seed
 
@@ -27,14 +28,18 @@ class Race:
     def __init__(
         self, portfolio: Array, variants: int, sandbox: Sandbox, rng: np.random.Generator
     ) -> None:
-        self._sandbox, self._rng, self._size = sandbox, rng, len(portfolio)
+        self._sandbox = sandbox
+        self._rng = rng
+        self._size = len(portfolio)
         self._runner_count = 1 + self._size + variants
         runners = portfolio[[0, *range(self._size), *[0] * variants]]
         self._numbers = np.vstack([runners, roughen(np.tile(portfolio, (_GUISES, 1)), rng)])
         self._menace = np.zeros(self._size)
-        self._root, self._board = sandbox.board.copy(), sandbox.board.copy()
+        self._root = sandbox.board.copy()
+        self._board = sandbox.board.copy()
         self._game: Game | None = None  # under way, on `_board`
-        self._is_first, self.is_won = True, False
+        self._is_first = True
+        self.is_won = False
         self._begin(np.arange(1, 1 + self._size))
 
     @property
@@ -50,7 +55,8 @@ class Race:
         return self._runner_count + self._size * guises + bounds.searchsorted(which * bounds[-1])
 
     def run(self, state: State, player: int, limit: Limit) -> None:
-        sandbox, plans = self._sandbox, self.plans
+        sandbox = self._sandbox
+        plans = self.plans
         while sandbox.allowance(limit):
             self._game = self._game or self._start_game(state, player)
             if (value := sandbox.play_on(self._board, plans, self._game, limit)) is None:
@@ -61,9 +67,11 @@ class Race:
                 self._end_heat()
 
     def _begin(self, runners: Array) -> None:
-        self._runners, self._totals = runners, np.zeros(len(runners))
+        self._runners = runners
+        self._totals = np.zeros(len(runners))
         self._values: list[float] = []  # of this heat
-        self._heats, self._stage_end = 0, _FIRST_HEATS
+        self._heats = 0
+        self._stage_end = _FIRST_HEATS
 
     def _start_game(self, state: State, player: int) -> Game:
         if not self._values:
@@ -75,10 +83,12 @@ class Race:
         return self._heat._replace(own=int(self._runners[len(self._values)]))
 
     def _end_heat(self) -> None:
-        rival, values = (self._heat.other - self._runner_count) % self._size, self._values
+        rival = (self._heat.other - self._runner_count) % self._size
+        values = self._values
         self._menace[rival] += _MENACE_RATE * (-sum(values) / len(values) - self._menace[rival])
         self._totals += values
-        self._values, self._heats = [], self._heats + 1
+        self._values = []
+        self._heats = self._heats + 1
         if self._is_first:  # there is no plan yet to stand by
             self._numbers[IN_FORCE] = self._numbers[self._runners[self._totals.argmax()]]
         if self._heats < self._stage_end:
@@ -90,16 +100,18 @@ class Race:
 
     def _halve(self) -> None:
         """The plan in force runs to the end."""
-        rank = np.lexsort((-self._totals, self._runners != IN_FORCE))
-        kept = rank[: max(len(rank) // 2, 2)]
-        self._runners, self._totals = self._runners[kept], self._totals[kept]
+        ranking, count = halve(np.where(self._runners == IN_FORCE, np.inf, self._totals), fewest=2)
+        kept = ranking[:count]
+        self._runners = self._runners[kept]
+        self._totals = self._totals[kept]
         self._stage_end = 2 * self._stage_end + _FIRST_HEATS
 
     def _end_race(self) -> None:
         means = self._totals / self._heats
         winner = (means + _MARGIN * (self._runners == IN_FORCE)).argmax()
         self._numbers[IN_FORCE] = self._numbers[self._runners[winner]]
-        self._is_first, self.is_won = False, bool(means[winner] > _WON)
+        self._is_first = False
+        self.is_won = bool(means[winner] > _WON)
         variants = self._numbers[1 + self._size : self._runner_count]
         variants[:] = vary(self._numbers[IN_FORCE], len(variants), self._rng)
         self._begin(np.arange(self._runner_count))

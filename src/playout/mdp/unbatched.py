@@ -4,13 +4,14 @@ import pickle
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.random import Generator
 
-from playout.mdp.acting import Rng
+from playout.mdp.definition import Adapter, Definition, definition_of
 from playout.mdp.protocol import SimulatorError, Transition
 from playout.runtime.memory import Array
 
 # Each step costs a Python call, so these spend about three million of them.
-ONE_BY_ONE_DEFAULTS = {
+UNBATCHED_DEFAULTS = {
     "rounds": 10,
     "depth": 4,
     "rollout": 3,
@@ -22,7 +23,7 @@ ONE_BY_ONE_DEFAULTS = {
 _PASSED_ON = ("time_limit", "gamma", "observation_count", "initial_policy")
 
 
-class OneAtATime:
+class UnbatchedSimulator(Adapter):
     """Makes a `Simulator` of an object with `action_count` and these methods:
 
     - `reset(rng)`: a state, which is anything that can be pickled.
@@ -31,22 +32,27 @@ class OneAtATime:
     - `legal_actions(state)`, unless all always are.
     - `score(state)` and `sample_states(count, rng)`, if it likes.
 
-    Its `time_limit`, `gamma`, `observation_count`, `initial_policy` and `defaults` count too.
+    Its `time_limit`, `gamma`, `observation_count`, `initial_policy`, `fingerprint` and `defaults`
+    count too.
     """
 
-    steps_one_by_one: ClassVar = True
+    is_unbatched: ClassVar = True
 
     def __init__(self, task: Any) -> None:
         for needed in ("action_count", "reset", "step"):
             if not hasattr(task, needed):
                 raise SimulatorError(f"{type(task).__name__} is no simulator: it has no {needed}")
-        self.task, self.action_count = task, task.action_count
+        self.task = task
+        self.action_count = task.action_count
         self.name = type(task).__name__
         vars(self).update({name: getattr(task, name, None) for name in _PASSED_ON})
-        self.defaults = ONE_BY_ONE_DEFAULTS | getattr(task, "defaults", {})
+        self.defaults = UNBATCHED_DEFAULTS | getattr(task, "defaults", {})
         self.masks = self._masks if hasattr(task, "legal_actions") else None
         self.sample_states = getattr(task, "sample_states", None)
         self.scores = self._scores if hasattr(task, "score") else None
+
+    def definition(self) -> Definition:
+        return definition_of(self.task)
 
     def pack(self, states: Any) -> Array:
         """The task's own states as a batch. Pickles cannot be changed, and equal ones merge."""
@@ -54,10 +60,10 @@ class OneAtATime:
         packed[:] = [pickle.dumps(state) for state in states]
         return packed
 
-    def reset(self, count: int, rng: Rng) -> Array:
+    def reset(self, count: int, rng: Generator) -> Array:
         return self.pack([self.task.reset(rng) for _ in range(count)])
 
-    def step(self, states: Array, actions: Array, rng: Rng) -> Transition:
+    def step(self, states: Array, actions: Array, rng: Generator) -> Transition:
         pairs = zip(map(pickle.loads, states), actions.tolist(), strict=True)
         answers = [self.task.step(state, action, rng) for state, action in pairs]
         if not all(isinstance(each, tuple) and len(each) == 3 for each in answers):

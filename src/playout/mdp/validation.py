@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from playout.mdp.definition import Adapter, Definition, definition_of
 from playout.mdp.protocol import SimulatorError, Transition
 from playout.runtime.bits import folded_product
 from playout.runtime.errors import blame, whole_number
@@ -31,11 +32,12 @@ def _fits(states: Array, dtype: np.dtype[Any]) -> bool:
     return is_like and not (dtype.kind in "iu" and (states.astype(dtype) != states).any())
 
 
-class Checked:
-    """`steps` counts the transitions that it has made."""
+class ValidatedSimulator:
+    """It serves one call of `train`, `plan` or `evaluate`. `steps` counts its transitions."""
 
     def __init__(self, simulator: Any) -> None:
-        self.inner, self.steps = simulator, 0
+        self.inner = simulator
+        self.steps = 0
         self.name = getattr(simulator, "name", None) or type(simulator).__name__
         for needed in ("action_count", "reset", "step", "observe"):
             if not hasattr(simulator, needed):
@@ -112,7 +114,9 @@ class Checked:
 
     def step(self, states: Array, actions: Array, rng: np.random.Generator) -> Transition:
         """`states` is used up."""
-        count, shape, dtype = len(states), states.shape, states.dtype
+        count = len(states)
+        shape = states.shape
+        dtype = states.dtype
         answer = self.inner.step(states, actions, rng)
         if not isinstance(answer, tuple) or not 3 <= len(answer) <= len(Transition._fields):
             raise self._fault("step", "something other than (states, rewards, terminated)")
@@ -140,10 +144,8 @@ class Checked:
 
     def observe(self, states: Array) -> Array:
         """[n, features] floats, or [n] indices."""
-        seen, count = (
-            self._numbers("observe", "observations", self.inner.observe(states)),
-            len(states),
-        )
+        seen = self._numbers("observe", "observations", self.inner.observe(states))
+        count = len(states)
         if self.observation_count:
             indices = self._array("observe", "observations", seen, None, count)
             is_whole = indices.dtype.kind in "iu"
@@ -170,6 +172,12 @@ class Checked:
     def scores(self, states: Array) -> Array | None:
         own = getattr(self.inner, "scores", None)
         return own and self._array("scores", "scores", own(states), float, len(states))
+
+    def definition(self) -> Definition:
+        """What the user's own object is made of. An adapter knows where to find that."""
+        if isinstance(self.inner, Adapter):
+            return self.inner.definition()
+        return definition_of(self.inner)
 
     def episode_limit(self, gamma: float) -> int:
         """The time limit; with none, where the discount falls to a thousandth, but not soon."""
