@@ -146,8 +146,13 @@ def test_a_bot_that_cannot_be_reached_is_a_fault_of_the_set_up():
         playout.play(f"socket:port={free_port()}", "passive")
     with pytest.raises(SetupError, match="timed out"):
         playout.play(f"socket:port={free_port()},listen=true,timeout=0.05", "passive")
-    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(SetupError, match="silent"):
-        playout.play(f"socket:port={mute.getsockname()[1]},timeout=0.05", "passive")
+
+
+def test_a_mute_bot_is_given_up_before_a_tournament_with_the_same_limit_calls_it_hung():
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        bot = f"socket:port={mute.getsockname()[1]},timeout=0.1"
+        with pytest.raises(SetupError, match=r"silent for 0\.09 s"):
+            playout.play(bot, "passive")
 
 
 def test_a_bot_that_breaks_off_in_mid_game_has_failed():

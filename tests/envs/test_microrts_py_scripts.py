@@ -76,6 +76,17 @@ def test_its_list_of_maps_loads():
     assert env.reset().shape == (18, 16, 16, 29)
 
 
+def test_maps_come_from_a_named_checkout_and_the_error_says_so(tmp_path, monkeypatch):
+    monkeypatch.setenv("PLAYOUT_CACHE", str(tmp_path / "cache"))
+    paths = ["maps/newer5x5.xml"]
+    with pytest.raises(InputError, match="playout fetch --maps"):
+        MicroRTSGridModeVecEnv(2, 0, map_paths=paths)
+    start = board(("Base", 0, 0, 0), ("Base", 1, 4, 4), size=(5, 5))
+    playout.save_map(start, tmp_path / "microrts" / paths[0])
+    playout.fetch(maps=tmp_path / "microrts")
+    assert MicroRTSGridModeVecEnv(2, 0, map_paths=paths).reset().shape == (2, 5, 5, 29)
+
+
 def with_turns(*arguments, **options):
     pytest.importorskip("pettingzoo")
     kind = envs.petting_zoo_api.PettingZooMicroRTSGridModeSharedMemVecEnv

@@ -17,6 +17,8 @@ from playout.runtime.threads import Guarded, exclusive
 _DRAW = -1
 _NO_LIMIT = -1
 _MOST_STRAY_LINES = 100
+# Of the timeout. By default a tournament's own limit is as long, and passing that is a forfeit.
+_REACHING_SHARE = 0.9
 
 
 def check_address(host: str, port: int) -> tuple[str, int]:
@@ -104,15 +106,16 @@ class SocketBot(Bot, Guarded):
 
     def _connect(self) -> None:
         options = self.options
+        seconds = options.timeout * _REACHING_SHARE
         if options.listen:
             with listen(options.host, options.port) as server:
-                server.settimeout(options.timeout)
+                server.settimeout(seconds)
                 connection, _ = server.accept()
         else:
             address = check_address(options.host, options.port)
-            connection = socket.create_connection(address, options.timeout)
+            connection = socket.create_connection(address, seconds)
         self._channel = self._game.enter_context(closing(wire.Channel(connection, options.timeout)))
-        self._channel.receive()  # the first line of its greeting
+        self._channel.receive(seconds)  # the first line of its greeting
         self._has_answered = False
 
     def _encode(self, state: State) -> bytes:
@@ -123,7 +126,7 @@ class SocketBot(Bot, Guarded):
         assert self._channel is not None
         self._channel.discard_lines()
         self._channel.send(request.encode(), *payload)
-        self._channel.receive(extra_seconds)
+        self._channel.receive(self.options.timeout + extra_seconds)
 
     def _hang_up(self) -> None:
         self._channel = None

@@ -1,7 +1,6 @@
 """What MicroRTS-Py's vector environments share: maps, bots, seeds and Stable-Baselines3's calls."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import PurePosixPath
 from typing import Any, Self
 
 import msgspec
@@ -11,14 +10,13 @@ from playout.bots.registry import BotLike
 from playout.envs.encoding import reward_weights
 from playout.envs.guarded import GuardedEnv
 from playout.envs.vector import METADATA
-from playout.formats.archive import fetched_file
-from playout.formats.maps import MAP_NAMES, MapLike, load_state
+from playout.formats.maps import MapLike, load_state
 from playout.formats.pictures import draw_state
 from playout.formats.schema import table_doc
 from playout.rts.state import State
 from playout.rts.table import standard_table
 from playout.runtime.errors import InputError
-from playout.runtime.files import as_list, as_path, exists
+from playout.runtime.files import as_list
 from playout.runtime.memory import Array
 from playout.runtime.rng import MAX_SEED, check_seed, stream_seed
 from playout.runtime.threads import exclusive
@@ -144,17 +142,7 @@ def load_maps(map_paths: Maps, cycle_maps: Maps, slots: int) -> tuple[list[State
     later = as_list(cycle_maps)
     if len(first) not in (1, slots):
         raise InputError(f"map_paths needs one path, or {slots}, not {len(first)}")
-    maps = {path: load_state(_find_map(path), 1, 1) for path in dict.fromkeys(first + later)}
+    maps = {path: load_state(path, table=1, conflicts=1) for path in dict.fromkeys(first + later)}
     if len({(each.width, each.height) for each in maps.values()}) > 1:
         raise InputError("the maps must have one size; MicroRTSVectorEnv can mix sizes")
     return [maps[path] for path in first * (slots // len(first))], [maps[path] for path in later]
-
-
-def _find_map(path: Any) -> Any:
-    """A path under maps/ that is not here is one of those that came with MicroRTS-Py."""
-    if isinstance(path, State) or exists(path):
-        return path
-    name = PurePosixPath(as_path(path).as_posix())
-    if name.parts[:1] != ("maps",):
-        return path
-    return name.stem if name.stem in MAP_NAMES else fetched_file(str(name))

@@ -23,7 +23,7 @@ _CHUNK_BYTES = 2**16
 
 
 class Channel:
-    """Lines over a TCP connection, on which no wait lasts over `patience` seconds."""
+    """Lines over a TCP connection, that may be silent for `patience` seconds when one is due."""
 
     def __init__(self, connection: socket.socket, patience: float) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
@@ -40,9 +40,9 @@ class Channel:
         """Wait, for however long, until a line begins. False if the other side closes instead."""
         return bool(self._unread) or self._read(None)
 
-    def receive(self, extra_seconds: float = 0) -> bytes:
+    def receive(self, patience: float | None = None) -> bytes:
         """The next line, stripped. Silence, a closed connection or too long a line is an error."""
-        seconds = self._patience + extra_seconds
+        seconds = patience or self._patience
         searched = 0
         while (end := self._unread.find(b"\n", searched)) < 0:
             searched = len(self._unread)
