@@ -3,29 +3,16 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import playout
-from playout import cli
+from playout.experiments import action_models, moba, quickstart, sharpness
+from playout.runtime.outputs import check_output
 from tests.support import run_cli
 from tests.tasks import random_mdp
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Run a command in this process, in an empty folder. Returns its status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["playout", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -162,6 +149,7 @@ def test_quickstart(result, run):
     status, output, _ = run("quickstart --out first --playouts 4")
     assert status == 0
     assert f"{summary['overall']['score']:.3f}" in output
+    check_own("first", quickstart)
 
 
 def test_train_and_evaluate(result, run):
@@ -183,6 +171,13 @@ def test_a_policy_file_cannot_make_evaluate_import_a_module(result, run):
     assert result("evaluate run --game tests.tasks:Gamble")["episodes"] == 100
 
 
+def check_own(folder, experiment):
+    """A run is its experiment's own, even if it was broken off before its summary."""
+    check_output(folder, experiment._FOLDER)
+    Path(folder, "summary.json").unlink()
+    check_output(folder, experiment._FOLDER)
+
+
 def test_the_moba_experiment(result, tmp_path):
     agents = result("experiment moba --scale smoke --out moba")["agents"]
     assert list(agents) == ["fbts-0", "nr", "avi", "dpi", "sl", "scripted", "initial"]
@@ -191,6 +186,7 @@ def test_the_moba_experiment(result, tmp_path):
         each.name for each in (tmp_path / "moba").iterdir()
     }
     assert "score" in result("evaluate moba/sl --episodes 2")
+    check_own("moba", moba)
 
 
 def test_the_action_model_experiments(result, run, tmp_path):
@@ -200,12 +196,14 @@ def test_the_action_model_experiments(result, run, tmp_path):
     alone = result("experiment action-models --scale smoke --out other --table 4")["tables"]
     assert alone == {"4. Branching factor": tables["4. Branching factor"]}
     assert run("experiment action-models --scale smoke --out models --seed 1")[0] == 2
+    check_own("models", action_models)
 
 
 def test_the_sharpness_experiment(result, tmp_path):
     summary = result("experiment sharpness --scale smoke --out sharp")
     assert (len(summary["cells"]), [*summary["likelihoods"]][-1]) == (24, "neural")
     assert "PUCT" in (tmp_path / "sharp" / "report.html").read_text()
+    check_own("sharp", sharpness)
 
 
 def test_view(result, run, tmp_path):

@@ -26,6 +26,7 @@ def command(
         list[int] | None, Option(help="action-models: run only this table; repeat for more.")
     ] = None,
     scheduler: options.Scheduler = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Redo a paper's tables and figures."""
@@ -39,7 +40,9 @@ def command(
         raise InputError(f"--scheduler is for {' and '.join(NAMES[:2])}, whose work is games")
     experiment = import_module(f"playout.experiments.{name.replace('-', '_')}")
     with progress_bars() as show:
-        summary = experiment.run(out, scale, seed=seed, workers=workers, progress=show, **extra)
+        summary = experiment.run(
+            out, scale, seed=seed, workers=workers, force=force, progress=show, **extra
+        )
     if as_json:
         print_json(summary)
     else:

@@ -15,6 +15,7 @@ def command(
     playouts: Annotated[int, Option(help="For each decision of every search.")] = 500,
     seed: options.Seed = 0,
     workers: options.Workers = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Record games, learn from them, and measure the informed bot."""
@@ -22,7 +23,9 @@ def command(
 
     announce_compiling()
     with progress_bars() as show:
-        summary = quickstart(out, games, playouts, seed=seed, workers=workers, progress=show)
+        summary = quickstart(
+            out, games, playouts, seed=seed, workers=workers, force=force, progress=show
+        )
     if as_json:
         print_json(summary)
     else:

@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from playout.experiments import action_models_paper as paper
-from playout.experiments.action_models_lab import CONFIDENCE, Design, Lab, label, open_lab
+from playout.experiments.action_models_lab import (
+    CONFIDENCE,
+    Design,
+    Lab,
+    lab_folder,
+    label,
+    open_lab,
+)
 from playout.experiments.output import SCALES, save
 from playout.formats.plots import plot
 from playout.formats.replays import find_games, load_replay
@@ -130,6 +137,8 @@ EXPERIMENTS = {
     "4. Branching factor": _branching_factor,
     "5. Effect on MCTS": _effect_on_search,
 }
+_PLOT = "agreement.png"
+_FOLDER = lab_folder("the action-models experiment", "tables", _PLOT)
 
 
 def run(
@@ -140,13 +149,16 @@ def run(
     workers: int | None = None,
     scheduler: str | None = None,
     only: Iterable[int] = (),
+    force: bool = False,
     progress: Callable[[str, int, int], None] = lambda label, done, total: None,
 ) -> dict[str, Any]:
     """Run all five experiments, or those numbered in `only`. A second run reuses their work."""
     scale, titles = choose_name("scale", scale, SCALES), list(EXPERIMENTS)
     wanted = [titles[whole_number("a table's number", each, 1, len(titles)) - 1] for each in only]
     pool = {"workers": workers, "scheduler": scheduler}
-    with open_lab(out, DESIGNS, scale, seed, pool, progress) as lab:
+    with open_lab(
+        out, _FOLDER, DESIGNS, scale=scale, seed=seed, pool=pool, progress=progress, force=force
+    ) as lab:
         found: dict[str, list[dict[str, Any]]] = {}
         for title in wanted or titles:
             progress("Tables", len(found), len(wanted or titles))
@@ -156,8 +168,10 @@ def run(
             ]
         progress("Tables", len(found), len(found))
         summary = {"scale": scale, "seed": seed, "tables": found}
-        _draw(lab.folder / "agreement.png", [cell for cells in found.values() for cell in cells])
-        save(lab.folder, "Action probability models", summary, tables(summary), ["agreement.png"])
+        _draw(lab.folder / _PLOT, [cell for cells in found.values() for cell in cells], force)
+        save(
+            lab.folder, "Action probability models", summary, tables(summary), [_PLOT], force=force
+        )
     return summary
 
 
@@ -187,8 +201,8 @@ def tables(summary: dict[str, Any]) -> list[Table]:
     ]
 
 
-def _draw(path: Path, cells: list[dict[str, Any]]) -> None:
-    with plot(path, len(_TOLERANCES)) as panels:
+def _draw(path: Path, cells: list[dict[str, Any]], force: bool) -> None:
+    with plot(path, len(_TOLERANCES), force=force) as panels:
         for axes, kind in zip(panels, _TOLERANCES, strict=True):
             chosen = [cell for cell in cells if cell["column"].endswith(kind)]
             theirs, ours, low, high = (

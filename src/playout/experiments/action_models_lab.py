@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from playout.arena.results import TOURNAMENT
 from playout.arena.tournament import tournament
 from playout.bots.registry import PAPER_OPPONENTS, make_bot
 from playout.experiments.action_models_paper import BUDGETS, Teacher
+from playout.experiments.output import experiment_folder, json_kind
 from playout.formats.datasets import load_dataset
-from playout.formats.models import MODEL_SUFFIX, load_model, save_model
+from playout.formats.models import MODEL, MODEL_SUFFIX, load_model, save_model
 from playout.models.dataset import NEURAL
 from playout.models.neural import Model
 from playout.models.training import learn
 from playout.runtime.errors import InputError, blame, choose_name
 from playout.runtime.files import PathLike, read_json
-from playout.runtime.outputs import locked_folder, write_bytes
+from playout.runtime.outputs import FolderKind, open_folder, write_file
 from playout.runtime.rng import check_seed
 
 CONFIDENCE = 0.99
@@ -29,6 +31,10 @@ _SEARCHES = ("lsi", "naive-mcts")
 _TRAINERS = tuple(name for name in PAPER_OPPONENTS if not name.startswith("random"))
 _SUBJECT = "subject"
 _FEWEST_GAMES = 2
+_DESIGN_FILE = "design.json"
+_DESIGN = json_kind("an experiment's design", "scale", "seed")
+_FIGURES = json_kind("a model's figures", "value", "low", "high", "games")
+_MODEL_FILES = "models/*-*-*[0-9]"
 
 
 class Design(NamedTuple):
@@ -46,6 +52,7 @@ class Lab:
     seed: int
     pool: dict[str, Any]  # `workers` and `scheduler`
     progress: Callable[[str, int, int], None]
+    force: bool
 
     def _play(self, name: str, bots: Any, against: Any, games: int, replays: bool = False) -> Any:
         return tournament(
@@ -55,6 +62,7 @@ class Lab:
             replays=replays,
             max_cycles=self.design.max_cycles,
             progress=partial(self.progress, "Games of this cell"),
+            force=self.force,
             **self.pool,
         )
 
@@ -78,7 +86,7 @@ class Lab:
         name, budget = teacher or (None, None)
         path = self.folder / "models" / f"{_model_name(teacher, features, share)}{MODEL_SUFFIX}"
         figures = path.with_suffix(".json")
-        if not figures.exists():
+        if not _FIGURES.matches(figures):
             data = load_dataset(self.recordings(budget), features, bot=name)
             games = np.random.default_rng(self.seed).permutation(np.unique(data.instances["game"]))
             chosen = games[: max(round(share * len(games)), _FEWEST_GAMES)]
@@ -94,8 +102,8 @@ class Lab:
                 "high": value + margin,
                 "games": training.games,
             }
-            save_model(training.model, path)
-            write_bytes(figures, json.dumps(found).encode())
+            save_model(training.model, path, force=self.force)
+            write_file(figures, json.dumps(found).encode(), _FIGURES, force=self.force)
         with blame(figures):
             return load_model(path), read_json(figures)
 
@@ -120,19 +128,39 @@ class Lab:
         return self.score(f"policy-{_model_name(teacher, features, share)}", "policy", model=model)
 
 
+def lab_folder(name: str, key: str, plot: str) -> FolderKind:
+    """The kind of folder of an experiment that uses a lab. See `experiment_folder`."""
+    return experiment_folder(
+        name,
+        key,
+        plots=[plot],
+        files={f"{_MODEL_FILES}{MODEL_SUFFIX}": MODEL, f"{_MODEL_FILES}.json": _FIGURES},
+        marks={_DESIGN_FILE: _DESIGN},
+        runs={"training/[0-9]*": TOURNAMENT, "scores/*": TOURNAMENT},
+    )
+
+
 @contextmanager
 def open_lab(
-    out: PathLike, designs: dict[str, Design], scale: str, seed: int, *running: Any
+    out: PathLike,
+    kind: FolderKind,
+    designs: dict[str, Design],
+    *,
+    scale: str,
+    seed: int,
+    pool: dict[str, Any],
+    progress: Callable[[str, int, int], None],
+    force: bool,
 ) -> Iterator[Lab]:
     """Models are kept by name alone, so a folder serves one scale and seed."""
     scale = choose_name("scale", scale, designs)
     claim = {"scale": scale, "seed": check_seed(seed)}
-    with locked_folder(out) as folder:
-        with blame(path := folder / "design.json"):
-            if path.exists() and read_json(path) != claim:
+    with open_folder(out, kind, force=force) as folder:
+        with blame(path := folder / _DESIGN_FILE):
+            if _DESIGN.matches(path) and read_json(path) != claim:
                 raise InputError(f"the folder holds another design than {claim}; use another")
-        write_bytes(path, json.dumps(claim).encode())
-        yield Lab(folder, designs[scale], seed, *running)
+        write_file(path, json.dumps(claim).encode(), _DESIGN, force=force)
+        yield Lab(folder, designs[scale], seed, pool, progress, force)
 
 
 def label(teacher: Teacher | None) -> str:

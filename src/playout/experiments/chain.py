@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from playout.api.training import train
-from playout.experiments.output import SCALES, save
+from playout.experiments.output import SCALES, experiment_folder, round_files, save
+from playout.feedback.run_folder import TRAINING_RUN
 from playout.formats.plots import plot
 from playout.formats.policies import load_policy
 from playout.mdp.finite import FiniteMdp
@@ -14,13 +15,20 @@ from playout.report.tables import Table
 from playout.runtime.errors import choose_name
 from playout.runtime.files import PathLike
 from playout.runtime.memory import Array
-from playout.runtime.outputs import locked_folder
+from playout.runtime.outputs import open_folder
 
 DEPTHS = (1, 2, 4)
 LENGTHS = dict(zip(SCALES, (8, 16, 32), strict=True))
 GAMMA, QUIT_REWARD = 0.9, 0.01
 QUIT, ADVANCE = range(2)
 SOLVED = 0.01
+_PLOT = "chain.png"
+_FOLDER = experiment_folder(
+    "the chain experiment",
+    "gaps",
+    plots=[_PLOT],
+    runs={f"depth{each}": TRAINING_RUN for each in DEPTHS},
+)
 
 
 def chain(length: int) -> FiniteMdp:
@@ -41,6 +49,7 @@ def run(
     *,
     seed: int = 0,
     workers: int | None = None,
+    force: bool = False,
     progress: Callable[[str, int, int], None] = lambda label, done, total: None,
 ) -> dict[str, Any]:
     """The largest gap to V* after each round, as a share of the first, as the theorem bounds it."""
@@ -54,11 +63,13 @@ def run(
         "roots": 4 * length,
         "value_steps": 20_000,
     }
-    with locked_folder(out) as folder:
+    with open_folder(out, _FOLDER, force=force) as folder:
         for depth in DEPTHS:
             own = folder / f"depth{depth}"
-            train(mdp, own, initial_policy=always_quit, depth=depth, seed=seed, **budget)
-            policies = map(load_policy, sorted((own / "rounds").glob("*.safetensors")))
+            train(
+                mdp, own, initial_policy=always_quit, depth=depth, seed=seed, force=force, **budget
+            )
+            policies = map(load_policy, round_files(own))
             gaps[depth] = [
                 1.0,
                 *(float((best - mdp.values(each)).max() / first_gap) for each in policies),
@@ -69,13 +80,13 @@ def run(
             "gamma": GAMMA,
             "gaps": {str(key): each for key, each in gaps.items()},
         }
-        with plot(folder / "chain.png", 1, 6) as (axes,):
+        with plot(folder / _PLOT, 1, 6, force=force) as (axes,):
             for depth, found in gaps.items():
                 (line,) = axes.plot(found, marker="o", label=f"d = {depth}")
                 axes.plot(GAMMA ** (depth * np.arange(len(found))), "--", color=line.get_color())
             axes.set(xlabel="round K", ylabel="largest gap, as a share of the first")
             axes.legend(title=r"dashed: $\gamma^{Kd}$")
-        save(folder, "The depth of the search", summary, tables(summary), ["chain.png"])
+        save(folder, "The depth of the search", summary, tables(summary), [_PLOT], force=force)
     return summary
 
 

@@ -1,13 +1,15 @@
 """The comparison of Jiang, Ekwedike and Liu (2018), on our MOBA."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from playout.api.training import train
-from playout.experiments.output import SCALES, save
+from playout.experiments.output import SCALES, experiment_folder, round_files, save
+from playout.feedback.run_folder import TRAINING_RUN
 from playout.feedback.training import options_for
 from playout.formats.checkpoints import load_checkpoint
 from playout.formats.plots import plot
@@ -16,12 +18,13 @@ from playout.moba.data import FRAMES_PER_STEP, MAX_STEPS
 from playout.moba.duels import GOLD_EVERY, SCRIPT, duel
 from playout.moba.simulator import HERO, UNSEEN_HEROES, Moba, initial_policy
 from playout.report.learning import interval_text
+from playout.report.pages import VIEWER_PAGE
 from playout.report.tables import Table
 from playout.report.viewer import view
 from playout.runtime.errors import choose_name
 from playout.runtime.estimates import estimate, score_estimate
 from playout.runtime.files import PathLike
-from playout.runtime.outputs import locked_folder
+from playout.runtime.outputs import open_folder
 from playout.runtime.rng import check_seed
 from playout.runtime.workers import run_in_processes
 
@@ -29,6 +32,15 @@ BASELINES = ("nr", "avi", "dpi", "sl")
 LOSS_FRAMES = MAX_STEPS * FRAMES_PER_STEP  # what a game that is not won counts as, as in the paper
 # The option that is multiplied so that a baseline trains for about as long as FBTS.
 _SAME_TIME = {"nr": ("roots", 2), "dpi": ("roots", 4), "avi": ("rounds", 3)}
+_PLOT = "moba.png"
+_GAME_PAGE = "game.html"
+_LEARNER = replace(TRAINING_RUN, files={**TRAINING_RUN.files, _GAME_PAGE: VIEWER_PAGE})
+_FOLDER = experiment_folder(
+    "the moba experiment",
+    "agents",
+    plots=[_PLOT],
+    runs=dict.fromkeys(["fbts-[0-9]", *BASELINES], _LEARNER),
+)
 
 
 class Scale(NamedTuple):
@@ -57,6 +69,7 @@ def run(
     *,
     seed: int = 0,
     workers: int | None = None,
+    force: bool = False,
     progress: Callable[[str, int, int], None] = lambda label, done, total: None,
 ) -> dict[str, Any]:
     """Train against the hero's own AI, then play six unseen heroes, and FBTS head to head."""
@@ -64,8 +77,8 @@ def run(
     design = DESIGNS[scale]
     learners = {f"fbts-{number}": ("fbts", seed + number) for number in range(design.seeds)}
     learners |= {name: (name, seed) for name in BASELINES}
-    with locked_folder(out) as folder:
-        jobs = [(folder / name, *how, design.options) for name, how in learners.items()]
+    with open_folder(out, _FOLDER, force=force) as folder:
+        jobs = [(folder / name, *how, design.options, force) for name, how in learners.items()]
         progress("Training", 0, len(jobs))
         for done, _ in enumerate(run_in_processes(_train, jobs, workers), 1):
             progress("Training", done, len(jobs))
@@ -76,9 +89,7 @@ def run(
         for name, player in players.items():
             agents[name] = _test(player, design.games, seed)
             if name in learners:
-                last = load_checkpoint(max((folder / name / "rounds").glob("*.safetensors"))).about[
-                    "metrics"
-                ][-1]
+                last = load_checkpoint(round_files(folder / name)[-1]).about["metrics"][-1]
                 agents[name] |= {"steps": last["steps"], "seconds": last["seconds"]}
             if name != "fbts-0":
                 agents[name]["head_to_head"] = _head_to_head(
@@ -86,31 +97,32 @@ def run(
                 )
             progress("Testing", len(agents), len(players))
         summary = {"scale": scale, "games": design.games, "agents": agents}
-        _draw(folder / "moba.png", agents)
-        links = [_show_a_game(folder, name, players[name], seed) for name in learners]
+        _draw(folder / _PLOT, agents, force)
+        links = [_show_a_game(folder, name, players[name], seed, force) for name in learners]
         save(
             folder,
             "FBTS and its baselines on the MOBA",
             summary,
             tables(summary),
-            ["moba.png"],
+            [_PLOT],
             links,
+            force=force,
         )
     return summary
 
 
-def _train(job: tuple[Path, str, int, dict[str, Any]]) -> None:
-    folder, algorithm, seed, options = job
+def _train(job: tuple[Path, str, int, dict[str, Any], bool]) -> None:
+    folder, algorithm, seed, options, force = job
     name, factor = _SAME_TIME.get(algorithm, ("roots", 1))
     usual = getattr(options_for(Moba, options | {"algorithm": algorithm}), name)
     options = options | {"algorithm": algorithm, name: factor * usual}
-    train("moba", folder, seed=seed, **options)
+    train("moba", folder, seed=seed, force=force, **options)
 
 
-def _show_a_game(folder: Path, name: str, player: Any, seed: int) -> tuple[str, str]:
+def _show_a_game(folder: Path, name: str, player: Any, seed: int, force: bool) -> tuple[str, str]:
     (replay,) = duel(player, games=1, names=(name, SCRIPT), seed=seed).replays()
-    view(replay).save(folder / name / "game.html")
-    return f"{name} against its training opponent", f"{name}/game.html"
+    view(replay).save(folder / name / _GAME_PAGE, force=force)
+    return f"{name} against its training opponent", f"{name}/{_GAME_PAGE}"
 
 
 def _test(player: Any, games: int, seed: int) -> dict[str, Any]:
@@ -176,8 +188,8 @@ def tables(summary: dict[str, Any]) -> list[Table]:
     ]
 
 
-def _draw(path: Path, agents: dict[str, Any]) -> None:
-    with plot(path, 2, 5.5) as (frames, gold):
+def _draw(path: Path, agents: dict[str, Any], force: bool) -> None:
+    with plot(path, 2, 5.5, force=force) as (frames, gold):
         mean, low, high = np.array([each["frames"] for each in agents.values()]).T
         frames.barh(list(agents), mean, xerr=[mean - low, high - mean])
         frames.set(title="Against the six unseen heroes", xlabel="mean frames to win")

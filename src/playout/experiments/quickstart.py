@@ -5,18 +5,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from playout.arena.results import TOURNAMENT
 from playout.arena.tournament import MAX_GAMES, tournament
 from playout.bots.registry import PAPER_OPPONENTS, bot_factory
-from playout.experiments.output import save
+from playout.experiments.output import experiment_folder, save
 from playout.formats.datasets import load_dataset
-from playout.formats.models import MODEL_SUFFIX, save_model
+from playout.formats.models import MODEL, MODEL_SUFFIX, save_model
 from playout.models.training import learn
 from playout.report.learning import training_summary, training_table
 from playout.report.tables import Table, record_text, score_text
-from playout.report.tournament_page import RATINGS_PLOT, write_report
+from playout.report.tournament_page import RATINGS_PLOT, REPORTED_TOURNAMENT, write_report
 from playout.runtime.errors import whole_number
 from playout.runtime.files import PathLike
-from playout.runtime.outputs import locked_folder
+from playout.runtime.outputs import open_folder
 
 TEACHER = "worker-rush"
 SEARCHES = ("lsi", "naive-mcts")
@@ -24,6 +25,12 @@ RUSHES = tuple(name for name in PAPER_OPPONENTS if name.endswith("-rush"))
 # As in the paper, WorkerRush teaches the playouts. They measured best with no features at all.
 FEATURES = {"rollout": "fs1", "tree": "fs2"}
 INFORMED = "informed-mcts"
+_FOLDER = experiment_folder(
+    "the quickstart",
+    "overall",
+    files={f"{role}{MODEL_SUFFIX}": MODEL for role in FEATURES},
+    runs={"training": TOURNAMENT, "test": REPORTED_TOURNAMENT},
+)
 
 
 def quickstart(
@@ -33,6 +40,7 @@ def quickstart(
     *,
     seed: int = 0,
     workers: int | None = None,
+    force: bool = False,
     progress: Callable[[str, int, int], None] = lambda label, done, total: None,
 ) -> dict[str, Any]:
     """Returns the figures. A second run on the same folder plays only the missing games."""
@@ -43,8 +51,8 @@ def quickstart(
     opponents = {name: sparring[name] for name in ("naive-mcts", *RUSHES)}
     bot_factory(sparring["naive-mcts"])  # refuse bad options before any work
     whole_number("the number of games", games, 1, MAX_GAMES)
-    run = partial(tournament, seed=seed, workers=workers, replays=True)
-    with locked_folder(out) as folder:
+    run = partial(tournament, seed=seed, workers=workers, replays=True, force=force)
+    with open_folder(out, _FOLDER, force=force) as folder:
         run(
             TEACHER,
             sparring,
@@ -56,7 +64,7 @@ def quickstart(
         for role, features in FEATURES.items():
             data = load_dataset(folder / "training", features, bot=TEACHER)
             training, path = learn(data, select=True, seed=seed), folder / f"{role}{MODEL_SUFFIX}"
-            save_model(training.model, path)
+            save_model(training.model, path, force=force)
             models[role] = training_summary(training) | {"file": str(path)}
             spec += f",{role}={path}"
             progress("Learning models", len(models), len(FEATURES))
@@ -74,9 +82,8 @@ def quickstart(
             },
             "overall": result.standings.tally(INFORMED).as_dict(),
         }
-        links = [
-            ("The test games, with replays", write_report(result).relative_to(folder).as_posix())
-        ]
+        report = write_report(result, force=force)
+        links = [("The test games, with replays", report.relative_to(folder).as_posix())]
         save(
             folder,
             "Quickstart",
@@ -84,6 +91,7 @@ def quickstart(
             quickstart_tables(summary),
             [f"test/{RATINGS_PLOT}"],
             links,
+            force=force,
         )
     return summary
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from itertools import product
 from typing import Any
 
-from playout.experiments.action_models_lab import CONFIDENCE, Design, open_lab
+from playout.experiments.action_models_lab import CONFIDENCE, Design, lab_folder, open_lab
 from playout.experiments.action_models_paper import BUDGETS, FEATURE_SETS, WORKER_RUSH
 from playout.experiments.output import SCALES, save
 from playout.formats.plots import plot
@@ -29,6 +29,8 @@ _DESIGNS = (
     Design({_BUDGET: 8}),
     Design({_BUDGET: 40}),
 )
+_PLOT = "sharpness.png"
+_FOLDER = lab_folder("the sharpness experiment", "cells", _PLOT)
 
 
 def run(
@@ -38,13 +40,16 @@ def run(
     seed: int = 0,
     workers: int | None = None,
     scheduler: str | None = None,
+    force: bool = False,
     progress: Callable[[str, int, int], None] = lambda label, done, total: None,
 ) -> dict[str, Any]:
     scale = choose_name("scale", scale, SCALES)
     import_module("playout.models.descent")  # to name a missing extra before any games
     pool = {"workers": workers, "scheduler": scheduler}
     designs = dict(zip(SCALES, _DESIGNS, strict=True))
-    with open_lab(out, designs, scale, seed, pool, progress) as lab:
+    with open_lab(
+        out, _FOLDER, designs, scale=scale, seed=seed, pool=pool, progress=progress, force=force
+    ) as lab:
         models = {name: lab.model(WORKER_RUSH, name) for name in MODELS}
         cells: list[dict[str, Any]] = []
         plan = list(product(PLACES, BANDITS, MODELS))
@@ -59,8 +64,8 @@ def run(
         progress("Cells", len(cells), len(plan))
         likelihoods = {name: figures["value"] for name, (_, figures) in models.items()}
         summary = {"scale": scale, "seed": seed, "likelihoods": likelihoods, "cells": cells}
-        _draw(lab.folder / "sharpness.png", summary)
-        save(lab.folder, "Sharper models", summary, tables(summary), ["sharpness.png"])
+        _draw(lab.folder / _PLOT, summary, force)
+        save(lab.folder, "Sharper models", summary, tables(summary), [_PLOT], force=force)
     return summary
 
 
@@ -87,8 +92,8 @@ def tables(summary: dict[str, Any]) -> list[Table]:
     ]
 
 
-def _draw(path: PathLike, summary: dict[str, Any]) -> None:
-    with plot(path, len(PLACES)) as panels:
+def _draw(path: PathLike, summary: dict[str, Any], force: bool) -> None:
+    with plot(path, len(PLACES), force=force) as panels:
         for axes, (place, title) in zip(panels, PLACES.items(), strict=True):
             for bandit in BANDITS:
                 cells = _series(summary, place, bandit)

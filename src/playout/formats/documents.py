@@ -22,7 +22,11 @@ from playout.runtime.errors import InputError
 from playout.runtime.files import PathLike, parse_json, read_text, read_xml, validate
 from playout.runtime.outputs import FileKind, write_file
 
-_SCHEMAS = {Content.MAP: MapDoc, Content.STATE: StateDoc, Content.TABLE: TableDoc}
+_SCHEMAS: dict[Content, Any] = {
+    Content.MAP: MapDoc,
+    Content.STATE: StateDoc,
+    Content.TABLE: TableDoc,
+}
 _FROM_XML = {
     Content.MAP: java_xml.read_map,
     Content.STATE: java_xml.read_state,

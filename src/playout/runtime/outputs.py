@@ -167,11 +167,6 @@ def locked_folder(path: PathLike) -> Iterator[Path]:
         lock.release()
 
 
-def check_writable(path: PathLike | None) -> None:
-    """Only that a file could be written there. Commands use `check_outputs`."""
-    check_output(path, FileKind("a file", Path.is_file), force=True)
-
-
 def write_bytes(path: PathLike, data: bytes) -> None:
     """Write a whole file, or leave what was there. Outside playout's cache, use `write_file`."""
     target = _resolved(path)
