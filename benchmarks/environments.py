@@ -2,6 +2,7 @@
 
 A step is one cycle of one game against LightRush, with its observation and mask. Actions are random
 and legal. Drawing them is the agent's work, so it is not timed.
+The part "coac" plays CoacAI instead.
 """
 
 import argparse
@@ -19,6 +20,8 @@ MAPS = {8: "basesWorkers8x8A", 16: "basesWorkers16x16A", 64: "(4)BloodBath.scmB"
 CASES = [(16, 24), (16, 1), (16, 1024), (8, 24), (64, 24)]
 MAX_STEPS = 2000
 JAVA_WARMING_SECONDS = 20
+COAC_CASE = (16, 24)
+COAC_STEPS = 2400  # enough for two or three games of each slot
 
 
 def native(side, games, kind=MicroRTSVectorEnv):
@@ -38,18 +41,25 @@ def native(side, games, kind=MicroRTSVectorEnv):
     return step
 
 
-def grid(side, games, kind=MicroRTSGridModeVecEnv, bots=microrts_ai):
+def grid(
+    side,
+    games,
+    kind=MicroRTSGridModeVecEnv,
+    bots=microrts_ai,
+    bot="lightRushAI",
+    clock=time.perf_counter,
+):
     path = archive.fetched_maps()[MAPS[side]].relative_to(archive.folder())
     env = kind(
-        0, games, max_steps=MAX_STEPS, ai2s=[bots.lightRushAI] * games, map_paths=[str(path)]
+        0, games, max_steps=MAX_STEPS, ai2s=[getattr(bots, bot)] * games, map_paths=[str(path)]
     )
     last, rng = [env.reset(), env.get_action_mask()], np.random.default_rng(0)
 
     def step():
         actions = grid_actions(last[1], rng)
-        started = time.perf_counter()
+        started = clock()
         last[:] = env.step(actions), env.get_action_mask()
-        return time.perf_counter() - started
+        return clock() - started
 
     return step
 
@@ -77,6 +87,27 @@ def speed(cases, seconds):
     print(f"The single environment on 16x16: {rate(native(16, 0, MicroRTSEnv), 1, seconds):,.0f}")
 
 
+def against_coac():
+    """Games get slower as they go on, so both sides make the same steps, after as many to warm.
+
+    It counts processor time, with that of Java's compiler and collector, on one core.
+    """
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
+    archive.fetch()
+    sides = {"MicroRTS-Py": microrts_py(), "The adapter": (MicroRTSGridModeVecEnv, microrts_ai)}
+    steps = {
+        name: grid(*COAC_CASE, *side, "coacAI", time.process_time) for name, side in sides.items()
+    }
+    rates = []
+    print(f"Against CoacAI, {COAC_CASE[1]} games on 16x16:")
+    for name, step in steps.items():
+        cold, warm = (sum(step() for _ in range(COAC_STEPS)) for _ in range(2))
+        made = COAC_STEPS * COAC_CASE[1]
+        rates.append(made / warm)
+        print(f"{name:12}{made / warm:9,.0f} steps a second, and {made / cold:,.0f} while warming")
+    print(f"Times: {rates[1] / rates[0]:.1f}")
+
+
 def memory():
     for make in (native, grid):
         step, sizes = make(8, 250), []
@@ -90,10 +121,13 @@ def memory():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["speed", "headline", "memory"], default="speed")
+    parts = ["speed", "headline", "coac", "memory"]
+    parser.add_argument("part", nargs="?", choices=parts, default="speed")
     parser.add_argument("--seconds", type=float, default=5, help="for each figure")
     arguments = parser.parse_args()
     if arguments.part == "memory":
         memory()
+    elif arguments.part == "coac":
+        against_coac()
     else:
         speed(CASES[: 1 if arguments.part == "headline" else None], arguments.seconds)

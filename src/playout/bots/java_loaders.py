@@ -27,8 +27,8 @@ from playout.runtime.outputs import write_bytes
 _SOURCES = Path(__file__).with_name("java_sources")
 _TELLING_CLASSES = (GAME_CLASS, "rts/units/Unit.class", "ai/core/AI.class")  # of an engine
 # The fetched bots can share static fields, as they do in MicroRTS-Py. Java optimises each loader's
-# code anew, so they get one for each core at most, and no more than this.
-_MOST_SHARED_LOADERS = 8
+# code anew, which keeps a core busy for long, so they get one for every two cores, up to this.
+_MOST_SHARED_LOADERS = 4
 
 
 class Loader:
@@ -59,11 +59,12 @@ class _Pool:
 
     def __init__(self, classpath: ClassPath, stamps: object) -> None:
         self.stamps = stamps
-        self._classpath = (_our_jar(classpath), *classpath)
+        # Bots load "maps/..." as if run from microRTS's folder. Java then tries the class path.
+        self._classpath = (_our_jar(classpath), *classpath, archive.folder())
         self._loaders: list[Loader] = []
 
     def least_used(self, may_share: bool) -> Loader:
-        most = min(os.process_cpu_count() or 1, _MOST_SHARED_LOADERS)
+        most = min(max((os.process_cpu_count() or 1) // 2, 1), _MOST_SHARED_LOADERS)
         is_full = may_share and len(self._loaders) >= most
         if not is_full and all(each.games for each in self._loaders):
             self._loaders.append(Loader(self._classpath))

@@ -78,7 +78,7 @@ class Mirror:
 
 
 class Team:
-    """The bots of several games, asked by one call into Java, where they think on all cores."""
+    """The bots of several games, asked by one call into Java, where each loader's have a thread."""
 
     def __init__(self, mirrors: Sequence[Mirror]) -> None:
         self._size = len(mirrors)
