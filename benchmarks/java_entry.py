@@ -10,6 +10,7 @@ import tempfile
 import playout
 from playout.bots.java_classpath import find_bot
 from playout.bots.options import JavaOptions
+from playout.formats import archive
 from tests.java.competition import in_competition
 
 MAPS = ["basesWorkers8x8", "NoWhereToRun9x8", "basesWorkers16x16A"]
@@ -17,7 +18,7 @@ WHOLE_GAME = 3000
 
 
 def main(bot, jar, engine, rival, maps):
-    classpath = find_bot(JavaOptions(bot, jar, engine)).classpath
+    classpath = *find_bot(JavaOptions(bot, jar, engine)).classpath, archive.folder()  # for maps
     options = f"jar={jar}" + (f",engine={engine}" if engine else "")
     games = [(name, *seats) for name in maps for seats in [(bot, rival), (rival, bot)]]
     runs = []

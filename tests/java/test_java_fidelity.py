@@ -146,6 +146,19 @@ def test_a_bot_with_no_clone_and_no_argument_plays_and_is_told_the_table(probe):
     assert playout.play(probe("NoClone"), "passive", max_cycles=5).cycles == 5
 
 
+def test_a_bot_finds_microrts_maps_by_their_paths(probe):
+    assert (
+        playout.play(probe("Geographer"), "passive", "basesWorkers8x8A", max_cycles=1).cycles == 1
+    )
+
+
+def test_a_tournament_has_fog_and_continues_from_its_folder(probe, tmp_path):
+    options = {"fog": True, "max_cycles": 30, "out": tmp_path, "workers": 1}
+    for games in (1, 2):
+        results = playout.tournament(probe("Blind"), "passive", MAP, games=games, **options)
+        assert results.games["forfeit"].to_pylist() == [None] * 2 * games
+
+
 def test_games_at_the_same_time_share_no_static_field(probe):
     assert playout.play(probe("Static"), probe("Static"), max_cycles=5).cycles == 5
     env = MicroRTSVectorEnv(3, opponent=probe("Static"), max_cycles=4)
@@ -249,6 +262,8 @@ def test_another_engine_is_asked_for_by_name_and_a_bots_own_classes_come_first(t
     spec = f"java:bot=Modern,jar={made}"
     with pytest.raises(SetupError, match=r"NoSuchMethodError.*added.*engine="):
         playout.play(spec, "passive", MAP)
+    with pytest.raises(SetupError, match="engine="):  # and it is no forfeit
+        playout.tournament(spec, "passive", MAP, workers=1)
     assert playout.play(f"{spec},engine={newer}{os.pathsep}{fetched}", "passive", MAP).winner == 0
     shutil.move(newer / "ai", made / "ai")  # as when a bot is compiled anew between games
     assert playout.play(spec, "passive", MAP).winner == 0
@@ -270,6 +285,27 @@ main()
     )
     assert (run.returncode, run.stderr.count("thinking")) == (0, 2)
     assert json.loads(run.stdout)["cycles"] == 2
+
+
+@pytest.mark.parametrize("lack", ["machine", "compiler"])
+def test_a_missing_jdk_is_a_fault_of_the_set_up(lack, tmp_path):
+    program = """
+import sys, jpype, playout
+from playout.runtime.errors import SetupError
+start = jpype.startJVM
+def start_poorly(*options, **keywords):
+    if sys.argv[1] == "machine":
+        start(jvmpath="absent")
+    start("--limit-modules=java.base,java.sql", *options, **keywords)
+jpype.startJVM = start_poorly
+try:
+    playout.make_bot("java:bot=ai.PassiveAI,engine=" + sys.argv[2])
+except SetupError as error:
+    print(error)
+"""
+    command = [sys.executable, "-c", program, lack, archive.fetched_file("microrts.jar")]
+    variables = os.environ | {"PLAYOUT_CACHE": str(tmp_path)}
+    assert b"install a JDK" in subprocess.check_output(command, env=variables, timeout=300)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")

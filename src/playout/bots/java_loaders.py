@@ -21,8 +21,7 @@ from jpype import JClass
 from playout.bots import jvm
 from playout.bots.java_classpath import GAME_CLASS, BotSource, ClassPath, files_of, read_class
 from playout.formats import archive
-from playout.runtime.errors import InputError, SetupError
-from playout.runtime.outputs import write_bytes
+from playout.runtime.errors import SetupError
 
 _SOURCES = Path(__file__).with_name("java_sources")
 _TELLING_CLASSES = (GAME_CLASS, "rts/units/Unit.class", "ai/core/AI.class")  # of an engine
@@ -60,7 +59,7 @@ class _Pool:
     def __init__(self, classpath: ClassPath, stamps: object) -> None:
         self.stamps = stamps
         # Bots load "maps/..." as if run from microRTS's folder. Java then tries the class path.
-        self._classpath = (_our_jar(classpath), *classpath, archive.folder())
+        self._classpath = (_our_classes(classpath), *classpath, archive.folder())
         self._loaders: list[Loader] = []
 
     def least_used(self, may_share: bool) -> Loader:
@@ -99,32 +98,36 @@ def _stamps(classpath: ClassPath) -> object:
         raise SetupError(f"{error.filename}: {error.strerror}") from None
 
 
-def _our_jar(classpath: ClassPath) -> Path:
+def _our_classes(classpath: ClassPath) -> Path:
     """java_sources, compiled for this Java and this engine, and kept in the user's cache."""
     sources = sorted(_SOURCES.glob("*.java"))
     java_version = str(JClass("java.lang.System").getProperty("java.specification.version"))
     engine = [read_class(classpath, name) for name in _TELLING_CLASSES]
     parts = java_version, engine, [source.read_bytes() for source in sources]
     digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-    kept = archive.folder().with_name("java") / f"{digest}.jar"
+    kept = archive.folder().with_name("java") / digest
     if kept.exists():
         return kept
-    made = _compile(sources, classpath)
-    with suppress(InputError):  # the cache is read-only or full
-        write_bytes(kept, made.read_bytes())
+    try:
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        made = _temporary_folder(kept.parent) / "classes"
+    except OSError:  # the cache is read-only or full
+        made = _temporary_folder() / "classes"
+    _compile(sources, classpath, made)
+    with suppress(OSError):  # likewise, or another process was quicker
+        made = made.rename(kept)
     return made
 
 
-def _compile(sources: list[Path], classpath: ClassPath) -> Path:
+def _compile(sources: list[Path], classpath: ClassPath, folder: Path) -> None:
     is_there = JClass("java.lang.ModuleLayer").boot().findModule("jdk.compiler").isPresent()
     if not is_there:
         home = JClass("java.lang.System").getProperty("java.home")
         raise SetupError(
             f"a Java bot needs Java's compiler, which {home} lacks; install a JDK, or set JAVA_HOME"
         )
-    folder = _temporary_folder()
     complaints = JClass("java.io.ByteArrayOutputStream")()
-    words = ["-proc:none", "-sourcepath", _SOURCES, "-nowarn", "-d", folder / "classes"]
+    words = ["-proc:none", "-sourcepath", _SOURCES, "-nowarn", "-d", folder]
     words += ["-classpath", os.pathsep.join(map(str, classpath)), *sources]
     compiler = JClass("javax.tools.ToolProvider").getSystemJavaCompiler()
     if compiler.run(None, complaints, complaints, *map(str, words)):
@@ -133,12 +136,11 @@ def _compile(sources: list[Path], classpath: ClassPath) -> Path:
             f"playout's Java classes do not compile against this engine ({first}); "
             "engine= needs microRTS, and its jdom and minimal-json unless you run `playout fetch`"
         )
-    return Path(shutil.make_archive(str(folder / "playout"), "zip", folder / "classes"))
 
 
-def _temporary_folder() -> Path:
+def _temporary_folder(parent: Path | None = None) -> Path:
     """A new folder, which is removed when this process ends."""
-    folder = tempfile.mkdtemp(prefix="playout-")
+    folder = tempfile.mkdtemp(prefix="playout-", dir=parent)
     owner = os.getpid()
 
     @atexit.register

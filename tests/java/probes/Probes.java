@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import rts.GameState;
+import rts.PhysicalGameState;
 import rts.PlayerAction;
 import rts.units.Unit;
 import rts.units.UnitTypeTable;
@@ -115,6 +116,14 @@ public class Probes {
     public void preGameAnalysis(GameState game, long ms, String folder) throws Exception {
       Path diary = Path.of(folder, "diary");
       Files.writeString(diary, ms + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+    }
+  }
+
+  public static class Geographer extends PassiveAI {
+    public void preGameAnalysis(GameState game, long ms) throws Exception {
+      PhysicalGameState map =
+          PhysicalGameState.load("maps/8x8/basesWorkers8x8A.xml", game.getUnitTypeTable());
+      require(map.equivalents(game.getPhysicalGameState()), "it is another map");
     }
   }
 
