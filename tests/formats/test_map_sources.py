@@ -43,6 +43,8 @@ def test_the_error_says_how_to_get_a_map():
     archive.folder().mkdir(parents=True)
     (archive.folder() / archive.ARCHIVE).touch()
     refused("archive lacks.*`playout fetch --maps FOLDER`")
+    with pytest.raises(InputError, match="'other'; `playout list` has the names"):
+        playout.load_state("other")
     playout.fetch(maps="py")
     refused("looked for in .*microrts")
     shutil.rmtree("py")

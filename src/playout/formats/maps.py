@@ -148,7 +148,8 @@ def locate_map(source: PathLike, also: Sequence[str] = ()) -> Path:
     try:
         return locate("map", source, MAP_NAMES | map_sources.source_maps(), also)
     except InputError as error:
-        raise InputError(f"{error} ({map_sources.advice()})") from None
+        cause = re.sub(r"known: .*", "`playout list` has the names", str(error))  # over a hundred
+        raise InputError(f"{cause} ({map_sources.advice()})") from None
 
 
 def load_board(source: PathLike, table: UnitTable | None = None) -> Position:
