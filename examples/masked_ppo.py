@@ -1,5 +1,7 @@
 """PPO with action masks on the 8x8 map, with a small convolutional policy in JAX."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,9 +9,38 @@ import optax
 
 from playout.envs import MicroRTSVectorEnv
 
-GAMES, HORIZON, WIDTH, BATCHES = 64, 64, 32, 8
-GAMMA, LAMBDA, CLIP, ENTROPY = 0.995, 0.95, 0.2, 0.01
+CELLS = 8 * 8
+HORIZON = 64  # steps of each game between updates
+WIDTH = 32
+MINIBATCHES = 8
+GAMMA = 0.995
+LAMBDA = 0.95
+CLIP = 0.2
+ENTROPY = 0.01
+REWARD_WEIGHTS = (10, 1, 1, 0.2, 1, 4)  # win, gather, worker, building, attack, soldier
 OPTIMISER = optax.chain(optax.clip_by_global_norm(0.5), optax.adam(1e-3))
+
+
+class Steps(NamedTuple):
+    """What happened, with a row for each step of each game."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    actions: np.ndarray
+    logs: np.ndarray  # of the actions' probabilities
+    values: np.ndarray
+    rewards: np.ndarray
+    has_ended: np.ndarray
+
+
+def first_weights(env, rng):
+    """A uniform policy, and a value of 0."""
+    shapes = [(3, 3, inputs, WIDTH) for inputs in (len(env.channels), WIDTH)]
+    return {
+        "body": [rng.normal(0, (2 / np.prod(shape[:3])) ** 0.5, shape) for shape in shapes],
+        "policy": np.zeros((WIDTH, len(env.actions))),
+        "value": np.zeros(CELLS * WIDTH),
+    }
 
 
 def network(weights, observations, masks):
@@ -38,9 +69,10 @@ def act(weights, observations, masks, key):
     return actions, chosen(logs, actions), values
 
 
-def loss(weights, observations, masks, actions, old_logs, advantages, returns):
-    logs, values = network(weights, observations, masks)
-    ratios = jnp.exp(chosen(logs, actions) - old_logs)
+def loss(weights, steps, advantages):
+    logs, values = network(weights, steps.observations, steps.masks)
+    returns = steps.values + advantages
+    ratios = jnp.exp(chosen(logs, steps.actions) - steps.logs)
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
     gains = jnp.minimum(ratios * advantages, ratios.clip(1 - CLIP, 1 + CLIP) * advantages)
     entropies = -(jnp.exp(logs) * logs).sum((1, 2))
@@ -48,43 +80,51 @@ def loss(weights, observations, masks, actions, old_logs, advantages, returns):
 
 
 @jax.jit
-def improve(weights, moments, *batch):
-    changes, moments = OPTIMISER.update(jax.grad(loss)(weights, *batch), moments)
+def improve(weights, moments, steps, advantages):
+    changes, moments = OPTIMISER.update(jax.grad(loss)(weights, steps, advantages), moments)
     return optax.apply_updates(weights, changes), moments
 
 
-def train(updates=100):
-    shaped = (10, 1, 1, 0.2, 1, 4)  # win, gather, worker, building, attack, soldier
-    env = MicroRTSVectorEnv(GAMES, reward_weights=shaped, autoreset_mode="same-step")
-    (observations, info), rng, results = env.reset(seed=0), np.random.default_rng(0), []
-    shapes = [(3, 3, inputs, WIDTH) for inputs in (len(env.channels), WIDTH)]
-    weights = {
-        "body": [rng.normal(0, (2 / np.prod(shape[:3])) ** 0.5, shape) for shape in shapes],
-        "policy": np.zeros((WIDTH, len(env.actions))),
-        "value": np.zeros(64 * WIDTH),
-    }
+def advantages_of(steps, last_values):
+    """Generalised advantage estimates, [step, game]."""
+    advantages = np.zeros_like(steps.rewards)
+    later_values = np.asarray(last_values)
+    later_advantages = 0
+    for step in reversed(range(HORIZON)):
+        future = GAMMA * ~steps.has_ended[step] * (later_values + LAMBDA * later_advantages)
+        advantages[step] = steps.rewards[step] + future - steps.values[step]
+        later_values = steps.values[step]
+        later_advantages = advantages[step]
+    return advantages
+
+
+def train(updates=100, games=64):
+    env = MicroRTSVectorEnv(games, reward_weights=REWARD_WEIGHTS, autoreset_mode="same-step")
+    observations, info = env.reset(seed=0)
+    rng = np.random.default_rng(0)
+    weights = first_weights(env, rng)
     moments = OPTIMISER.init(weights)
+    results = []
     for update in range(1, updates + 1):
-        steps = []
+        played = []
         for key in jax.random.split(jax.random.key(update), HORIZON):
-            before = observations, info["action_mask"]
-            actions, logs, values = jax.device_get(act(weights, *before, key))
-            observations, rewards, terminated, truncated, info = env.step(actions)
+            masks = info["action_mask"]
+            actions, logs, values = jax.device_get(act(weights, observations, masks, key))
+            after, rewards, terminated, truncated, info = env.step(actions)
             has_ended = terminated | truncated  # the clock is observed, so a time-out is an end too
-            steps.append((*before, actions, logs, values, rewards, has_ended))
+            played.append(Steps(observations, masks, actions, logs, values, rewards, has_ended))
             results += info["raw_rewards"][has_ended, 0].tolist()
-        *experience, values, rewards, has_ended = map(np.array, zip(*steps, strict=True))
-        later, advantages = act(weights, observations, info["action_mask"], key)[2], [0]
-        for step in reversed(range(HORIZON)):
-            future = GAMMA * ~has_ended[step] * (np.asarray(later) + LAMBDA * advantages[0])
-            advantages, later = [rewards[step] + future - values[step], *advantages], values[step]
-        experience += [np.array(advantages[:-1]), advantages[:-1] + values]
-        flat = [each.reshape(-1, *each.shape[2:]) for each in experience]
-        for rows in rng.permutation(GAMES * HORIZON).reshape(BATCHES, -1):
-            weights, moments = improve(weights, moments, *(each[rows] for each in flat))
+            observations = after
+        steps = Steps._make(map(np.array, zip(*played, strict=True)))
+        _, _, last_values = act(weights, observations, info["action_mask"], key)
+        advantages = advantages_of(steps, last_values).ravel()
+        flat = [each.reshape(-1, *each.shape[2:]) for each in steps]
+        for rows in rng.permutation(games * HORIZON).reshape(MINIBATCHES, -1):
+            minibatch = Steps._make(each[rows] for each in flat)
+            weights, moments = improve(weights, moments, minibatch, advantages[rows])
         if update % 50 == 0:
             score = (np.mean(results[-200:]) + 1) / 2
-            print(f"{update * GAMES * HORIZON:,} steps: score {score:.2f} in the last 200 games")
+            print(f"{update * games * HORIZON:,} steps: score {score:.2f} in the last 200 games")
     return weights
 
 

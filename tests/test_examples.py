@@ -2,6 +2,7 @@ import re
 import runpy
 import shlex
 
+import jax
 import pytest
 import typer
 
@@ -9,7 +10,9 @@ import playout
 from benchmarks import paper_page
 from playout.bots.registry import BOTS, parse_spec
 from playout.cli import app
+from playout.envs import MicroRTSVectorEnv
 from playout.runtime.options import read_options
+from playout.runtime.statistics import mean_interval
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -45,9 +48,23 @@ def test_own_bandit_plays_the_papers_pool():
     assert (tally.games, tally.score > 0.5) == (16, True)
 
 
-def test_masked_ppo_moves_its_policy():
-    weights = runpy.run_path(str(ROOT / "examples" / "masked_ppo.py"))["train"](updates=1)
-    assert 0 < abs(weights["policy"]).max() < 1
+def test_masked_ppo_learns_to_earn_more():
+    example = runpy.run_path(str(ROOT / "examples" / "masked_ppo.py"))
+
+    def returns(weights):
+        env = MicroRTSVectorEnv(
+            16, reward_weights=example["REWARD_WEIGHTS"], autoreset_mode="same-step"
+        )
+        seen, info = env.reset(seed=1)
+        totals = 0
+        for key in jax.random.split(jax.random.key(0), 200):
+            actions, _, _ = jax.device_get(example["act"](weights, seen, info["action_mask"], key))
+            seen, rewards, _, _, info = env.step(actions)
+            totals += rewards
+        return totals
+
+    before, after = (returns(example["train"](updates, games=16)) for updates in (0, 40))
+    assert mean_interval(after - before)[0] > 0
 
 
 @pytest.mark.parametrize(

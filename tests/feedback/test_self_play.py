@@ -3,6 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 
 import playout
@@ -37,6 +38,17 @@ def test_a_run_leaves_a_model_that_bots_can_use(run):
     assert playout.play(f"self-taught:model={folder},playouts=20", "passive").winner == 0
     with pytest.raises(InputError, match="self-taught:model="):
         playout.load_policy(folder)
+
+
+def test_one_round_of_search_teaches_a_uniform_policy_to_win():
+    first = neural_fitting.new_network(playout.load_table(), False, np.random.default_rng(0))
+    uniform = playout.NeuralModel(first)
+    options = {"maps": "OneBaseWorker8x8", "playouts": 50, "games": 2, "max_cycles": 600}
+    taught = playout.train("rts", initial_policy=uniform, rounds=1, **TINY | options)
+    bot, opponent = (playout.make_bot("policy", model=each) for each in (taught, uniform))
+    result = playout.tournament({"taught": bot}, {"uniform": opponent}, options["maps"], 50)
+    low, _ = result.standings.tally("taught").interval()
+    assert low > 0.7
 
 
 def test_a_resumed_run_on_other_workers_is_the_same(run, tmp_path):

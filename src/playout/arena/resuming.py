@@ -16,6 +16,7 @@ from playout.arena.sequential import Trial
 from playout.arena.store import Store
 from playout.bots.sources import Source, first_change, named_sources
 from playout.runtime.errors import InputError
+from playout.runtime.settings import changed_setting
 from playout.runtime.workers import Pool
 
 _MOST_FILES_NAMED = 3
@@ -68,12 +69,8 @@ def _refusal(store: Store, cause: str) -> InputError:
 
 
 def _changed_rule(stored: dict[str, Any], rules: dict[str, Any], table: Path | None) -> str | None:
-    for key, value in rules.items():
-        if stored.get(key) != value:
-            if key == "table":
-                return "it was played with another unit table" + (f" than {table}" if table else "")
-            return f"it was played with {key}={stored.get(key)}, not {value}"
-    return None
+    other_table = "another unit table" + (f" than {table}" if table else "")
+    return changed_setting(stored, rules, made="played", differences={"table": other_table})
 
 
 def _changed_bot(

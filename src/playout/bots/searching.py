@@ -21,6 +21,7 @@ from playout.runtime.threads import exclusive
 from playout.search import lsi
 from playout.search.bandits import BANDITS, NAIVE
 from playout.search.budget import MAX_PLAYOUTS, spend
+from playout.search.halving import halve
 from playout.search.naive import run_naive
 from playout.search.own_bandit import search_with
 from playout.search.tree import PICK
@@ -206,10 +207,9 @@ class Lsi(SearchBot[LsiOptions]):
         alive = self._alive
         means = np.full(alive, -np.inf)
         np.divide(self._totals[:alive], self._visits[:alive], means, where=self._visits[:alive] > 0)
-        order = np.argsort(-means, kind="stable")
+        order, self._alive = halve(means)
         for column in (self._picks, self._totals, self._visits):
             column[:alive] = column[order]
-        self._alive = alive // 2
 
     def _candidates(self) -> list[tuple[Array, int, float]]:
         means = self._totals / np.maximum(self._visits, 1)
