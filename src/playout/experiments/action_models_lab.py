@@ -21,10 +21,11 @@ from playout.formats.models import MODEL, MODEL_SUFFIX, load_model, save_model
 from playout.models.dataset import NEURAL
 from playout.models.neural import Model
 from playout.models.training import learn
-from playout.runtime.errors import InputError, blame, choose_name
+from playout.runtime.errors import blame, choose_name
 from playout.runtime.files import PathLike, read_json
 from playout.runtime.outputs import FolderKind, open_folder, write_file
 from playout.runtime.rng import check_seed
+from playout.runtime.settings import check_settings
 
 CONFIDENCE = 0.99
 _SEARCHES = ("lsi", "naive-mcts")
@@ -156,9 +157,9 @@ def open_lab(
     scale = choose_name("scale", scale, designs)
     claim = {"scale": scale, "seed": check_seed(seed)}
     with open_folder(out, kind, force=force) as folder:
-        with blame(path := folder / _DESIGN_FILE):
-            if _DESIGN.matches(path) and read_json(path) != claim:
-                raise InputError(f"the folder holds another design than {claim}; use another")
+        if _DESIGN.matches(path := folder / _DESIGN_FILE):
+            with blame(folder):
+                check_settings(read_json(path), claim, made="run")
         write_file(path, json.dumps(claim).encode(), _DESIGN, force=force)
         yield Lab(folder, designs[scale], seed, pool, progress, force)
 
