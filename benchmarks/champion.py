@@ -6,12 +6,12 @@ import time
 from pathlib import Path
 
 import playout
-from playout.arena.scores import Tally
-from playout.bots.java_classpath import JAVA_BOTS
-from playout.formats.maps import COMPETITION_MAPS
-from playout.formats.plans import read_plans, write_plans
+from playout.microrts.arena.scores import Tally
+from playout.microrts.bots.external.java_classpath import JAVA_BOTS
+from playout.microrts.formats.maps import COMPETITION_MAPS
+from playout.microrts.formats.plans import read_plans, write_plans
+from playout.microrts.policies.script.portfolio import BUNDLED_PLANS
 from playout.report.tables import Table, markdown, record_text, score_text
-from playout.strategy.portfolio import BUNDLED_PLANS
 from tests.java.test_java_players import RIVALS, in_java
 from tests.support import command
 

@@ -14,7 +14,7 @@ import numpy as np
 from peer import grid_actions, microrts_py
 
 from playout.envs import MicroRTSEnv, MicroRTSGridModeVecEnv, MicroRTSVectorEnv, microrts_ai
-from playout.formats import archive
+from playout.microrts.formats import archive
 
 MAPS = {8: "basesWorkers8x8A", 16: "basesWorkers16x16A", 64: "(4)BloodBath.scmB"}
 CASES = [(16, 24), (16, 1), (16, 1024), (8, 24), (64, 24)]

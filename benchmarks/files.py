@@ -6,7 +6,7 @@ from pathlib import Path
 
 import playout
 from benchmarks.interfaces import crowd, file, game, seconds_of, spell
-from playout.formats import archive
+from playout.microrts.formats import archive
 from playout.report.tables import Table, markdown
 
 STATES = "A state of 400 units", crowd(10), playout.load_state, playout.save_state

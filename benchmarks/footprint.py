@@ -75,7 +75,7 @@ def stopping():
     runs = {
         "cheap bots": "random-biased worker-rush --games 1000000",
         "a long search": "naive-mcts:playouts=1000000000 lsi:playouts=1000000000",
-        "a hanging Python bot": "passive python:bot=tests.arena.rogues.Rogue,fault=hang",
+        "a hanging Python bot": "passive python:bot=tests.microrts.arena.rogues.Rogue,fault=hang",
         "compiling": "random-biased worker-rush --games 1000000",
     }
     for label, arguments in runs.items():

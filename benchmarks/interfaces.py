@@ -16,7 +16,7 @@ import numpy as np
 import playout
 from examples.own_bot import Brawler
 from playout import Position, State, Unit, envs
-from playout.formats import wire
+from playout.microrts.formats import wire
 from playout.report.tables import Table, markdown
 from tests.support import command, served
 

@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 import playout
-from playout.bots.java_classpath import JAVA_BOTS
+from playout.microrts.bots.external.java_classpath import JAVA_BOTS
 from tests.java.test_java_players import RIVALS, WHOLE, ending, in_java
 
 MAPS = ["basesWorkers8x8A", "FourBasesWorkers8x8", "NoWhereToRun9x8", "basesWorkers16x16A"]

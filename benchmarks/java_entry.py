@@ -8,9 +8,9 @@ import argparse
 import tempfile
 
 import playout
-from playout.bots.java_classpath import find_bot
-from playout.bots.options import JavaOptions
-from playout.formats import archive
+from playout.microrts.bots.external.java_classpath import find_bot
+from playout.microrts.bots.options import JavaOptions
+from playout.microrts.formats import archive
 from tests.java.competition import in_competition
 
 MAPS = ["basesWorkers8x8", "NoWhereToRun9x8", "basesWorkers16x16A"]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from playout.formats import archive
+from playout.microrts.formats import archive
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("PLAYOUT_DATA", ROOT.parent / "shared" / "microrts"))

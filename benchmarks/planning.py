@@ -9,9 +9,9 @@ import mctx
 import numpy as np
 
 import playout
-from playout.feedback.descent import forward
+from playout.learning.descent import forward
+from playout.learning.mlp import Network
 from playout.moba.data import ACTIONS, FEATURES, SCRIPTED
-from playout.models.network import Network
 
 SIMULATIONS, DEPTH, ROLLOUT, GAMMA, WIDTH = 400, 7, 5, 0.99, 128
 RNG = np.random.default_rng(0)

@@ -7,7 +7,7 @@ import time
 from peer import DATA, java
 
 import playout
-from playout.formats.maps import PAPER_MAPS
+from playout.microrts.formats.maps import PAPER_MAPS
 
 POSITIONS = sorted((DATA / "positions").glob("*.json"))
 MODEL = DATA / "models" / "ActionInterdependenceModel-WR.xml"

@@ -24,12 +24,12 @@ from lxml import etree
 
 import playout
 from playout import InputError
-from playout.bots.registry import BOTS
-from playout.bots.service import Service, Session
-from playout.formats import wire
-from playout.formats.models import BUNDLED_MODELS
-from playout.formats.replays import verify_game
-from playout.strategy.portfolio import BUNDLED_PLANS
+from playout.microrts.bots.registry import BOTS
+from playout.microrts.bots.service import Service, Session
+from playout.microrts.formats import wire
+from playout.microrts.formats.models import BUNDLED_MODELS
+from playout.microrts.formats.replays import verify_game
+from playout.microrts.policies.script.portfolio import BUNDLED_PLANS
 from tests.support import DATA
 
 NUMBERS = [0, -1, 1, 2, 7, 31, 129, 255, 2**15, 2**16, 10**9, 2**31, -(2**31), 2**32, 2**63, 10**25]

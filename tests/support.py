@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from playout import Position, State, Unit, UnitTable, UnitType, load_table
-from playout.bots.server import Server
-from playout.bots.service import Service
-from playout.formats import archive
+from playout.microrts.bots.server import Server
+from playout.microrts.bots.service import Service
+from playout.microrts.formats import archive
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("PLAYOUT_DATA", ROOT.parent / "shared" / "microrts"))

@@ -8,9 +8,9 @@ import typer
 
 import playout
 from benchmarks import paper_page
-from playout.bots.registry import BOTS, parse_spec
 from playout.cli import app
 from playout.envs import MicroRTSVectorEnv
+from playout.microrts.bots.registry import BOTS, parse_spec
 from playout.runtime.options import read_options
 from playout.runtime.statistics import mean_interval
 from tests.support import ROOT

@@ -11,15 +11,15 @@ import numpy as np
 import pytest
 
 import playout
-from playout.formats import schema
-from playout.policies.chance import BIASED, as_policy, compile_policy
-from playout.policies.memo import MEMO, as_memo
-from playout.rts.copying import copy_state
-from playout.rts.layout import as_state, living_units
-from playout.rts.rules import as_rules
+from playout.microrts.engine.copying import copy_state
+from playout.microrts.engine.layout import as_state, living_units
+from playout.microrts.engine.rules import as_rules
+from playout.microrts.formats import schema
+from playout.microrts.policies.odds_cache import MEMO, as_memo
+from playout.microrts.policies.stochastic import BIASED, as_policy, compile_policy
+from playout.microrts.search.rollout import evaluate, play_out
 from playout.runtime.files import validate
 from playout.runtime.memory import allocate
-from playout.search.rollout import evaluate, play_out
 from tests.support import DATA, needs_data, spec_of
 
 pytestmark = needs_data

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import playout
-from tests.rts.test_properties import check_invariants
+from tests.microrts.engine.test_properties import check_invariants
 
 BOTS = [
     "light-rush",

@@ -7,7 +7,7 @@ import playout
 from benchmarks.peer import grid_actions
 from playout import InputError, Kind, envs
 from playout.envs import MicroRTSBotVecEnv, MicroRTSGridModeVecEnv, microrts_ai, microrts_maps
-from playout.formats import archive
+from playout.microrts.formats import archive
 from tests.support import board
 
 SMALL = ["maps/8x8/basesWorkers8x8.xml"]

@@ -10,8 +10,8 @@ from gymnasium.utils.env_checker import data_equivalence
 import playout
 from playout import InputError, Kind, Order
 from playout.envs import MicroRTSEnv, MicroRTSVectorEnv
-from playout.rts.actions import DIRECTIONS, Action
-from tests.arena.rogues import Wanderer
+from playout.microrts.engine.actions import DIRECTIONS, Action
+from tests.microrts.arena.rogues import Wanderer
 from tests.support import board, random_state
 
 pytestmark = pytest.mark.bounds

@@ -10,8 +10,8 @@ import safetensors.numpy
 
 import playout
 from playout import InputError, MismatchError
-from playout.formats import wire
-from playout.formats.replays import find_games, verify_game
+from playout.microrts.formats import wire
+from playout.microrts.formats.replays import find_games, verify_game
 from tests.fuzz import KINDS, fuzz
 from tests.support import DATA, board, needs_data, random_state
 

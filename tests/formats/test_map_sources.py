@@ -7,7 +7,7 @@ import pytest
 
 import playout
 from playout import InputError
-from playout.formats import archive
+from playout.microrts.formats import archive
 
 
 @pytest.fixture(autouse=True)

@@ -13,9 +13,9 @@ import pytest
 
 import playout
 from playout import InputError, MismatchError, Order, UnitType
-from playout.formats.replays import find_games, read_game, verify_game
-from playout.formats.tensors import header_of
-from playout.strategy.portfolio import load_portfolio
+from playout.microrts.formats.replays import find_games, read_game, verify_game
+from playout.microrts.policies.script.portfolio import load_portfolio
+from playout.runtime.tensors import header_of
 
 OLD = Path(__file__).with_name("old")
 TRACE = (OLD / "trace-without-table.xml").read_text()

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.peer import grid_actions, microrts_py
 from playout import Kind
 from playout.envs import MicroRTSGridModeVecEnv, microrts_ai
-from playout.rts.actions import DIRECTIONS
+from playout.microrts.engine.actions import DIRECTIONS
 
 OWNER, PILE = slice(10, 13), 14
 MAX_STEPS = 1500

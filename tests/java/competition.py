@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from playout.formats import archive
+from playout.microrts.formats import archive
 
 
 def in_competition(games, classpath):

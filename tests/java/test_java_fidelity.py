@@ -14,9 +14,9 @@ import pytest
 
 import playout
 from playout import InputError
-from playout.bots import java_mirror
 from playout.envs import MicroRTSGridModeVecEnv, MicroRTSVectorEnv
-from playout.formats import archive
+from playout.microrts.bots.external import java_mirror
+from playout.microrts.formats import archive
 from playout.runtime.errors import SetupError
 from tests.java.competition import in_competition
 from tests.support import needs_java

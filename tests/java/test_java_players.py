@@ -8,10 +8,10 @@ import pytest
 
 import playout
 from playout import InputError
-from playout.bots.java_classpath import JAVA_BOTS
 from playout.envs import MicroRTSGridModeVecEnv, microrts_ai
-from playout.formats import archive
-from playout.formats.maps import MAP_NAMES
+from playout.microrts.bots.external.java_classpath import JAVA_BOTS
+from playout.microrts.formats import archive
+from playout.microrts.formats.maps import MAP_NAMES
 from tests.support import java, needs_java, run_cli, served
 
 pytestmark = needs_java

@@ -2,8 +2,8 @@
 
 import re
 
-from playout.bots import server
-from playout.formats import archive
+from playout.microrts.bots import server
+from playout.microrts.formats import archive
 from tests.support import java, needs_java, served
 
 pytestmark = needs_java

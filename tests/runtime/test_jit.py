@@ -7,7 +7,7 @@ import numba
 import pytest
 
 import playout
-from playout.rts.layout import as_state, unit_at
+from playout.microrts.engine.layout import as_state, unit_at
 from playout.runtime.hooks import hooks_into_numba
 
 UNCOMPILED_USER = """

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from playout.api.simulators import SimulatorSource, load_simulator
-from playout.feedback.evaluation import Evaluation, evaluate_policies
-from playout.formats.checkpoints import load_checkpoint
-from playout.formats.policies import PolicySource, load_player
-from playout.mdp.validation import ValidatedSimulator
+from playout.learning.evaluation import Evaluation, evaluate_policies
+from playout.learning.policy_files import PolicySource, load_player
+from playout.microrts.formats.checkpoints import load_checkpoint
 from playout.runtime.errors import InputError
 from playout.runtime.files import exists
+from playout.simulators.validation import ValidatedSimulator
 
 
 def evaluate(

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from playout.api.simulators import SimulatorSource, load_simulator
-from playout.mdp.acting import PolicyLike, as_actor, as_validated_value
-from playout.mdp.adapt import discount_of
-from playout.mdp.validation import ValidatedSimulator
+from playout.planning.uct import PlanResult, Search
+from playout.planning.uct_options import PlanKeywords, UctOptions
 from playout.runtime.memory import Array
 from playout.runtime.options import read_options
 from playout.runtime.rng import check_seed
-from playout.search.uct import PlanResult, Search
-from playout.search.uct_options import PlanKeywords, UctOptions
+from playout.simulators.acting import PolicyLike, as_actor, as_validated_value
+from playout.simulators.adapt import discount_of
+from playout.simulators.validation import ValidatedSimulator
 
 
 def plan(

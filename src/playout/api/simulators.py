@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Any, Protocol
 
-from playout.mdp.adapt import as_simulator
-from playout.mdp.finite_file import read_mdp
-from playout.mdp.protocol import Simulator
 from playout.runtime.errors import InputError, blame, unknown_name
 from playout.runtime.files import PathLike
 from playout.runtime.imports import import_factory
+from playout.simulators.adapt import as_simulator
+from playout.simulators.finite_file import read_mdp
+from playout.simulators.protocol import Simulator
 
 RTS = "rts"
 _GAMES = ("moba", RTS, "gym:ID", "FILE.npz", "package.module:factory")
@@ -57,7 +57,7 @@ def load_simulator(source: SimulatorSource) -> Any:
 
         return Moba(opponent=rest) if rest else Moba()
     if kind.lower() == "gym" and rest:
-        from playout.mdp.gym import from_gymnasium  # Gymnasium is slow to import
+        from playout.simulators.gym import from_gymnasium  # Gymnasium is slow to import
 
         return from_gymnasium(rest)
     if kind.lower() == RTS and not rest:

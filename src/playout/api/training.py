@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from playout.api.simulators import RTS, SimulatorSource, is_mdp_file, load_simulator
-from playout.feedback.demonstrations import Recorder, is_pair_of_arrays
-from playout.feedback.loop import Destination, Progress
-from playout.feedback.options import TrainKeywords
-from playout.feedback.training import StateSampler, Task, TrainedPolicy, train_policy
-from playout.formats.policies import PolicySource
-from playout.mdp.validation import ValidatedSimulator
+from playout.learning.demonstrations import Recorder, is_pair_of_arrays
+from playout.learning.loop import Destination, Progress
+from playout.learning.options import TrainKeywords
+from playout.learning.policy_files import PolicySource
+from playout.learning.training import StateSampler, Task, TrainedPolicy, train_policy
 from playout.runtime.errors import InputError, blame
 from playout.runtime.files import PathLike, as_path
 from playout.runtime.memory import Array
+from playout.simulators.validation import ValidatedSimulator
 
 if TYPE_CHECKING:
-    from playout.feedback.self_play_options import SelfPlayKeywords
-    from playout.feedback.trained_model import TrainedModel
-    from playout.formats.models import ModelLike
+    from playout.learning.self_play_options import SelfPlayKeywords
+    from playout.learning.trained_model import TrainedModel
+    from playout.microrts.formats.models import ModelLike
     from playout.moba.duels import MobaReplay
 
 # (observations, actions), or MOBA replays and folders of them.
@@ -92,7 +92,7 @@ def train(
         SimulatorError: The simulator, sampler or starting policy broke its contract.
     """
     if isinstance(simulator, str) and simulator.lower() == RTS:
-        from playout.feedback.self_play import train_rts
+        from playout.microrts.training.self_play import train_rts
 
         if sample_states is not None or demonstrations is not None:
             raise InputError("self-play takes no sampled states or demonstrations")
@@ -131,7 +131,7 @@ def _moba_recorder(simulator: Any, source: DemonstrationSource | None) -> Record
 
 
 def _moba_replays(source: Any) -> Iterator[MobaReplay]:
-    from playout.formats.replays import find_games, load_replay
+    from playout.microrts.formats.replays import find_games, load_replay
     from playout.moba.duels import MobaReplay
 
     for path in find_games(source):

@@ -27,7 +27,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Learn an action model from recorded games, and cross-validate it."""
-    from playout.formats.models import MODEL, check_model_name
+    from playout.microrts.formats.models import MODEL, check_model_name
     from playout.report.learning import training_summary, training_table
     from playout.runtime.outputs import check_output
 
@@ -37,7 +37,7 @@ def command(
         files = [each for each in replays if not each.is_dir()]  # a folder's models are not read
         check_output(out, MODEL, inputs=[*files, table], force=force)
     if features.strip().lower() == "neural":
-        import_module("playout.models.descent")  # to name a missing extra before any work
+        import_module("playout.learning.optimiser")  # to name a missing extra before any work
     with progress_bars() as show:
         progress = partial(show, "Reading")
         data = playout.load_dataset(

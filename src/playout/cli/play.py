@@ -28,8 +28,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play one game."""
-    from playout.bots.registry import is_built_in
-    from playout.formats.replays import RECORDED_GAME, check_game_name
+    from playout.microrts.bots.registry import is_built_in
+    from playout.microrts.formats.replays import RECORDED_GAME, check_game_name
     from playout.runtime.outputs import check_output
 
     if is_built_in(player0) and is_built_in(player1):

@@ -30,7 +30,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Print a tournament's tables and rewrite its page and CSV, without playing."""
-    from playout.arena.results import RESULTS_CSV
+    from playout.microrts.arena.results import RESULTS_CSV
     from playout.report.tournament_page import REPORTED_TOURNAMENT
     from playout.runtime.outputs import check_outputs
 

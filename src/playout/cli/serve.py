@@ -25,8 +25,8 @@ def command(
     seed: options.Seed = 0,
 ) -> None:
     """Play inside Java's microRTS, over its socket protocol."""
-    from playout.bots.server import Server
-    from playout.bots.service import Service
+    from playout.microrts.bots.server import Server
+    from playout.microrts.bots.service import Service
 
     service = Service(bot, seed, fog, silence, player)
     if connect:

@@ -48,8 +48,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play a round robin or a gauntlet, on every core."""
-    from playout.arena.entrants import input_files
-    from playout.arena.results import RESULTS_CSV
+    from playout.microrts.arena.entrants import input_files
+    from playout.microrts.arena.results import RESULTS_CSV
     from playout.report.tournament_page import REPORTED_TOURNAMENT
     from playout.runtime.outputs import check_outputs
 

@@ -73,10 +73,10 @@ def _check_settings(given: dict[str, Any], is_rts: bool) -> None:
     from playout.runtime.options import read_options
 
     if is_rts:
-        from playout.feedback.self_play_options import SelfPlayOptions
+        from playout.learning.self_play_options import SelfPlayOptions
 
         read_options(SelfPlayOptions, given)
     else:
-        from playout.feedback.options import TrainOptions
+        from playout.learning.options import TrainOptions
 
         read_options(TrainOptions, given)

@@ -18,7 +18,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play recorded games again, and exit with 1 at the first difference."""
-    from playout.formats.replays import find_games, verify_game
+    from playout.microrts.formats.replays import find_games, verify_game
 
     skip_pass_at_exit()
     rules = playout.load_table(table)

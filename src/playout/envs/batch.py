@@ -7,26 +7,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from playout.arena.java_seats import JavaSeats
-from playout.arena.limits import Limits
-from playout.arena.match import is_compiled
-from playout.arena.seats import Seat
-from playout.bots.compiled import Program
-from playout.bots.java import as_in_microrts_py
-from playout.bots.registry import BotLike, bot_factory, bot_name, check_bot
 from playout.envs import planes, stepping
 from playout.envs.encoding import Encoding
 from playout.envs.layout import BATCH, GAME, NO_ROW, REWARDS, ROW
 from playout.envs.rows import SELF, rows_by_game
-from playout.policies.mind import MIND, OUTSIDE, memory_of, restore_memory
-from playout.rts.fog import sight_bytes
-from playout.rts.issue import ORDER
-from playout.rts.layout import MAX_TIME
-from playout.rts.lookout import names_of, restore_names
-from playout.rts.position import Position
-from playout.rts.replay import join_records
-from playout.rts.setting import Setting
-from playout.rts.state import State
+from playout.microrts.arena.java_seats import JavaSeats
+from playout.microrts.arena.limits import Limits
+from playout.microrts.arena.match import is_compiled
+from playout.microrts.arena.seats import Seat
+from playout.microrts.bots.compiled import Program
+from playout.microrts.bots.external.java import as_in_microrts_py
+from playout.microrts.bots.registry import BotLike, bot_factory, bot_name, check_bot
+from playout.microrts.engine.fog import sight_bytes
+from playout.microrts.engine.fog_view import names_of, restore_names
+from playout.microrts.engine.issue import ORDER
+from playout.microrts.engine.layout import MAX_TIME
+from playout.microrts.engine.position import Position
+from playout.microrts.engine.replay import join_records
+from playout.microrts.engine.setting import Setting
+from playout.microrts.engine.state import State
+from playout.microrts.policies.controller import CONTROLLER, OUTSIDE, memory_of, restore_memory
 from playout.runtime.errors import InputError, blame, whole_number
 from playout.runtime.memory import Array, Bytes, reserve, view, whole_lines
 
@@ -102,11 +102,11 @@ class Batch:
         self._rules = {size: plan.place(rules) for size, rules in sizes.items()}
         frame = Position(encoding.width, encoding.height, "0" * encoding.mask_shape[0], (0, 0), ())
         state_bytes = Setting(frame, encoding.table).state_bytes
-        self._agent_minds = [plan.room(MIND.itemsize) for _ in range(2)]
+        self._agent_controllers = [plan.room(CONTROLLER.itemsize) for _ in range(2)]
         programs = [bot.program if is_compiled(bot) else Program(OUTSIDE) for bot in self._bots]
         self._policies = [plan.place(program.policy) for program in programs]
         states = [plan.room(state_bytes) for _ in programs]
-        self._minds = [plan.room(MIND.itemsize) for _ in programs]
+        self._controllers = [plan.room(CONTROLLER.itemsize) for _ in programs]
         room = encoding.has_fog * sight_bytes(state_bytes)
         sights = [[plan.room(room), plan.room(room)] for _ in programs]
 
@@ -126,8 +126,8 @@ class Batch:
     def __reduce__(self) -> tuple[Any, ...]:
         return Batch, self._arguments, self.save() if all(self._settings) else None
 
-    def _mind(self, index: int) -> Bytes:
-        return self._memory[self._minds[index] :][: MIND.itemsize]
+    def _controller(self, index: int) -> Bytes:
+        return self._memory[self._controllers[index] :][: CONTROLLER.itemsize]
 
     def _sight(self, index: int, player: int) -> Bytes:
         return self._memory[self._games["players"]["sight"][index, player] :]
@@ -177,11 +177,13 @@ class Batch:
         row_of = dict(enumerate(rows)) if len(rows) == 2 else {player: rows[0]}
         for number, seat in enumerate(game["players"]):
             seat["row"], seat["order_count"] = row_of.get(number, NO_ROW), 0
-            seat["mind"] = self._agent_minds[number] if number in row_of else self._minds[index]
+            seat["controller"] = (
+                self._agent_controllers[number] if number in row_of else self._controllers[index]
+            )
             seat["policy"] = self._policies[index]
         for number, row in row_of.items():
             self._row_records[row] = index, number, frame.mirrors and number == 1
-        self._programs[index].new_mind(start, 1 - player, self._mind(index))
+        self._programs[index].new_controller(start, 1 - player, self._controller(index))
         stepping.begin_game(self._memory, index, start.buffer, seed)
 
     def step(self, actions: Array) -> tuple[Outcome, int]:
@@ -245,7 +247,7 @@ class Batch:
             record = {
                 field: game[field].item() for field in ("start_time", "end_time", "has_ended")
             }
-            memory = memory_of(self._mind(index), state)
+            memory = memory_of(self._controller(index), state)
             names = [names_of(self._sight(index, player)) for player in players]
             seat = copy.deepcopy(self._seats.get(index))
             saved.append(SavedGame(state, int(self.players[rows[0]]), record, memory, names, seat))
@@ -257,7 +259,7 @@ class Batch:
         self.close()
         for index, (state, player, record, memory, names, seat) in enumerate(saved):
             self._set_up(index, state, player, 0)
-            restore_memory(self._mind(index), memory)
+            restore_memory(self._controller(index), memory)
             for number, each in enumerate(names):
                 restore_names(self._sight(index, number), each)
             if seat is not None:

@@ -9,8 +9,8 @@ import numpy as np
 from playout.envs import grid_actions
 from playout.envs.layout import ABSENT, REWARDS
 from playout.envs.planes import FULL, channel_groups
-from playout.rts.actions import Action, action_list
-from playout.rts.table import UnitTable
+from playout.microrts.engine.actions import Action, action_list
+from playout.microrts.engine.table import UnitTable
 from playout.runtime.errors import InputError
 from playout.runtime.memory import Array, Record
 

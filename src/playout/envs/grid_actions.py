@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from playout.policies.chance import ScratchRecord
-from playout.rts.actions import (
+from playout.microrts.engine.actions import (
     ATTACK,
     DIRECTIONS,
     DOWN,
@@ -17,8 +16,8 @@ from playout.rts.actions import (
     WAIT,
     Action,
 )
-from playout.rts.joint import BLOCKED_CELL, begin_joint, take
-from playout.rts.layout import (
+from playout.microrts.engine.joint import BLOCKED_CELL, begin_joint, take
+from playout.microrts.engine.layout import (
     FIRST_UNIT_CODE,
     NO_CELL,
     RESERVED,
@@ -27,8 +26,9 @@ from playout.rts.layout import (
     cell_at,
     unit_at,
 )
-from playout.rts.rules import RulesRecord, cell_of
-from playout.rts.running import is_free
+from playout.microrts.engine.rules import RulesRecord, cell_of
+from playout.microrts.engine.running import is_free
+from playout.microrts.policies.stochastic import ScratchRecord
 from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Array, Record
 

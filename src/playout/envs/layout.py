@@ -1,6 +1,6 @@
 """How a batch of microRTS games lies in memory: one byte array, whose parts go by their offsets.
 
-    BATCH record | GAME × game_count | ROW × row_count | rules, policies, states, minds and sights
+    BATCH record | GAME × game_count | ROW × row_count | rules, policies, states, controllers and sights
 
 A *row* is a player that an agent controls. It has a row in each array that an environment takes or
 gives. A row's cells are numbered across a *frame* that holds the largest map, with each map in its
@@ -9,10 +9,10 @@ top left corner.
 
 import numpy as np
 
-from playout.policies.mind import MIND, MindRecord
-from playout.rts.fog import SIGHT, SightRecord, view_of
-from playout.rts.layout import STATE, StateRecord
-from playout.rts.rules import MAX_ACTIONS, RULES, RulesRecord
+from playout.microrts.engine.fog import SIGHT, SightRecord, view_of
+from playout.microrts.engine.layout import STATE, StateRecord
+from playout.microrts.engine.rules import MAX_ACTIONS, RULES, RulesRecord
+from playout.microrts.policies.controller import CONTROLLER, ControllerRecord
 from playout.runtime.jit import inline
 from playout.runtime.memory import Bytes, Record, array_at, layout, record_at
 from playout.runtime.rng import RNG
@@ -44,7 +44,7 @@ BATCH = layout(
 )
 PLAYER = layout(
     row=np.int64,  # NO_ROW for a bot
-    mind=np.int64,  # an agent's is only scratch
+    controller=np.int64,  # an agent's is only scratch
     policy=np.int64,
     sight=np.int64,
     first_order=np.int64,  # its part of the orders that Python gives in this cycle
@@ -92,8 +92,8 @@ def state_of(batch: BatchRecord, game: GameRecord) -> StateRecord:
 
 
 @inline
-def mind_of(batch: BatchRecord, game: GameRecord, player: int) -> MindRecord:
-    return record_at(batch, game.players[player].mind, MIND)
+def controller_of(batch: BatchRecord, game: GameRecord, player: int) -> ControllerRecord:
+    return record_at(batch, game.players[player].controller, CONTROLLER)
 
 
 @inline

@@ -22,8 +22,8 @@ from playout.envs.microrts_py_base import (
     load_maps,
 )
 from playout.envs.rows import MAX_ROWS, SELF, as_actions
-from playout.rts.state import State
-from playout.rts.table import standard_table
+from playout.microrts.engine.state import State
+from playout.microrts.engine.table import standard_table
 from playout.runtime.errors import InputError, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.threads import exclusive

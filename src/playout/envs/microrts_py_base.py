@@ -6,15 +6,15 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from playout.bots.registry import BotLike
 from playout.envs.encoding import reward_weights
 from playout.envs.guarded import GuardedEnv
 from playout.envs.vector import METADATA
-from playout.formats.maps import MapLike, load_state
-from playout.formats.pictures import draw_state
-from playout.formats.schema import table_doc
-from playout.rts.state import State
-from playout.rts.table import standard_table
+from playout.microrts.bots.registry import BotLike
+from playout.microrts.engine.state import State
+from playout.microrts.engine.table import standard_table
+from playout.microrts.formats.maps import MapLike, load_state
+from playout.microrts.formats.schema import table_doc
+from playout.report.pictures import draw_state
 from playout.runtime.errors import InputError
 from playout.runtime.files import as_list
 from playout.runtime.memory import Array

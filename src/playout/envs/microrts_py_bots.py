@@ -6,10 +6,6 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from playout.arena.limits import Limits
-from playout.arena.seats import Seat
-from playout.bots.java import as_in_microrts_py
-from playout.bots.registry import BotLike, bot_factory, bot_name, check_bot
 from playout.envs.layout import REWARDS
 from playout.envs.microrts_py_base import (
     DEFAULT_MAPS,
@@ -23,11 +19,15 @@ from playout.envs.microrts_py_base import (
     load_maps,
 )
 from playout.envs.rows import MAX_ROWS
-from playout.rts import fog
-from playout.rts.layout import MAX_TIME
-from playout.rts.position import Kind, Order
-from playout.rts.state import State
-from playout.rts.table import UnitTable
+from playout.microrts.arena.limits import Limits
+from playout.microrts.arena.seats import Seat
+from playout.microrts.bots.external.java import as_in_microrts_py
+from playout.microrts.bots.registry import BotLike, bot_factory, bot_name, check_bot
+from playout.microrts.engine import fog
+from playout.microrts.engine.layout import MAX_TIME
+from playout.microrts.engine.position import Kind, Order
+from playout.microrts.engine.state import State
+from playout.microrts.engine.table import UnitTable
 from playout.runtime.errors import InputError, whole_number
 from playout.runtime.memory import Array, allocate
 from playout.runtime.threads import exclusive

@@ -12,14 +12,14 @@ from playout.envs.rows import SELF, opponents_by_row, rows_by_game
 from playout.envs.single import SingleEnv
 from playout.envs.spaces import MaskedDiscrete
 from playout.envs.vector import GamesEnv
-from playout.formats.pictures import draw_moba
-from playout.mdp.acting import as_actor
 from playout.moba import batch, data
 from playout.moba.duels import SCRIPT
 from playout.moba.simulator import HERO
+from playout.report.pictures import draw_moba
 from playout.runtime.errors import InputError, choose_name
 from playout.runtime.memory import Array
 from playout.runtime.rng import fill_seeds
+from playout.simulators.acting import as_actor
 
 _FEATURE_BOUND = 10.0  # features are from about -1 to 1
 

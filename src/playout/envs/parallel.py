@@ -7,13 +7,13 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from playout.arena.limits import MAX_CYCLES
 from playout.envs.moba import MobaVectorEnv
 from playout.envs.rows import SELF, as_actions
 from playout.envs.rts import DEFAULT_MAP, WIN_ONLY, MicroRTSVectorEnv
 from playout.envs.single import OneGame, info_of
 from playout.envs.vector import METADATA, GamesEnv, Options, Snapshot, as_options
-from playout.formats.maps import TableLike
+from playout.microrts.arena.limits import MAX_CYCLES
+from playout.microrts.formats.maps import TableLike
 from playout.moba.simulator import HERO
 from playout.runtime.errors import InputError, blame, missing_extra, unknown_name
 from playout.runtime.memory import Array

@@ -6,22 +6,30 @@ from playout.envs.layout import (
     BatchRecord,
     GameRecord,
     as_batch,
+    controller_of,
     frame_cell,
     game_at,
-    mind_of,
     row_at,
     rules_of,
     shown_to,
     sight_of,
 )
-from playout.rts.actions import KINDS, WAIT_ACTION
-from playout.rts.fog import mark_visible
-from playout.rts.layout import NEUTRAL, WALL, StateRecord, UnitRecord, cell_at, is_alive, unit_at
-from playout.rts.legal import fits, legal_actions
-from playout.rts.position import Kind
-from playout.rts.rules import RulesRecord, action_of, cell_of
-from playout.rts.running import list_free
-from playout.rts.table import UnitTable
+from playout.microrts.engine.actions import KINDS, WAIT_ACTION
+from playout.microrts.engine.fog import mark_visible
+from playout.microrts.engine.layout import (
+    NEUTRAL,
+    WALL,
+    StateRecord,
+    UnitRecord,
+    cell_at,
+    is_alive,
+    unit_at,
+)
+from playout.microrts.engine.legal import fits, legal_actions
+from playout.microrts.engine.position import Kind
+from playout.microrts.engine.rules import RulesRecord, action_of, cell_of
+from playout.microrts.engine.running import list_free
+from playout.microrts.engine.table import UnitTable
 from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Array, Bytes, Record, copy_bytes
 
@@ -190,7 +198,7 @@ def mask(buffer: Bytes, rows: Array, out: Array) -> None:
             places[place] = place == WAIT_ACTION and not batch.is_grid
         _repeat(places, batch.mask_width)
         rules, state = rules_of(batch, game), shown_to(batch, game, row.player)
-        scratch = mind_of(batch, game, row.player).scratch
+        scratch = controller_of(batch, game, row.player).scratch
         for each in range(list_free(state, row.player, scratch.slots)):
             unit = unit_at(state, scratch.slots[each])
             _allow(batch, rules, state, row, unit, scratch.legal, places)

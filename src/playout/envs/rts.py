@@ -7,9 +7,6 @@ import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode
 
-from playout.arena.entrants import load_maps
-from playout.arena.limits import MAX_CYCLES
-from playout.bots.registry import BotLike, bot_name
 from playout.envs.batch import Batch
 from playout.envs.encoding import Encoding, reward_weights
 from playout.envs.planes import FULL
@@ -17,9 +14,12 @@ from playout.envs.rows import SELF, opponents_by_row
 from playout.envs.single import SingleEnv
 from playout.envs.spaces import MaskedMultiDiscrete
 from playout.envs.vector import GamesEnv
-from playout.formats.maps import TableLike, load_state
-from playout.formats.pictures import draw_state
-from playout.rts.state import State
+from playout.microrts.arena.entrants import load_maps
+from playout.microrts.arena.limits import MAX_CYCLES
+from playout.microrts.bots.registry import BotLike, bot_name
+from playout.microrts.engine.state import State
+from playout.microrts.formats.maps import TableLike, load_state
+from playout.report.pictures import draw_state
 from playout.runtime.errors import InputError, find_name, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import stream_seed

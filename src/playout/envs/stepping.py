@@ -7,27 +7,27 @@ from playout.envs.layout import (
     BatchRecord,
     GameRecord,
     as_batch,
+    controller_of,
     frame_cell,
     game_at,
-    mind_of,
     row_at,
     rules_of,
     shown_to,
     sight_of,
     state_of,
 )
-from playout.policies.chance import POLICY
-from playout.policies.mind import consult, reset_mind
-from playout.rts.actions import ATTACK, HARVEST, PRODUCE, RETURN, WAIT_ACTION
-from playout.rts.clock import advance_once
-from playout.rts.copying import copy_state
-from playout.rts.fog import draw_view, reset_sight
-from playout.rts.issue import ILLEGAL, issue, issue_to, legal_action, write_order
-from playout.rts.joint import begin_joint, spare_stock, try_to_take
-from playout.rts.layout import as_state, cell_at, is_over, unit_at
-from playout.rts.legal import is_legal
-from playout.rts.rules import RulesRecord, action_of
-from playout.rts.running import list_free
+from playout.microrts.engine.actions import ATTACK, HARVEST, PRODUCE, RETURN, WAIT_ACTION
+from playout.microrts.engine.clock import advance_once
+from playout.microrts.engine.copying import copy_state
+from playout.microrts.engine.fog import draw_view, reset_sight
+from playout.microrts.engine.issue import ILLEGAL, issue, issue_to, legal_action, write_order
+from playout.microrts.engine.joint import begin_joint, spare_stock, try_to_take
+from playout.microrts.engine.layout import as_state, cell_at, is_over, unit_at
+from playout.microrts.engine.legal import is_legal
+from playout.microrts.engine.rules import RulesRecord, action_of
+from playout.microrts.engine.running import list_free
+from playout.microrts.policies.controller import consult, reset_controller
+from playout.microrts.policies.stochastic import POLICY
 from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Array, Bytes, Record, record_at
 from playout.runtime.rng import derive_seed, seed_rng
@@ -46,8 +46,8 @@ def begin_game(buffer: Bytes, index: int, start_buffer: Bytes, seed: int) -> Non
     seed_rng(game.rng, seed)
     for player in range(2):
         if game.players[player].row == NO_ROW:
-            reset_mind(mind_of(batch, game, player), state)
-            seed_rng(mind_of(batch, game, player).scratch.rng, derive_seed(seed, player))
+            reset_controller(controller_of(batch, game, player), state)
+            seed_rng(controller_of(batch, game, player).scratch.rng, derive_seed(seed, player))
         if batch.has_fog:
             reset_sight(sight_of(batch, game, player), state)
     _draw_views(batch, game)
@@ -68,7 +68,7 @@ def find_invalid(buffer: Bytes, actions: Array) -> int:
     for index in range(batch.row_count):
         row = row_at(batch, index)
         game = game_at(batch, row.game)
-        state, slots = state_of(batch, game), mind_of(batch, game, row.player).scratch.slots
+        state, slots = state_of(batch, game), controller_of(batch, game, row.player).scratch.slots
         for each in range(0 if game.has_ended else list_free(state, row.player, slots)):
             unit = unit_at(state, slots[each])
             at = frame_cell(batch, rules_of(batch, game), row, unit.x, unit.y)
@@ -123,13 +123,13 @@ def step_games(
 def _choose(batch: BatchRecord, game: GameRecord, player: int, actions: Array) -> int:
     """Fill a player's `scratch.slots` and `.actions`, before either player's orders are issued."""
     rules, state, seat = rules_of(batch, game), state_of(batch, game), game.players[player]
-    mind = mind_of(batch, game, player)
+    controller = controller_of(batch, game, player)
     if seat.row == NO_ROW:
         policy, sight = record_at(batch, seat.policy, POLICY), sight_of(batch, game, player)
-        return consult(rules, state, player, policy, mind, sight, batch.has_fog)
+        return consult(rules, state, player, policy, controller, sight, batch.has_fog)
     if batch.is_grid:
         return 0
-    shown, row, scratch = shown_to(batch, game, player), row_at(batch, seat.row), mind.scratch
+    shown, row, scratch = shown_to(batch, game, player), row_at(batch, seat.row), controller.scratch
     begin_joint(scratch.joint, spare_stock(shown, player))
     count = 0
     for index in range(list_free(shown, player, scratch.slots)):
@@ -153,7 +153,7 @@ def _issue(
     by_kind: Array,
 ) -> None:
     rules, state, seat = rules_of(batch, game), state_of(batch, game), game.players[player]
-    scratch, order = mind_of(batch, game, player).scratch, orders[len(orders) - 1]
+    scratch, order = controller_of(batch, game, player).scratch, orders[len(orders) - 1]
     is_grid = batch.is_grid and seat.row != NO_ROW
     if is_grid:  # only now, since MicroRTS-Py's second agent finds the first one's orders issued
         count = grid_actions.keep_orders(rules, state, player, actions[seat.row], order, scratch)

@@ -13,7 +13,7 @@ from gymnasium.vector.utils import batch_space
 
 from playout.envs.guarded import GuardedEnv
 from playout.envs.rows import as_actions
-from playout.rts.layout import MAX_TIME
+from playout.microrts.engine.layout import MAX_TIME
 from playout.runtime.errors import InputError, choose_name, unknown_name, whole_number
 from playout.runtime.memory import Array
 from playout.runtime.rng import MAX_SEED, check_seed

@@ -17,12 +17,12 @@ from playout.experiments.action_models_lab import (
     open_lab,
 )
 from playout.experiments.output import SCALES, save
-from playout.formats.plots import plot
-from playout.formats.replays import find_games, load_replay
+from playout.microrts.formats.replays import find_games, load_replay
+from playout.microrts.search.inspection import probabilities
+from playout.report.plots import plot
 from playout.report.tables import Table
 from playout.runtime.errors import choose_name, whole_number
 from playout.runtime.files import PathLike
-from playout.search.inspection import probabilities
 
 type Cell = tuple[str, str, float, dict[str, Any]]  # its row, its column, the paper's, ours
 

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from playout.arena.results import TOURNAMENT
-from playout.arena.tournament import tournament
-from playout.bots.registry import PAPER_OPPONENTS, make_bot
 from playout.experiments.action_models_paper import BUDGETS, Teacher
 from playout.experiments.output import experiment_folder, json_kind
-from playout.formats.datasets import load_dataset
-from playout.formats.models import MODEL, MODEL_SUFFIX, load_model, save_model
-from playout.models.dataset import NEURAL
-from playout.models.neural import Model
-from playout.models.training import learn
+from playout.microrts.arena.results import TOURNAMENT
+from playout.microrts.arena.tournament import tournament
+from playout.microrts.bots.registry import PAPER_OPPONENTS, make_bot
+from playout.microrts.formats.datasets import load_dataset
+from playout.microrts.formats.models import MODEL, MODEL_SUFFIX, load_model, save_model
+from playout.microrts.models.dataset import NEURAL
+from playout.microrts.models.training import learn
+from playout.microrts.models.unit_network import Model
 from playout.runtime.errors import blame, choose_name
 from playout.runtime.files import PathLike, read_json
 from playout.runtime.outputs import FolderKind, open_folder, write_file

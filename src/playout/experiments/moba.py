@@ -9,16 +9,16 @@ import numpy as np
 
 from playout.api.training import train
 from playout.experiments.output import SCALES, experiment_folder, round_files, save
-from playout.feedback.run_folder import TRAINING_RUN
-from playout.feedback.training import options_for
-from playout.formats.checkpoints import load_checkpoint
-from playout.formats.plots import plot
-from playout.formats.policies import load_policy
+from playout.learning.policy_files import load_policy
+from playout.learning.run_folder import TRAINING_RUN
+from playout.learning.training import options_for
+from playout.microrts.formats.checkpoints import load_checkpoint
 from playout.moba.data import FRAMES_PER_STEP, MAX_STEPS
 from playout.moba.duels import GOLD_EVERY, SCRIPT, duel
 from playout.moba.simulator import HERO, UNSEEN_HEROES, Moba, initial_policy
 from playout.report.learning import interval_text
 from playout.report.pages import VIEWER_PAGE
+from playout.report.plots import plot
 from playout.report.tables import Table
 from playout.report.viewer import view
 from playout.runtime.errors import choose_name

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from playout.feedback.run_folder import CHECKPOINTS
-from playout.formats.plots import PLOT
+from playout.learning.run_folder import CHECKPOINTS
 from playout.report.pages import REPORT_FILE, REPORT_PAGE, write_page
+from playout.report.plots import PLOT
 from playout.report.tables import Table, markdown
 from playout.runtime.files import read_json, read_start
 from playout.runtime.outputs import FileKind, FolderKind, write_file

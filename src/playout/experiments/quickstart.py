@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from playout.arena.results import TOURNAMENT
-from playout.arena.tournament import MAX_GAMES, tournament
-from playout.bots.registry import PAPER_OPPONENTS, bot_factory
 from playout.experiments.output import experiment_folder, save
-from playout.formats.datasets import load_dataset
-from playout.formats.models import MODEL, MODEL_SUFFIX, save_model
-from playout.models.training import learn
+from playout.microrts.arena.results import TOURNAMENT
+from playout.microrts.arena.tournament import MAX_GAMES, tournament
+from playout.microrts.bots.registry import PAPER_OPPONENTS, bot_factory
+from playout.microrts.formats.datasets import load_dataset
+from playout.microrts.formats.models import MODEL, MODEL_SUFFIX, save_model
+from playout.microrts.models.training import learn
 from playout.report.learning import training_summary, training_table
 from playout.report.tables import Table, record_text, score_text
 from playout.report.tournament_page import RATINGS_PLOT, REPORTED_TOURNAMENT, write_report

@@ -13,8 +13,8 @@ from typing import Any
 from playout.experiments.action_models_lab import CONFIDENCE, Design, lab_folder, open_lab
 from playout.experiments.action_models_paper import BUDGETS, FEATURE_SETS, WORKER_RUSH
 from playout.experiments.output import SCALES, save
-from playout.formats.plots import plot
-from playout.models.dataset import NEURAL
+from playout.microrts.models.dataset import NEURAL
+from playout.report.plots import plot
 from playout.report.tables import Table
 from playout.runtime.errors import choose_name
 from playout.runtime.files import PathLike
@@ -44,7 +44,7 @@ def run(
     progress: Callable[[str, int, int], None] = lambda label, done, total: None,
 ) -> dict[str, Any]:
     scale = choose_name("scale", scale, SCALES)
-    import_module("playout.models.descent")  # to name a missing extra before any games
+    import_module("playout.learning.optimiser")  # to name a missing extra before any games
     pool = {"workers": workers, "scheduler": scheduler}
     designs = dict(zip(SCALES, _DESIGNS, strict=True))
     with open_lab(

@@ -3,7 +3,6 @@
 import math
 
 from playout.moba import data
-from playout.moba.blows import HERO_TARGET, STRUCTURE_TARGET, Blows, hit
 from playout.moba.data import (
     ATTACK_HERO,
     ATTACK_MINION,
@@ -22,6 +21,7 @@ from playout.moba.data import (
     STUN,
     VOLLEY,
 )
+from playout.moba.effects import HERO_TARGET, STRUCTURE_TARGET, Effects, hit
 from playout.moba.geometry import (
     NOBODY,
     Side,
@@ -69,14 +69,14 @@ def power(me: Side) -> float:
 
 
 @kernel
-def perform(me: Side, foe: Side, kit: Record, action: int, blows: Blows) -> None:
-    """Carry out a legal action. Its steps and damage wait in `blows`, until both have acted."""
+def perform(me: Side, foe: Side, kit: Record, action: int, effects: Effects) -> None:
+    """Carry out a legal action. Its steps and damage wait in `effects`, until both have acted."""
     if action == STAND:
         return
     if action < ATTACK_HERO:
-        _walk(me, kit, blows, *HEADINGS[action - FIRST_MOVE])
+        _walk(me, kit, effects, *HEADINGS[action - FIRST_MOVE])
     elif action <= ATTACK_STRUCTURE:
-        _attack(me, foe, kit, action, blows)
+        _attack(me, foe, kit, action, effects)
     elif action < CAST_CLEANSE:
         which, direction = divmod(action - FIRST_VOLLEY, data.AIMS)
         _pay(me, kit, STUN if which else VOLLEY)
@@ -98,15 +98,15 @@ def _pay(me: Side, kit: Record, skill: int) -> None:
 
 
 @inline
-def _walk(me: Side, kit: Record, blows: Blows, dx: float, dy: float) -> None:
+def _walk(me: Side, kit: Record, effects: Effects, dx: float, dy: float) -> None:
     speed = (
         kit.speed * (data.SLOW_FACTOR if me.slowed else 1) * (data.HASTE_FACTOR if me.hasted else 1)
     )
-    blows.step_x[HERO_TARGET], blows.step_y[HERO_TARGET] = speed * dx, speed * dy
+    effects.step_x[HERO_TARGET], effects.step_y[HERO_TARGET] = speed * dx, speed * dy
 
 
 @inline
-def _attack(me: Side, foe: Side, kit: Record, action: int, blows: Blows) -> None:
+def _attack(me: Side, foe: Side, kit: Record, action: int, effects: Effects) -> None:
     target, x, y, reach = HERO_TARGET, -foe.x, foe.y, kit.range
     if action == ATTACK_MINION:
         target = _weakest_in_range(me, foe, reach)
@@ -122,15 +122,15 @@ def _attack(me: Side, foe: Side, kit: Record, action: int, blows: Blows) -> None
         )
     distance = math.sqrt(square(x - me.x, y - me.y))
     if distance > reach:
-        _walk(me, kit, blows, (x - me.x) / distance, (y - me.y) / distance)
+        _walk(me, kit, effects, (x - me.x) / distance, (y - me.y) / distance)
     elif me.attack_cooldown == 0:
         me.attack_cooldown = kit.period - (me.hasted > 0)
         damage = kit.damage * power(me)
         if target == STRUCTURE_TARGET:
             damage *= 1 if escorts(me, foe) else data.UNESCORTED_SHARE
-        elif uniform(blows.luck) < data.CRITICAL_CHANCE:
+        elif uniform(effects.luck) < data.CRITICAL_CHANCE:
             damage *= data.CRITICAL_FACTOR
-        hit(blows, target, damage, True)
+        hit(effects, target, damage, True)
 
 
 @inline

@@ -6,8 +6,8 @@ import numpy as np
 
 from playout.moba import data
 from playout.moba.actions import legal_set
-from playout.moba.blows import BLOWS
 from playout.moba.data import ACTIONS, CRYSTAL, FEATURES, GAME, HERO_NAMES, KITS
+from playout.moba.effects import EFFECTS
 from playout.moba.rules import is_over, play_step
 from playout.moba.view import lead, write_features
 from playout.runtime.errors import InputError, choose_name, whole_number
@@ -16,7 +16,7 @@ from playout.runtime.memory import Array, record_at
 
 LUCK_COLUMNS = 2  # one for each side
 _GAME_BYTES = GAME.itemsize
-_WHIM_MASK = np.uint64(0x5851F42D4C957F2D)
+_AI_RNG_MASK = np.uint64(0x5851F42D4C957F2D)
 
 
 def hero_index(name: str) -> int:
@@ -66,7 +66,7 @@ def step(games: Array, actions: Array, luck: Array) -> tuple[Array, Array, Array
     if actions.shape != (count, 2) or actions.min() < 0 or actions.max() > data.SCRIPTED:
         raise InputError(f"each side of each game needs an action from 0 to {ACTIONS - 1}")
     results = np.empty(count), np.empty(count, bool), np.empty(count, bool)
-    _step(games, KITS, actions, luck, np.zeros(2, BLOWS), *results)
+    _step(games, KITS, actions, luck, np.zeros(2, EFFECTS), *results)
     return results
 
 
@@ -86,14 +86,14 @@ def _step(
         before = lead(game.sides[0], game.sides[1])
         for player in range(2):
             both[player].luck.counter = luck[row, player]
-            both[player].whim.counter = luck[row, player] ^ _WHIM_MASK
+            both[player].ai_rng.counter = luck[row, player] ^ _AI_RNG_MASK
         if not is_over(game):
             play_step(game, kits, actions[row], both)
         rewards[row], ended[row] = lead(game.sides[0], game.sides[1]) - before, is_over(game)
         certain[row] = True
         for player in range(2):
             certain[row] &= both[player].luck.counter == luck[row, player]
-            certain[row] &= both[player].whim.counter == luck[row, player] ^ _WHIM_MASK
+            certain[row] &= both[player].ai_rng.counter == luck[row, player] ^ _AI_RNG_MASK
 
 
 def observe(games: Array, player: int = 0) -> Array:

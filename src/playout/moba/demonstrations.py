@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from playout.mdp.acting import Demonstrations
 from playout.moba import batch
 from playout.moba.duels import MobaReplay, duel
 from playout.runtime.memory import Array
+from playout.simulators.acting import Demonstrations
 
 MOVES = 100_000  # as in the paper
 _GAMES_AT_ONCE = 20

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from playout.mdp.acting import Actor, PolicyLike, as_actor
 from playout.moba import batch
 from playout.moba.data import ACTIONS, FRAMES_PER_STEP, MAX_STEPS, SCRIPTED
 from playout.moba.simulator import HERO
@@ -15,6 +14,7 @@ from playout.runtime.errors import InputError, MismatchError, choose_name, whole
 from playout.runtime.estimates import Estimate, score_estimate
 from playout.runtime.memory import Array
 from playout.runtime.rng import check_seed, fill_seeds, stream_seed
+from playout.simulators.acting import Actor, PolicyLike, as_actor
 
 SCRIPT = "scripted"  # in place of a policy: the hero's own AI
 MAX_GAMES = 10_000

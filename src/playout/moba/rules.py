@@ -4,8 +4,8 @@ import math
 
 from playout.moba import data
 from playout.moba.actions import legal_set, perform, power
-from playout.moba.blows import HERO_TARGET, STRUCTURE_TARGET, Blows, clear, hit
 from playout.moba.data import CRYSTAL, LANE_END, LANE_SIDE, MINION_RANGE, STRUCTURE_RANGE, TOWER
+from playout.moba.effects import HERO_TARGET, STRUCTURE_TARGET, Effects, clear, hit
 from playout.moba.geometry import (
     Side,
     enemy_structure_x,
@@ -30,7 +30,7 @@ def is_over(game: Record) -> bool:
 
 @kernel
 def play_step(game: Record, kits: Array, actions: Array, both: Array) -> None:
-    """Advance by one step. `both` is two BLOWS records with their luck set.
+    """Advance by one step. `both` is two EFFECTS records with their luck set.
 
     An illegal action is standing still. SCRIPTED in `actions` is replaced by the AI's choice.
     """
@@ -38,7 +38,7 @@ def play_step(game: Record, kits: Array, actions: Array, both: Array) -> None:
         me, foe = game.sides[player], game.sides[1 - player]
         clear(both[player])
         if actions[player] == data.SCRIPTED:
-            actions[player] = scripted_action(me, foe, kits[me.hero], both[player].whim)
+            actions[player] = scripted_action(me, foe, kits[me.hero], both[player].ai_rng)
         elif not legal_set(me, foe) >> actions[player] & 1:
             actions[player] = data.STAND
     for player in range(2):
@@ -61,7 +61,7 @@ def play_step(game: Record, kits: Array, actions: Array, both: Array) -> None:
 
 
 @inline
-def _land_shots(me: Side, foe: Side, kit: Record, blows: Blows) -> None:
+def _land_shots(me: Side, foe: Side, kit: Record, effects: Effects) -> None:
     for which in range(2):
         shot, skill = me.shots[which], kit.stun if which else kit.volley
         if shot.steps == 1:
@@ -69,19 +69,19 @@ def _land_shots(me: Side, foe: Side, kit: Record, blows: Blows) -> None:
             if foe.respawn == 0 and is_in_strip(
                 -foe.x - shot.x, foe.y - shot.y, shot.heading, skill
             ):
-                hit(blows, HERO_TARGET, damage, True)
-                blows.slows |= which == 0
-                blows.stun_steps += kit.stun_steps * which
+                hit(effects, HERO_TARGET, damage, True)
+                effects.slows |= which == 0
+                effects.stun_steps += kit.stun_steps * which
             for index in range(0 if which else foe.minion_count):
                 minion = foe.minions[index]
                 if is_in_strip(-minion.x - shot.x, minion.y - shot.y, shot.heading, skill):
-                    hit(blows, index, damage, True)
+                    hit(effects, index, damage, True)
             shot.x = shot.y = shot.heading = 0  # so that equal games have equal bytes
         shot.steps -= shot.steps > 0
 
 
 @kernel
-def _minions_act(me: Side, foe: Side, blows: Blows) -> None:
+def _minions_act(me: Side, foe: Side, effects: Effects) -> None:
     """Each takes on a minion in sight, else the structure, else the hero, and else marches on."""
     for index in range(me.minion_count):
         minion = me.minions[index]
@@ -95,22 +95,22 @@ def _minions_act(me: Side, foe: Side, blows: Blows) -> None:
                 x, y, reach = -foe.x, foe.y, MINION_RANGE
         minion.cooldown -= minion.cooldown > 0
         if distance > data.MINION_SIGHT**2:
-            blows.step_x[index] = data.MINION_SPEED * (
+            effects.step_x[index] = data.MINION_SPEED * (
                 1 if minion.x < enemy_structure_x(foe) else -1
             )
         elif distance > reach * reach:
             share = data.MINION_SPEED / math.sqrt(distance)
-            blows.step_x[index], blows.step_y[index] = (
+            effects.step_x[index], effects.step_y[index] = (
                 share * (x - minion.x),
                 share * (y - minion.y),
             )
         elif minion.cooldown == 0:
             minion.cooldown = data.MINION_PERIOD
-            hit(blows, target, float(minion.damage), False)
+            hit(effects, target, float(minion.damage), False)
 
 
 @inline
-def _structures_shoot(me: Side, foe: Side, blows: Blows) -> None:
+def _structures_shoot(me: Side, foe: Side, effects: Effects) -> None:
     """Each shoots the nearest minion in range, unless the hero has drawn its fire or is alone."""
     for which in range(2):
         me.structure_cooldowns[which] -= me.structure_cooldowns[which] > 0
@@ -121,52 +121,52 @@ def _structures_shoot(me: Side, foe: Side, blows: Blows) -> None:
             sees_hero = foe.respawn == 0 and square(x + foe.x, foe.y) <= STRUCTURE_RANGE**2
             if sees_hero or sees_minion:
                 is_on_hero = sees_hero and (foe.aggro > 0 or not sees_minion)
-                hit(blows, HERO_TARGET if is_on_hero else target, data.STRUCTURE_DAMAGE, False)
+                hit(effects, HERO_TARGET if is_on_hero else target, data.STRUCTURE_DAMAGE, False)
                 me.structure_cooldowns[which] = data.STRUCTURE_PERIOD
 
 
 @inline
-def _move(me: Side, blows: Blows) -> None:
-    me.x = min(max(me.x + blows.step_x[HERO_TARGET], -LANE_END), LANE_END)
-    me.y = min(max(me.y + blows.step_y[HERO_TARGET], -LANE_SIDE), LANE_SIDE)
+def _move(me: Side, effects: Effects) -> None:
+    me.x = min(max(me.x + effects.step_x[HERO_TARGET], -LANE_END), LANE_END)
+    me.y = min(max(me.y + effects.step_y[HERO_TARGET], -LANE_SIDE), LANE_SIDE)
     for index in range(me.minion_count):
-        me.minions[index].x += blows.step_x[index]
-        me.minions[index].y += blows.step_y[index]
+        me.minions[index].x += effects.step_x[index]
+        me.minions[index].y += effects.step_y[index]
 
 
 @inline
-def _hurt_minions_and_structure(me: Side, foe: Side, blows: Blows) -> None:
-    if blows.by_hero >> HERO_TARGET & 1 and structure_gap(me, foe) <= STRUCTURE_RANGE**2:
+def _hurt_minions_and_structure(me: Side, foe: Side, effects: Effects) -> None:
+    if effects.by_hero >> HERO_TARGET & 1 and structure_gap(me, foe) <= STRUCTURE_RANGE**2:
         me.aggro = data.AGGRO_STEPS
     kept = 0
     for index in range(foe.minion_count):
         minion = foe.minions[index]
-        minion.health -= blows.damage[index]
+        minion.health -= effects.damage[index]
         if minion.health > 0:
             if kept < index:
                 foe.minions[kept] = minion
             kept += 1
         elif me.respawn == 0 and gap(me, minion) <= data.REWARD_RANGE**2:
-            me.gold += data.MINION_GOLD + data.LAST_HIT_GOLD * (blows.by_hero >> index & 1)
+            me.gold += data.MINION_GOLD + data.LAST_HIT_GOLD * (effects.by_hero >> index & 1)
             me.experience += data.MINION_EXPERIENCE
     for index in range(kept, foe.minion_count):
         minion = foe.minions[index]
         minion.x = minion.y = minion.health = minion.damage = minion.cooldown = 0
     foe.minion_count = kept
     which = front_structure(foe)
-    foe.structures[which] = max(foe.structures[which] - blows.damage[STRUCTURE_TARGET], 0)
+    foe.structures[which] = max(foe.structures[which] - effects.damage[STRUCTURE_TARGET], 0)
     if which == TOWER and foe.structures[TOWER] == 0:
         me.gold += data.TOWER_GOLD
         me.experience += data.TOWER_EXPERIENCE
 
 
 @inline
-def _hurt_hero(me: Side, foe: Side, kit: Record, blows: Blows) -> None:
-    if blows.damage[HERO_TARGET] == 0:
+def _hurt_hero(me: Side, foe: Side, kit: Record, effects: Effects) -> None:
+    if effects.damage[HERO_TARGET] == 0:
         return
-    foe.health -= blows.damage[HERO_TARGET] / (kit.health * growth(foe))
-    foe.slowed = max(foe.slowed, data.SLOW_STEPS * blows.slows)
-    foe.stunned = max(foe.stunned, blows.stun_steps)
+    foe.health -= effects.damage[HERO_TARGET] / (kit.health * growth(foe))
+    foe.slowed = max(foe.slowed, data.SLOW_STEPS * effects.slows)
+    foe.stunned = max(foe.stunned, effects.stun_steps)
     if foe.health <= 0:
         me.gold += data.HERO_GOLD
         me.experience += data.HERO_EXPERIENCE

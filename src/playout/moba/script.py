@@ -43,7 +43,7 @@ _OFF_CENTRE = 1.0
 
 
 @kernel
-def scripted_action(me: Side, foe: Side, kit: Record, whim: Rng) -> int:
+def scripted_action(me: Side, foe: Side, kit: Record, ai_rng: Rng) -> int:
     if me.respawn:
         return STAND
     if me.stunned or me.slowed:
@@ -61,7 +61,7 @@ def scripted_action(me: Side, foe: Side, kit: Record, whim: Rng) -> int:
     is_idle = action == STAND or (
         ATTACK_HERO <= action <= ATTACK_STRUCTURE and me.attack_cooldown > 0
     )
-    return STAND if not is_idle and uniform(whim) < kit.lapses else action
+    return STAND if not is_idle and uniform(ai_rng) < kit.lapses else action
 
 
 @inline

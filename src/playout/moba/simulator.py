@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from playout.mdp.acting import draw
-from playout.mdp.protocol import Transition
 from playout.moba import batch, data
 from playout.runtime.memory import Array
+from playout.simulators.acting import draw
+from playout.simulators.protocol import Transition
 
 HERO = data.HERO_NAMES[0]
 UNSEEN_HEROES = data.HERO_NAMES[1:]

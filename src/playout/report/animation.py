@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 from PIL.GifImagePlugin import GifImageFile
 
-from playout.formats.pictures import draw_board, draw_moba
+from playout.microrts.engine.position import Unit
+from playout.microrts.engine.table import UnitTable
 from playout.moba.duels import MobaReplay
-from playout.rts.position import Unit
-from playout.rts.table import UnitTable
+from playout.report.pictures import draw_board, draw_moba
 from playout.runtime.outputs import FileKind
 
 _MOST_FRAMES, _SHORTEST_STEP = 300, 2

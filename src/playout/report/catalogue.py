@@ -4,11 +4,11 @@ from typing import Any
 
 import msgspec
 
-from playout.bots.registry import BOTS
-from playout.formats.map_sources import source_maps
-from playout.formats.maps import BUNDLED_MAPS, PAPER_MAPS, load_board
-from playout.formats.models import BUNDLED_MODELS, load_model
-from playout.models.features import FEATURE_SETS
+from playout.microrts.bots.registry import BOTS
+from playout.microrts.formats.map_sources import source_maps
+from playout.microrts.formats.maps import BUNDLED_MAPS, PAPER_MAPS, load_board
+from playout.microrts.formats.models import BUNDLED_MODELS, load_model
+from playout.microrts.models.features import FEATURE_SETS
 from playout.report.tables import Table
 
 

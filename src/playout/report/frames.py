@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from playout.formats.models import ModelLike, load_model
+from playout.microrts.engine.actions import DIRECTIONS
+from playout.microrts.engine.checks import check_position
+from playout.microrts.engine.position import Direction, Kind, Order, Position, Unit
+from playout.microrts.engine.replay import Replay, Trace, recorded_turns
+from playout.microrts.engine.state import State
+from playout.microrts.engine.table import UnitTable
+from playout.microrts.formats.models import ModelLike, load_model
+from playout.microrts.models.unit_network import Model
+from playout.microrts.search.inspection import probabilities
 from playout.moba import batch
 from playout.moba import data as moba
 from playout.moba.duels import MobaReplay
-from playout.models.neural import Model
-from playout.rts.actions import DIRECTIONS
-from playout.rts.checks import check_position
-from playout.rts.position import Direction, Kind, Order, Position, Unit
-from playout.rts.replay import Replay, Trace, recorded_turns
-from playout.rts.state import State
-from playout.rts.table import UnitTable
 from playout.runtime.errors import InputError, blame
-from playout.search.inspection import probabilities
 
 _MOBA_PRECISION = 10  # positions are kept in tenths, and shares in hundredths
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from playout.report.tables import Table
 
 if TYPE_CHECKING:
-    from playout.feedback.episodes import Episodes
-    from playout.feedback.evaluation import Evaluation
-    from playout.models.training import Training
+    from playout.learning.episodes import Episodes
+    from playout.learning.evaluation import Evaluation
+    from playout.microrts.models.training import Training
 
 
 def interval_text(mean: float, low: float, high: float) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from playout.arena.tournament import Tournament
+from playout.microrts.arena.tournament import Tournament
 from playout.runtime.statistics import CONFIDENCE
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from playout.arena.results import REPLAYS, TOURNAMENT
-from playout.arena.tournament import Tournament
-from playout.formats.plots import PLOT, plot
+from playout.microrts.arena.results import REPLAYS, TOURNAMENT
+from playout.microrts.arena.tournament import Tournament
 from playout.report.pages import REPORT_FILE, REPORT_PAGE, VIEWER_PAGE, write_page
+from playout.report.plots import PLOT, plot
 from playout.report.standings import tournament_tables
 from playout.report.summary import summarise
 from playout.report.viewer import view

@@ -5,16 +5,16 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from playout.arena.match import GameResult
-from playout.formats.contents import Content, content_of, suffix
-from playout.formats.maps import TableLike, is_map_name, load_state, load_table, map_name
-from playout.formats.models import ModelLike, load_model
-from playout.formats.replays import read_game
+from playout.microrts.arena.match import GameResult
+from playout.microrts.engine.replay import Replay, Trace
+from playout.microrts.engine.state import State
+from playout.microrts.formats.contents import Content, content_of, suffix
+from playout.microrts.formats.maps import TableLike, is_map_name, load_state, load_table, map_name
+from playout.microrts.formats.models import ModelLike, load_model
+from playout.microrts.formats.replays import read_game
 from playout.moba.duels import MobaReplay
 from playout.report.frames import moba_data, rts_data
 from playout.report.pages import VIEWER_PAGE, viewer_page
-from playout.rts.replay import Replay, Trace
-from playout.rts.state import State
 from playout.runtime.errors import InputError, blame
 from playout.runtime.files import PathLike
 from playout.runtime.outputs import FileKind, check_output, write_file

@@ -1,0 +1,142 @@
+"""Playing episodes on common random numbers, so that small differences between policies show."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from playout.runtime.estimates import Estimate, bounded_estimate, estimate, exact, score_estimate
+from playout.runtime.memory import Array
+from playout.simulators.acting import Actor, choose
+from playout.simulators.validation import ValidatedSimulator
+
+_EPISODES_AT_ONCE = 1024
+_SIMULATOR_STREAM = 0
+_POLICY_STREAM = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """A policy's episodes. Each ends by itself, or is cut at the simulator's time limit.
+
+    Attributes:
+        returns: [n] sums of rewards.
+        discounted: [n] discounted sums.
+        lengths: [n] numbers of steps.
+        is_cut: [n] flags: it reached the limit.
+        scores: [n] from 0 to 1, if the simulator gives them.
+        is_exact: Neither the simulator nor the policy drew a random number and all episodes came
+            out alike, so there is no sampling error.
+    """
+
+    returns: Array
+    discounted: Array
+    lengths: Array
+    is_cut: Array
+    scores: Array | None
+    is_exact: bool = False
+
+    def summary(self) -> dict[str, Estimate]:
+        """The mean "return", "discounted" return, "length" and any "score", with intervals."""
+        found = {
+            "return": estimate(self.returns),
+            "discounted": estimate(self.discounted),
+            "length": estimate(self.lengths),
+        }
+        if self.is_cut.any():
+            found["length"] = bounded_estimate(self.lengths, 1, self.lengths.max())
+        if self.scores is not None:
+            found["score"] = score_estimate(self.scores)
+        return {name: exact(each.mean) for name, each in found.items()} if self.is_exact else found
+
+
+class _Played(NamedTuple):
+    """Arrays with a row for each episode."""
+
+    returns: Array
+    discounted: Array
+    lengths: Array
+    is_cut: Array
+    last_states: Array
+    used_chance: Array
+
+
+def play_episodes(
+    simulator: ValidatedSimulator, actor: Actor, count: int, gamma: float, seed: list[int]
+) -> Episodes:
+    size = 1 if getattr(simulator.inner, "is_unbatched", False) else _EPISODES_AT_ONCE
+    parts = [
+        _play_together(simulator, actor, min(size, count - first), gamma, [*seed, first])
+        for first in range(0, count, size)
+    ]
+    played = _Played._make(map(np.concatenate, zip(*parts, strict=True)))
+    are_alike = not (np.ptp(played.returns) or np.ptp(played.discounted) or np.ptp(played.lengths))
+    return Episodes(
+        played.returns,
+        played.discounted,
+        played.lengths,
+        played.is_cut,
+        simulator.scores(played.last_states),
+        is_exact=are_alike and not played.used_chance.any(),
+    )
+
+
+class _Stream:
+    """A generator that knows whether it has been drawn on."""
+
+    def __init__(self, seed: list[int]) -> None:
+        self._bits = np.random.PCG64(seed)
+        self.rng = np.random.Generator(self._bits)
+        self._untouched = self._bits.state
+        self._was_used = False
+
+    @property
+    def was_used(self) -> bool:
+        has_children = getattr(self._bits.seed_seq, "n_children_spawned", 0) > 0
+        return self._was_used or has_children or self._bits.state != self._untouched
+
+    def mark(self) -> None:
+        """Make this the place from which `go_to_step` counts."""
+        self._origin = self._bits.state
+
+    def go_to_step(self, step: int) -> None:
+        """Each step has its own numbers, however many the earlier ones took."""
+        self._was_used = self.was_used
+        self._bits.state = self._origin
+        self._bits.advance((step + 1) << 64)
+        if not self._was_used:
+            self._untouched = self._bits.state
+
+
+def _play_together(
+    simulator: ValidatedSimulator, actor: Actor, count: int, gamma: float, seed: list[int]
+) -> _Played:
+    """An ended episode's row goes on with a stand-in, so that the others keep their numbers."""
+    for_simulator = _Stream([*seed, _SIMULATOR_STREAM])
+    for_policy = _Stream([*seed, _POLICY_STREAM])
+    first = simulator.reset(count, for_simulator.rng)
+    for_simulator.mark()
+    states = first.copy()
+    last_states = first.copy()
+    is_live = np.ones(count, bool)
+    returns = np.zeros(count)
+    discounted = np.zeros(count)
+    lengths = np.zeros(count, int)
+    for step in range(simulator.episode_limit(gamma)):
+        for_simulator.go_to_step(step)
+        actions = choose(simulator, actor, states, for_policy.rng)
+        after = simulator.step(states, actions, for_simulator.rng)
+        returns += after.rewards * is_live
+        discounted += gamma**step * after.rewards * is_live
+        lengths += is_live
+        states = after.states
+        has_ended = after.terminated | after.truncated
+        if has_ended.any():
+            last_states[has_ended & is_live] = states[has_ended & is_live]
+            states[has_ended] = first[has_ended]
+            is_live &= ~has_ended
+            if not is_live.any():
+                break
+    last_states[is_live] = states[is_live]
+    used_chance = np.full(count, for_simulator.was_used or for_policy.was_used)
+    return _Played(returns, discounted, lengths, is_live, last_states, used_chance)

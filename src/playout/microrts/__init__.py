@@ -1,0 +1,1 @@
+"""microRTS: its engine, files, models, policies, searches, bots, tournaments and training."""

@@ -1,0 +1,190 @@
+"""The game loop. It plays game after game, and returns to Python only when it needs to."""
+
+import numpy as np
+
+from playout.microrts.engine.clock import advance_once
+from playout.microrts.engine.copying import copy_state
+from playout.microrts.engine.fog import as_sight, reset_sight
+from playout.microrts.engine.issue import issue_to, write_order
+from playout.microrts.engine.layout import StateRecord, as_state, find_slot, is_over, unit_at
+from playout.microrts.engine.rules import RulesRecord, as_rules
+from playout.microrts.engine.running import has_free_unit
+from playout.microrts.policies.controller import (
+    OUTSIDE,
+    OUTSIDE_EVERY_CYCLE,
+    ControllerRecord,
+    as_controller,
+    consult,
+    needs_next_cycle,
+    reset_controller,
+)
+from playout.microrts.policies.stochastic import as_policy
+from playout.runtime.bits import folded_product
+from playout.runtime.jit import entry, inline
+from playout.runtime.memory import Array, Bytes, Record, layout, record_at
+from playout.runtime.rng import RNG, derive_seed, seed_rng
+
+FINISHED, PAUSED, NEEDS_ORDERS = range(3)  # why `run_games` returned
+DRAW = -1
+
+OUTCOME = layout(
+    winner=np.int64,
+    cycles=np.int64,
+    digest=np.int64,  # a hash of all orders, which tells repeats of one game from different games
+    decisions=(np.int64, 2),  # by player: the cycles in which it had a free unit
+)
+GAME = layout(
+    max_cycles=np.int64,
+    idle_cycles=np.int64,
+    has_fog=np.bool_,
+    is_recording=np.bool_,
+    is_under_way=np.bool_,
+    has_outside_orders=np.bool_,  # set by Python for one cycle
+    index=np.int64,  # of the game among the seeds
+    last_activity=np.int64,  # the last cycle with an order other than a wait
+    logged=np.int64,
+    rng=RNG,
+    outcome=OUTCOME,  # so far
+)
+
+_DIGEST_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_DUE_SHIFT, _CELL_SHIFT = 32, 16  # where they lie in the word that an order adds to the digest
+_WORK_PER_CALL = 10**7  # in units × cycles, so that Ctrl-C is heard
+_SLOTS_PER_PATH_SEARCH = 16  # a unit's order can cost a search of all cells, this many for a slot
+
+
+@entry
+def run_games(
+    rules_buffer: Bytes,
+    start_buffer: Bytes,
+    state_buffer: Bytes,
+    game_buffer: Bytes,
+    policies: tuple[Bytes, ...],
+    controllers: tuple[Bytes, ...],
+    sights: tuple[Bytes, ...],
+    seeds: Array,
+    outcomes: Array,
+    outside_orders: Array,
+    log: Array,
+) -> int:
+    """Play from the start state once for each seed, going on from where the last call stopped.
+
+    When recording, ORDER records go to `log`, which must hold a cycle's worth. It returns PAUSED
+    when that is full. Without fog, `sights` may be empty arrays.
+    """
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    game, first, second = (
+        record_at(game_buffer, 0, GAME),
+        as_controller(controllers[0]),
+        as_controller(controllers[1]),
+    )
+    work = 0
+    while game.index < len(seeds):
+        if not game.is_under_way:
+            _begin(state, as_state(start_buffer), game, first, second, seeds[game.index])
+            for player in range(2 * game.has_fog):
+                reset_sight(as_sight(sights[player]), state)
+        if not game.has_outside_orders and (
+            _is_asked(state, 0, first) or _is_asked(state, 1, second)
+        ):
+            return NEEDS_ORDERS
+        if work > _WORK_PER_CALL or game.logged + state.slots + len(outside_orders) > len(log):
+            return PAUSED
+        first_count = consult(
+            rules, state, 0, as_policy(policies[0]), first, as_sight(sights[0]), game.has_fog
+        )
+        second_count = consult(
+            rules, state, 1, as_policy(policies[1]), second, as_sight(sights[1]), game.has_fog
+        )
+        _issue_all(rules, state, game, 0, first, first_count, outside_orders, log)
+        _issue_all(rules, state, game, 1, second, second_count, outside_orders, log)
+        game.has_outside_orders = False
+        work += (
+            state.slots + (first_count + second_count) * state.cell_count // _SLOTS_PER_PATH_SEARCH
+        )
+        if _advance(rules, state, game, needs_next_cycle(first) or needs_next_cycle(second)):
+            _conclude(state, game, outcomes)
+    return FINISHED
+
+
+@inline
+def _begin(
+    state: StateRecord,
+    start: StateRecord,
+    game: Record,
+    first: ControllerRecord,
+    second: ControllerRecord,
+    seed: int,
+) -> None:
+    copy_state(state, start)
+    seed_rng(game.rng, seed)
+    for player, controller in enumerate((first, second)):
+        reset_controller(controller, state)
+        seed_rng(controller.scratch.rng, derive_seed(seed, player))
+    game.is_under_way, game.last_activity = True, state.time
+    game.outcome.digest = game.outcome.decisions[0] = game.outcome.decisions[1] = 0
+
+
+@inline
+def _is_asked(state: StateRecord, player: int, controller: ControllerRecord) -> bool:
+    return controller.kind == OUTSIDE_EVERY_CYCLE or (
+        controller.kind == OUTSIDE and has_free_unit(state, player)
+    )
+
+
+@inline
+def _issue_all(
+    rules: RulesRecord,
+    state: StateRecord,
+    game: Record,
+    player: int,
+    controller: ControllerRecord,
+    count: int,
+    outside_orders: Array,
+    log: Array,
+) -> None:
+    """Issue a player's orders: the `count` that its controller chose, or those that Python gave."""
+    scratch = controller.scratch
+    game.outcome.decisions[player] += has_free_unit(state, player)
+    for index in range(count):
+        slot = scratch.slots[index]
+        write_order(rules, state, unit_at(state, slot), scratch.actions[index], log[game.logged])
+        _issue_logged(rules, state, game, slot, log, scratch.legal)
+    for index in range(len(outside_orders) if game.has_outside_orders else 0):
+        if outside_orders[index].player == player:
+            log[game.logged] = outside_orders[index]
+            slot = find_slot(state, outside_orders[index].serial)
+            _issue_logged(rules, state, game, slot, log, scratch.legal)
+
+
+@inline
+def _issue_logged(
+    rules: RulesRecord, state: StateRecord, game: Record, slot: int, log: Array, legal: Array
+) -> None:
+    if issue_to(rules, state, game.rng, slot, log[game.logged], legal):
+        game.last_activity = state.time
+    unit = unit_at(state, slot)
+    summary = np.uint64(unit.due << _DUE_SHIFT | unit.cell << _CELL_SHIFT | unit.action)
+    game.outcome.digest = folded_product(
+        np.uint64(game.outcome.digest) ^ summary, _DIGEST_MULTIPLIER
+    )
+    game.logged += game.is_recording
+
+
+@inline
+def _advance(rules: RulesRecord, state: StateRecord, game: Record, by_one_cycle: bool) -> bool:
+    """Skip to the next cycle in which anything can happen. Returns whether the game has ended."""
+    end = min(game.max_cycles, game.last_activity + game.idle_cycles)
+    by_one_cycle |= has_free_unit(state, 0) or has_free_unit(state, 1) or is_over(state)
+    advance_once(rules, state, game.rng, state.time + 1 if by_one_cycle else end)
+    return is_over(state) or state.time >= end
+
+
+@inline
+def _conclude(state: StateRecord, game: Record, outcomes: Array) -> None:
+    has_first, has_second = state.sides[0].units > 0, state.sides[1].units > 0
+    game.outcome.winner = DRAW if has_first == has_second else 0 if has_first else 1
+    game.outcome.cycles = state.time
+    outcomes[game.index] = game.outcome
+    game.index += 1
+    game.is_under_way = False

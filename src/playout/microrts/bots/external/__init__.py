@@ -1,0 +1,1 @@
+"""Bots that run outside: in a JVM, behind a socket, or in a process of their own."""

@@ -1,0 +1,91 @@
+"""The JVM, which is started once and never stopped, and its errors as ours."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jpype
+import jpype.config
+from jpype import JClass
+
+from playout.microrts.bots.protocol import BotFailedError
+from playout.runtime.errors import InputError, SetupError
+
+_OPTIONS = (
+    "-Djava.awt.headless=true",
+    "-Xrs",  # SIGTERM and Ctrl-C stay Python's
+    # Standard output stays ours.
+    "-XX:+DisplayVMOutputToStderr",
+    "-Xlog:disable",
+    "-Xlog:all=warning:stderr",
+)
+_ENGINE_REMEDY = (
+    "; if the bot was compiled against another microRTS, such as today's, give that one's jar or "
+    "folder of classes with engine=, and any library with jar="
+)
+
+_starting = threading.Lock()
+_owners: list[int] = []  # the process that started it
+
+
+def start() -> None:
+    """Start it, unless it runs. What Java prints then goes to standard error."""
+    with _starting:
+        if jpype.isJVMStarted():
+            if _owners and os.getpid() not in _owners:
+                raise SetupError("Java does not survive a fork; start processes with 'spawn'")
+            return
+        try:
+            jpype.startJVM(*_OPTIONS, ignoreUnrecognized=True, interrupt=False)
+        except (jpype.JVMNotFoundException, OSError, RuntimeError) as error:
+            raise SetupError(
+                f"a Java bot needs Java; install a JDK, or set JAVA_HOME ({error})"
+            ) from None
+        _owners.append(os.getpid())
+        # To destroy it at exit, JPype would wait for every thread that a bot has left running.
+        jpype.config.onexit = False
+        system = JClass("java.lang.System")
+        system.setOut(system.err)
+        # Java calls the starting thread its main one. It comes back as a daemon, when needed.
+        JClass("java.lang.Thread").detach()
+
+
+@contextmanager
+def java_errors(usual: type[InputError] = BotFailedError) -> Iterator[None]:
+    """Raise what Java throws as `usual`. Classes that do not fit together are a `SetupError`."""
+    try:
+        yield
+    except jpype.JException as error:
+        causes = _causes(error)
+        if misfit := next(filter(_is_misfit, causes), None):
+            raise SetupError(_describe(misfit) + _ENGINE_REMEDY) from error
+        thrown = next(each for each in causes if not _is_wrapper(each) or each is causes[-1])
+        raise usual(_describe(thrown)) from error
+
+
+def _causes(error: Any) -> list[Any]:
+    causes = [error]
+    while (cause := causes[-1].getCause()) is not None and cause not in causes:
+        causes.append(cause)
+    return causes
+
+
+def _is_wrapper(error: Any) -> bool:
+    kinds = "java.lang.reflect.InvocationTargetException", "java.lang.ExceptionInInitializerError"
+    return isinstance(error, tuple(map(JClass, kinds)))
+
+
+def _is_misfit(error: Any) -> bool:
+    """Whether it tells of a class, method or field that is missing, or is not as compiled."""
+    kinds = "IncompatibleClassChangeError", "NoClassDefFoundError", "VerifyError"
+    return isinstance(error, tuple(JClass(f"java.lang.{kind}") for kind in kinds))
+
+
+def _describe(error: Any) -> str:
+    """On one line, with the innermost place in the bot or the engine."""
+    frames = (each for each in error.getStackTrace() if each.getModuleName() is None)
+    frame = next(frames, None)
+    is_told = frame is not None and not str(frame.getClassName()).startswith("playout.")
+    return " ".join(str(error.toString()).split()) + (f" at {frame}" if is_told else "")

@@ -1,0 +1,216 @@
+"""The search bots: NaiveMCTS, informed or not, and LSI."""
+
+import copy
+import math
+import time
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from msgspec.structs import replace as replace_options
+
+from playout.microrts.bots.compiled import Program
+from playout.microrts.bots.fog_memory import FogMemory, RememberingBot
+from playout.microrts.bots.options import LsiOptions, NaiveOptions, SearchOptions
+from playout.microrts.engine.position import Order
+from playout.microrts.engine.state import State, check_player
+from playout.microrts.formats.maps import PAPER_MAPS, load_state
+from playout.microrts.policies.controller import STOCHASTIC
+from playout.microrts.search import lsi
+from playout.microrts.search.bandits import BANDITS, NAIVE
+from playout.microrts.search.budget import MAX_PLAYOUTS, spend
+from playout.microrts.search.halving import halve
+from playout.microrts.search.naive import run_naive
+from playout.microrts.search.own_bandit import search_with
+from playout.microrts.search.tree import PICK
+from playout.microrts.search.workspace import Workspace
+from playout.runtime.memory import Array, allocate, view
+from playout.runtime.threads import exclusive
+
+_loaded: set[object] = set()
+
+
+class Candidate(NamedTuple):
+    """A joint action that was tried at the root."""
+
+    orders: list[Order]
+    visits: int
+    mean: float
+
+
+class Arm(NamedTuple):
+    """One legal order of one free unit at the root."""
+
+    order: Order
+    prior: float
+    visits: int
+    mean: float
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """A search's choice and its root statistics. Means are from -1 to 1, for its player."""
+
+    orders: list[Order]
+    playouts: int
+    candidates: list[Candidate]  # the chosen one first
+    arms: list[Arm]  # in unit order, then in the order of `State.legal_orders`
+
+
+class SearchBot[Options: SearchOptions](RememberingBot):
+    """What the searches share. `playouts` is the number that the last decision ran."""
+
+    def __init__(self, options: Options, name: str, rollout: Program, prior: Program) -> None:
+        self.options, self.name, self._rollout, self._prior = options, name, rollout, prior
+        self.programs = rollout, prior
+        self.playouts = 0
+        self._space = Workspace(
+            options.horizon, options.discount, options.evaluation == "true", options.value_share
+        )
+        self.reset(0)
+
+    def load_kernels(self) -> None:
+        """Compile or load them now, so that this takes nothing from a decision's time."""
+        key = type(self), getattr(self.options, "bandit", None)
+        if key not in _loaded:
+            uniform, trial = Program(STOCHASTIC), replace_options(self.options, playouts=8, ms=None)
+            type(self)(trial, self.name, uniform, uniform).decide(load_state(PAPER_MAPS[0]), 0)
+            _loaded.add(key)
+
+    @exclusive
+    def reset(self, seed: int) -> None:
+        self._space.seed(seed)
+        self._fog_memory = FogMemory()
+
+    @exclusive
+    def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
+        """The orders for a player's free units. `state` is left as it was."""
+        player, self.playouts = check_player(player), 0
+        for program in self.programs:
+            program.check_fits(state.table)
+        started = time.monotonic()
+        state = self._fog_memory.complete(state, player)
+        if not self._space.plant(state, player, self._prior.policy):
+            return []
+        picks = self._choose(*self.options.budget(started, deadline))
+        self.playouts = int(self._space.header["playouts"])
+        return self._space.orders(picks)
+
+    @exclusive
+    def search(self, state: State, player: int, deadline: float | None = None) -> SearchResult:
+        """`decide`, with the root's statistics."""
+        orders, space = self.decide(state, player, deadline), self._space
+        if not orders:
+            return SearchResult([], 0, [], [])
+        candidates = [Candidate(space.orders(row[0]), *row[1:]) for row in self._candidates()]
+        arms = space.arms()
+        numbers = (arms[field].tolist() for field in Arm._fields[1:])
+        listed = list(
+            map(Arm, space.orders(np.arange(len(arms), dtype=PICK)), *numbers, strict=False)
+        )
+        return SearchResult(orders, self.playouts, candidates, listed)
+
+    def _spend(self, playouts: int, deadline: float) -> int:
+        work = int(self._space.state.record["slots"]) * max(self.options.horizon, 1)
+        return spend(self._run, playouts, deadline, work)
+
+    def _run(self, playouts: int) -> None:
+        raise NotImplementedError
+
+    def _choose(self, playouts: int, deadline: float) -> Array:
+        raise NotImplementedError
+
+    def _candidates(self) -> list[tuple[Array, int, float]]:
+        raise NotImplementedError
+
+    @exclusive
+    def __deepcopy__(self, memo: object) -> Self:
+        twin = copy.copy(self)
+        twin._space, twin._fog_memory = copy.deepcopy((self._space, self._fog_memory))
+        del twin.__dict__["_lock"]
+        return twin
+
+
+class NaiveMcts(SearchBot[NaiveOptions]):
+    def __init__(self, options: NaiveOptions, name: str, rollout: Program, prior: Program) -> None:
+        super().__init__(options, name, rollout, prior)
+        self._space.header["shaping"] = options.filter, 1 / options.temperature, options.uniform
+        self._settings = allocate(NAIVE.itemsize)
+        epsilons = options.epsilon0, options.epsilon_local, options.epsilon_global
+        bandit = (
+            BANDITS.index(options.bandit) if options.bandit in BANDITS else 0,
+            options.exploration,
+        )
+        view(self._settings, NAIVE)[0] = *epsilons, options.depth, options.greedy == "java", *bandit
+
+    def _run(self, playouts: int) -> None:
+        space, own = self._space, (self._prior.policy, self._settings)
+        run = run_naive if self.options.bandit in BANDITS else search_with(self.options.bandit)
+        while playouts := playouts - run(
+            (*space.buffers(self._rollout.policy), *own), playouts, space.can_enlarge
+        ):
+            space.enlarge()
+
+    def _choose(self, playouts: int, deadline: float) -> Array:
+        self._spend(playouts, deadline)
+        return self._space.picks_of(self._space.best_child())
+
+    def _candidates(self) -> list[tuple[Array, int, float]]:
+        space = self._space
+        children = sorted(space.children().tolist(), key=lambda child: child[1])
+        rows = [(space.picks_of(at), int(space.node(at)["visits"]), mean) for mean, at in children]
+        return sorted(rows, key=lambda row: -row[1])
+
+
+class Lsi(SearchBot[LsiOptions]):
+    _NO_CANDIDATES = np.empty((0, 0), PICK)
+
+    def __init__(self, options: LsiOptions, name: str, rollout: Program, prior: Program) -> None:
+        super().__init__(options, name, rollout, prior)
+        self._start(self._NO_CANDIDATES)
+
+    def _start(self, candidates: Array) -> None:
+        """Begin a stage. The first `_alive` candidates are still in the race."""
+        self._picks, self._alive, self._turn = candidates, len(candidates), 0
+        self._totals, self._visits = np.zeros(len(candidates)), np.zeros(len(candidates), np.int64)
+
+    def _run(self, playouts: int) -> None:
+        racing = self._picks[: self._alive], self._totals, self._visits
+        lsi.run_lsi(*self._space.buffers(self._rollout.policy), *racing, self._turn, playouts)
+        self._turn += playouts
+
+    def _choose(self, playouts: int, deadline: float) -> Array:
+        split, now = self.options.split, time.monotonic()
+        self._start(self._NO_CANDIDATES)
+        planned = max(int(playouts * split), 1)
+        done = self._spend(planned, now + (deadline - now) * split if split else now)
+        left = playouts - done
+        if deadline < math.inf:  # the clock decides: plan for what the rest of the time will allow
+            spent, later = time.monotonic() - now, deadline - time.monotonic()
+            left = min(left, int(min(max(later, 0) * done / max(spent, 1e-9), MAX_PLAYOUTS)))
+        self._generate(lsi.candidate_count(left))
+        for survivors, each in lsi.halving_plan(left, self._alive):
+            self._turn = 0
+            self._spend(survivors * each, deadline)
+            self._keep_better_half()
+        return self._picks[0]
+
+    def _generate(self, count: int) -> None:
+        space = self._space
+        entropies = np.empty(space.root["group_count"])
+        lsi.weigh_estimates(space.tree, entropies)
+        candidates = np.empty((count, len(entropies)), PICK)
+        lsi.generate(space.tree, space.scratch, np.argsort(entropies, kind="stable"), candidates)
+        self._start(candidates)
+
+    def _keep_better_half(self) -> None:
+        alive = self._alive
+        means = np.full(alive, -np.inf)
+        np.divide(self._totals[:alive], self._visits[:alive], means, where=self._visits[:alive] > 0)
+        order, self._alive = halve(means)
+        for column in (self._picks, self._totals, self._visits):
+            column[:alive] = column[order]
+
+    def _candidates(self) -> list[tuple[Array, int, float]]:
+        means = self._totals / np.maximum(self._visits, 1)
+        return list(zip(self._picks, self._visits.tolist(), means.tolist(), strict=True))

@@ -1,0 +1,68 @@
+"""The cells and stock that a list of orders has taken while it is being built."""
+
+import numpy as np
+
+from playout.microrts.engine.layout import MAX_CELLS, MAX_SIDE, NO_CELL, StateRecord, UnitRecord
+from playout.microrts.engine.legal import fits
+from playout.microrts.engine.rules import RulesRecord, action_of
+from playout.runtime.bits import select
+from playout.runtime.jit import inline
+from playout.runtime.memory import Record, layout
+
+BLOCKED_CELL = 1  # a cell of the border that always counts as taken
+
+JOINT = layout(
+    budget=np.int64,  # the stock that is left
+    count=np.int64,
+    cells=(np.uint16, MAX_SIDE**2),  # those marked in `taken`
+    taken=(np.uint8, MAX_CELLS),
+)
+type JointRecord = Record
+
+
+@inline
+def spare_stock(state: StateRecord, player: int) -> int:
+    side = state.sides[player]
+    return max(side.stock - side.committed, 0)
+
+
+@inline
+def needed_cell(rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: int) -> int:
+    """The cell that an action would reserve, NO_CELL, or BLOCKED_CELL if it cannot fit at all."""
+    offset = action_of(rules, action).claim_offset
+    cell = select(offset != 0, unit.cell + offset, NO_CELL)
+    return select(fits(rules, state, unit, action), cell, BLOCKED_CELL)
+
+
+@inline
+def begin_joint(joint: JointRecord, budget: int) -> None:
+    """Start an empty list."""
+    for index in range(joint.count):
+        joint.taken[joint.cells[index]] = False
+    joint.taken[BLOCKED_CELL] = True
+    joint.budget, joint.count = budget, 0
+
+
+@inline
+def can_take(joint: JointRecord, cell: int, cost: int) -> bool:
+    return (joint.taken[cell] == 0) & (cost <= joint.budget)
+
+
+@inline
+def take(joint: JointRecord, cell: int, cost: int) -> None:
+    """Count one unit's action, which fits."""
+    joint.cells[joint.count] = cell
+    joint.count += 1
+    joint.taken[cell] = cell != NO_CELL
+    joint.budget -= cost
+
+
+@inline
+def try_to_take(
+    rules: RulesRecord, state: StateRecord, joint: JointRecord, unit: UnitRecord, action: int
+) -> bool:
+    """Count an action if it fits, and return whether it does."""
+    cell, cost = needed_cell(rules, state, unit, action), action_of(rules, action).cost
+    is_fitting = can_take(joint, cell, cost)
+    take(joint, select(is_fitting, cell, NO_CELL), select(is_fitting, cost, 0))
+    return is_fitting

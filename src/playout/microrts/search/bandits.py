@@ -1,0 +1,74 @@
+"""The local bandits. Each fills `scratch.weights` for a unit's arms, and one is drawn by those."""
+
+import math
+
+import numpy as np
+
+from playout.microrts.policies.stochastic import ScratchRecord
+from playout.microrts.search.picking import arm_fits
+from playout.runtime.bits import select
+from playout.runtime.jit import inline, kernel
+from playout.runtime.memory import Array, Record, layout
+from playout.runtime.rng import below
+
+BANDITS = ("greedy", "puct")
+_GREEDY, _PUCT = range(len(BANDITS))
+
+NAIVE = layout(
+    epsilon0=np.float64,  # the chance of exploring a node that has children
+    epsilon_local=np.float64,  # the prior's share in a unit's draw
+    epsilon_global=np.float64,  # the chance of a random child when exploiting
+    depth=np.int64,
+    tries_all_first=np.bool_,  # Java's ε-greedy rule; else the paper's
+    bandit=np.int64,  # its place in BANDITS
+    exploration=np.float64,  # PUCT's constant
+)
+
+
+@inline
+def weigh_arms(arms: Array, group: Record, scratch: ScratchRecord, settings: Record) -> None:
+    if settings.bandit == _GREEDY:
+        _greedy(arms, group, scratch, settings)
+    else:
+        _puct(arms, group, scratch, settings.exploration)
+
+
+@inline
+def _greedy(arms: Array, group: Record, scratch: ScratchRecord, settings: Record) -> None:
+    """Informed ε-greedy."""
+    weights = scratch.weights
+    if settings.tries_all_first and group.untried:
+        for each in range(group.count):
+            arm = arms[group.first + each]
+            weights[each] = arm.prior * (arm.visits == 0)
+        return
+    best, best_mean, ties = 0, -np.inf, 1
+    for each in range(group.count):
+        arm = arms[group.first + each]
+        weights[each] = settings.epsilon_local * arm.prior
+        is_better = arm.mean > best_mean
+        if not settings.tries_all_first:
+            ties = select(is_better, 1, ties + (arm.mean == best_mean))
+            is_better = arm.mean >= best_mean and below(scratch.rng, ties) == 0
+        best, best_mean = select(is_better, each, best), max(best_mean, arm.mean)
+    weights[best] += 1 - settings.epsilon_local
+
+
+@kernel
+def _puct(arms: Array, group: Record, scratch: ScratchRecord, exploration: float) -> None:
+    """Of the arms that fit, those with the highest mean + c × prior × sqrt(N + 1) / (1 + n).
+
+    An untried arm has the mean of all the unit's playouts.
+    """
+    visits = total = 0.0
+    for each in range(group.count):
+        arm = arms[group.first + each]
+        visits, total = visits + arm.visits, total + arm.visits * arm.mean
+    usual, bonus, best = total / max(visits, 1), exploration * math.sqrt(visits + 1), -np.inf
+    for each in range(group.count):
+        arm = arms[group.first + each]
+        score = select(arm.visits == 0, usual, arm.mean) + bonus * arm.prior / (1 + arm.visits)
+        scratch.weights[each] = select(arm_fits(scratch, arm), score, -np.inf)
+        best = max(best, scratch.weights[each])
+    for each in range(group.count):
+        scratch.weights[each] = scratch.weights[each] == best

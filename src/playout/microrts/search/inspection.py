@@ -1,0 +1,118 @@
+"""What the search sees in a state, for Python users: evaluations, features and probabilities."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from playout.microrts.engine.layout import as_state, find_unit
+from playout.microrts.engine.position import Order, Unit
+from playout.microrts.engine.rules import as_rules
+from playout.microrts.engine.state import State, check_player
+from playout.microrts.formats.models import ModelLike, load_model
+from playout.microrts.models.features import (
+    compile_features,
+    compile_vocabulary,
+    feature_names,
+    feature_value,
+)
+from playout.microrts.models.network_inference import NETWORK, compile_network, network_value
+from playout.microrts.models.unit_network import value_of
+from playout.microrts.policies.stochastic import (
+    SCRATCH,
+    as_policy,
+    as_scratch,
+    begin_weighing,
+    compile_policy,
+    weigh_legal,
+)
+from playout.microrts.search.rollout import evaluate
+from playout.runtime.errors import InputError
+from playout.runtime.jit import entry
+from playout.runtime.memory import Array, Bytes, allocate, record_at, view
+
+
+def evaluation(state: State, player: int = 0, *, true_division: bool = False) -> float:
+    """A player's share of all worth, from -1 to 1. As in Java, a damaged unit is worth only its
+    load, unless `true_division` is set.
+    """
+    with state.lock:
+        return _evaluate(
+            state.setting.rules, state.buffer, check_player(player), bool(true_division)
+        )
+
+
+def network_evaluation(model: ModelLike, state: State, player: int = 0) -> float:
+    """What a model's value network expects for a player, from -1 to 1."""
+    with state.lock:
+        network = value_of(load_model(model))
+        network.check_fits(state.table)
+        buffers = state.setting.rules, state.buffer, compile_network(network)
+        return _value(*buffers, check_player(player), allocate(SCRATCH.itemsize, zeroed=False))
+
+
+def feature_values(
+    state: State, unit: Unit | int, features: str | Sequence[str] = "fs2"
+) -> dict[str, int]:
+    """The value of each feature for one of a player's units."""
+    with state.lock:
+        names, table = feature_names(features), state.table
+        compiled = compile_features(names, len(table.types)), compile_vocabulary(table.names)
+        values = np.empty(len(names), np.int64)
+        _describe(state.setting.rules, state.buffer, _serial(state, unit), *compiled, values)
+        return dict(zip(names, values.tolist(), strict=True))
+
+
+def probabilities(model: ModelLike, state: State, unit: Unit | int) -> dict[Order, float]:
+    """How likely a model finds each of a unit's legal orders."""
+    with state.lock:
+        model = load_model(model)
+        model.check_fits(state.table)
+        scratch, policy = allocate(SCRATCH.itemsize, zeroed=False), compile_policy(model)
+        count = _weigh(state.setting.rules, state.buffer, _serial(state, unit), policy, scratch)
+        weights = view(scratch, SCRATCH)[0]["weights"][:count]
+        return dict(zip(state.legal_orders(unit), (weights / weights.sum()).tolist(), strict=True))
+
+
+def _serial(state: State, unit: Unit | int) -> int:
+    unit = state.unit(unit)
+    if unit.player == -1:
+        raise InputError(f"unit {unit.id} belongs to no player")
+    return state.setting.serial_of(unit.id)
+
+
+@entry
+def _evaluate(rules_buffer: Bytes, state_buffer: Bytes, player: int, divides_truly: bool) -> float:
+    return evaluate(as_rules(rules_buffer), as_state(state_buffer), player, divides_truly)
+
+
+@entry
+def _value(
+    rules_buffer: Bytes, state_buffer: Bytes, network: Bytes, player: int, scratch: Bytes
+) -> float:
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    return network_value(rules, state, player, record_at(network, 0, NETWORK), as_scratch(scratch))
+
+
+@entry
+def _describe(
+    rules_buffer: Bytes,
+    state_buffer: Bytes,
+    serial: int,
+    features: Array,
+    vocabulary: Array,
+    values: Array,
+) -> None:
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    unit = find_unit(state, serial)
+    for index in range(len(features)):
+        values[index] = feature_value(rules, state, unit, vocabulary[0], features[index])
+
+
+@entry
+def _weigh(
+    rules_buffer: Bytes, state_buffer: Bytes, serial: int, policy: Bytes, scratch: Bytes
+) -> int:
+    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    unit = find_unit(state, serial)
+    begin_weighing(rules, state, as_policy(policy), as_scratch(scratch))
+    return weigh_legal(rules, state, unit, as_policy(policy), as_scratch(scratch))

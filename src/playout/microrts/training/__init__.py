@@ -1,0 +1,1 @@
+"""Self-play and tuning, on the shared rounds of `playout.learning`."""

@@ -1,0 +1,36 @@
+"""What one side does in a step. It is gathered for both sides first, so neither acts sooner."""
+
+import numpy as np
+
+from playout.moba.data import MAX_MINIONS
+from playout.runtime.jit import inline
+from playout.runtime.memory import Record, layout
+from playout.runtime.rng import RNG
+
+HERO_TARGET, STRUCTURE_TARGET = MAX_MINIONS, MAX_MINIONS + 1  # after the minions
+_TARGETS = STRUCTURE_TARGET + 1
+
+EFFECTS = layout(
+    luck=RNG,  # for critical hits
+    ai_rng=RNG,  # for the AI, so that a replay of its actions has the same luck
+    step_x=(np.float32, _TARGETS),  # of its own minions and hero
+    step_y=(np.float32, _TARGETS),
+    damage=(np.float32, _TARGETS),  # to the enemy's
+    by_hero=np.int64,  # the targets that its hero hurt, as bits
+    slows=np.bool_,
+    stun_steps=np.int8,
+)
+type Effects = Record
+
+
+@inline
+def clear(effects: Effects) -> None:
+    for target in range(_TARGETS):
+        effects.step_x[target] = effects.step_y[target] = effects.damage[target] = 0
+    effects.by_hero, effects.slows, effects.stun_steps = 0, False, 0
+
+
+@inline
+def hit(effects: Effects, target: int, damage: float, is_by_hero: bool) -> None:
+    effects.damage[target] += damage
+    effects.by_hero |= is_by_hero << target

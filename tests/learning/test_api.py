@@ -1,0 +1,70 @@
+import inspect
+import json
+import subprocess
+import sys
+from typing import get_type_hints
+
+import pytest
+
+import playout
+from playout.learning.options import TrainOptions
+from playout.learning.self_play_options import SelfPlayOptions
+from playout.planning.uct_options import UctOptions
+
+# All that the general wing may load, beside the command line.
+GENERAL = """
+    api cli runtime mdp search.uct search.uct_kernels search.uct_options
+    models.network models.policy models.descent report.learning report.tables
+    formats.checkpoints formats.policies formats.tensors formats.plots
+    feedback.demonstrations feedback.descent feedback.episodes feedback.evaluation feedback.fitting
+    feedback.games feedback.loop feedback.options feedback.rounds feedback.run_folder
+    feedback.training
+""".split()  # noqa: SIM905
+PROGRAM = """
+import json, sys
+import numpy as np
+import playout
+from playout.cli import app
+
+options = {"rounds": 1, "simulations": 4, "roots": 8, "value_steps": 100, "episodes": 2}
+policy = playout.train("gym:CartPole-v1", "one", **options)
+simulator = playout.load_simulator("gym:CartPole-v1")
+playout.plan(simulator, simulator.reset(1, np.random.default_rng(0)), policy=policy, simulations=4)
+flags = [f"--set={key}={value}" for key, value in options.items()]
+app(["train", "gym:CartPole-v1", "--out", "two", *flags], standalone_mode=False)
+app(["evaluate", "two", "--episodes", "2"], standalone_mode=False)
+print(json.dumps([name for name in sys.modules if name.startswith("playout.")]))
+"""
+
+
+def test_training_on_a_gymnasium_task_loads_no_game(tmp_path):
+    output = subprocess.check_output([sys.executable, "-c", PROGRAM], text=True, cwd=tmp_path)
+    loaded = {name.removeprefix("playout.") for name in json.loads(output.splitlines()[-1])}
+    folders = {name.partition(".")[0] for name in GENERAL}
+    others = {name for name in loaded - folders if not {name, name.partition(".")[0]} & {*GENERAL}}
+    assert "feedback.training" in loaded
+    assert others == set()
+
+
+@pytest.mark.parametrize(
+    ("declared", "checked", "others"),
+    [
+        ("PlanKeywords", UctOptions, set()),
+        ("TrainKeywords", TrainOptions, set()),
+        ("SelfPlayKeywords", SelfPlayOptions, {"workers", "scheduler"}),
+    ],
+)
+def test_the_declared_options_are_those_that_are_checked(declared, checked, others):
+    keywords = get_type_hints(getattr(playout, declared))
+    assert {key: each for key, each in keywords.items() if key not in others} == get_type_hints(
+        checked
+    )
+    described = getattr(playout, declared).__doc__ + playout.PlanKeywords.__doc__
+    assert [key for key in keywords if f" {key}: " not in described] == []
+
+
+@pytest.mark.parametrize("name", ["train", "plan", "evaluate", "tune", "duel", "load_policy"])
+def test_every_argument_is_described(name):
+    function = getattr(playout, name)
+    arguments = inspect.signature(function).parameters
+    assert [each for each in arguments if f"{each}: " not in function.__doc__] == []
