@@ -49,7 +49,7 @@ class Encoding:
         places = sum(grid_actions.SIZES) if self.is_grid else len(self.actions)
         return self.width * self.height, places
 
-    def fill(self, batch: Record) -> None:
+    def fill(self, batch: Fields) -> None:
         """Write it to a BATCH record."""
         for field in ("width", "height", "has_fog", "is_grid", "weights"):
             batch[field] = getattr(self, field)

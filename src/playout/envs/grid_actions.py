@@ -53,7 +53,7 @@ def marks_of(action: Action) -> tuple[int, int, int]:
 
 
 @inline
-def read_order(rules: RulesRecord, unit: UnitRecord, given: Array, order: Record) -> None:
+def read_order(rules: RulesRecord, unit: UnitRecord, given: Array, order: OrderRecord) -> None:
     """Fill the `kind`, `first` and `second` of an ORDER record from the unit's cell of `given`."""
     at = (unit.y * rules.width + unit.x) * PARTS
     order.kind = given[at] if 0 <= given[at] < KINDS else WAIT
@@ -75,7 +75,7 @@ def keep_orders(
     state: StateRecord,
     player: int,
     given: Array,
-    order: Record,
+    order: OrderRecord,
     scratch: ScratchRecord,
 ) -> int:
     """Fill `scratch.slots`, by cell, with the free units whose orders are not dropped.
@@ -104,7 +104,7 @@ def keep_orders(
 
 
 @inline
-def _claim(rules: RulesRecord, state: StateRecord, index: int, order: Record) -> int:
+def _claim(rules: RulesRecord, state: StateRecord, index: int, order: OrderRecord) -> int:
     """A place in `taken` for the cell that an order wants, from the index of the unit's own.
 
     As in MicroRTS-Py, a step off the side of the map lands on the next row.

@@ -21,49 +21,77 @@ NO_ROW = ABSENT = -1
 MARKS_PER_ACTION = 3
 REWARDS = ("win", "gather", "worker", "building", "attack", "soldier")
 
-# The first channel of each group in an observation, or ABSENT.
-CHANNELS = layout(
-    **dict.fromkeys(
-        ("hp", "load", "owner", "type", "order", "terrain", "details", "fog"), np.int64
-    ),
-    count=np.int64,
-    on=np.int64,  # the value of a flag that is set
-)
-BATCH = layout(
-    game_count=np.int64,
-    row_count=np.int64,
-    rows_offset=np.int64,
-    width=np.int64,  # of the frame
-    height=np.int64,
-    has_fog=np.bool_,
-    is_grid=np.bool_,  # whether actions and masks are MicroRTS-Py's
-    weights=(np.float64, len(REWARDS)),
-    channels=CHANNELS,
-    mask_width=np.int64,
-    marks=(np.uint16, (2, MAX_ACTIONS, MARKS_PER_ACTION)),  # [is turned, action]: its mask's places
-)
-PLAYER = layout(
-    row=np.int64,  # NO_ROW for a bot
-    controller=np.int64,  # an agent's is only scratch
-    policy=np.int64,
-    sight=np.int64,
-    first_order=np.int64,  # its part of the orders that Python gives in this cycle
-    order_count=np.int64,
-)
-GAME = layout(
-    rules=np.int64,
-    state=np.int64,
-    start_time=np.int64,
-    end_time=np.int64,
-    has_ended=np.bool_,
-    has_walls=np.bool_,  # in its frame
-    rng=RNG,
-    players=(PLAYER, 2),
-)
-ROW = layout(game=np.int64, player=np.int64, is_turned=np.bool_)  # by a half turn of the map
+
+
+class ChannelsRecord(Record):
+    """The first channel of each group in an observation, or ABSENT."""
+
+    hp: Int64
+    load: Int64
+    owner: Int64
+    type: Int64
+    order: Int64
+    terrain: Int64
+    details: Int64
+    fog: Int64
+    count: Int64
+    on: Int64  # the value of a flag that is set
+
+
+CHANNELS = layout(ChannelsRecord)
+
+
+class BatchRecord(Record):
+    game_count: Int64
+    row_count: Int64
+    rows_offset: Int64
+    width: Int64  # of the frame
+    height: Int64
+    has_fog: Flag
+    is_grid: Flag  # whether actions and masks are MicroRTS-Py's
+    weights: Array = array(np.float64, len(REWARDS))
+    channels: ChannelsRecord
+    mask_width: Int64
+    marks: Array = array(np.uint16, (2, MAX_ACTIONS, MARKS_PER_ACTION))  # [is turned, action]: its mask's places
+
+
+BATCH = layout(BatchRecord)
+
+
+class PlayerRecord(Record):
+    row: Int64  # NO_ROW for a bot
+    controller: Int64  # an agent's is only scratch
+    policy: Int64
+    sight: Int64
+    first_order: Int64  # its part of the orders that Python gives in this cycle
+    order_count: Int64
+
+
+PLAYER = layout(PlayerRecord)
+
+
+class GameRecord(Record):
+    rules: Int64
+    state: Int64
+    start_time: Int64
+    end_time: Int64
+    has_ended: Flag
+    has_walls: Flag  # in its frame
+    rng: RngRecord
+    players: Records[PlayerRecord] = array(PLAYER, 2)
+
+
+GAME = layout(GameRecord)
+
+
+class RowRecord(Record):
+    game: Int64
+    player: Int64
+    is_turned: Flag  # by a half turn of the map
+
+
+ROW = layout(RowRecord)
 GAMES_OFFSET = BATCH.itemsize
-type BatchRecord = Record
-type GameRecord = Record
 
 
 @inline
@@ -77,7 +105,7 @@ def game_at(batch: BatchRecord, index: int) -> GameRecord:
 
 
 @inline
-def row_at(batch: BatchRecord, index: int) -> Record:
+def row_at(batch: BatchRecord, index: int) -> RowRecord:
     return array_at(batch, batch.rows_offset, ROW, batch.row_count)[index]
 
 
@@ -108,7 +136,7 @@ def shown_to(batch: BatchRecord, game: GameRecord, player: int) -> StateRecord:
 
 
 @inline
-def frame_cell(batch: BatchRecord, rules: RulesRecord, row: Record, x: int, y: int) -> int:
+def frame_cell(batch: BatchRecord, rules: RulesRecord, row: RowRecord, x: int, y: int) -> int:
     if row.is_turned:
         return (rules.height - 1 - y) * batch.width + rules.width - 1 - x
     return y * batch.width + x

@@ -90,7 +90,7 @@ def _repeat(items: Array, count: int) -> None:
 
 @inline
 def _draw_ground(
-    channels: Record, game: GameRecord, state: StateRecord, player: int, planes: Array
+    channels: ChannelsRecord, game: GameRecord, state: StateRecord, player: int, planes: Array
 ) -> None:
     for channel in range(channels.count):
         planes[channel] = 0
@@ -112,7 +112,7 @@ def _share(value: int, lowest: int, highest: int) -> int:
 
 
 @inline
-def _choose(channels: Record, planes: Array, group: int, value: int) -> None:
+def _choose(channels: ChannelsRecord, planes: Array, group: int, value: int) -> None:
     """Move a one-hot group from its first channel to another."""
     planes[group] = 0
     planes[group + value] = channels.on
@@ -120,7 +120,7 @@ def _choose(channels: Record, planes: Array, group: int, value: int) -> None:
 
 @kernel
 def _draw_walls(
-    batch: BatchRecord, rules: RulesRecord, state: StateRecord, row: Record, planes: Array
+    batch: BatchRecord, rules: RulesRecord, state: StateRecord, row: RowRecord, planes: Array
 ) -> None:
     channels = batch.channels
     for y in range(batch.height):
@@ -139,7 +139,7 @@ def _draw_unit(
     batch: BatchRecord,
     rules: RulesRecord,
     state: StateRecord,
-    row: Record,
+    row: RowRecord,
     unit: UnitRecord,
     planes: Array,
 ) -> None:
@@ -168,8 +168,8 @@ def _draw_fog(
     batch: BatchRecord,
     rules: RulesRecord,
     view: StateRecord,
-    row: Record,
-    sight: Record,
+    row: RowRecord,
+    sight: SightRecord,
     planes: Array,
 ) -> None:
     """The cells that the player sees, and those that the enemies in its view see."""
@@ -209,7 +209,7 @@ def _allow(
     batch: BatchRecord,
     rules: RulesRecord,
     state: StateRecord,
-    row: Record,
+    row: RowRecord,
     unit: UnitRecord,
     legal: Array,
     places: Array,

@@ -173,7 +173,7 @@ def _issue(
 
 
 @inline
-def _reward(rules: RulesRecord, action: Record, by_kind: Array) -> None:
+def _reward(rules: RulesRecord, action: ActionRecord, by_kind: Array) -> None:
     if action.kind == PRODUCE:
         product = rules.types[action.product]
         by_kind[
@@ -184,7 +184,7 @@ def _reward(rules: RulesRecord, action: Record, by_kind: Array) -> None:
 
 
 @inline
-def _settle(batch: BatchRecord, state: Record, player: int, by_kind: Array) -> float:
+def _settle(batch: BatchRecord, state: StateRecord, player: int, by_kind: Array) -> float:
     """Add the reward for winning, and weigh them all. To MicroRTS-Py, a draw is a loss for both."""
     has_won, has_lost = state.sides[1 - player].units == 0, state.sides[player].units == 0
     by_kind[_WIN] = -1 if has_lost and batch.is_grid else int(has_won) - int(has_lost)

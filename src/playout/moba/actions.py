@@ -42,12 +42,12 @@ _MOVES, _FOUR_WAYS = 0xFF << FIRST_MOVE, 0xF
 
 
 @inline
-def is_ready(me: Side, skill: int) -> bool:
+def is_ready(me: SideRecord, skill: int) -> bool:
     return (me.cooldowns[skill] == 0) & (me.mana >= MANA_COST[skill])
 
 
 @kernel
-def legal_set(me: Side, foe: Side) -> int:
+def legal_set(me: SideRecord, foe: SideRecord) -> int:
     """The legal actions, as bits. A stunned hero can only cleanse, and a dead one only stand."""
     if me.respawn:
         return 1 << STAND
@@ -63,13 +63,13 @@ def legal_set(me: Side, foe: Side) -> int:
 
 
 @inline
-def power(me: Side) -> float:
+def power(me: SideRecord) -> float:
     """What level and gold multiply a hero's damage by."""
     return growth(me) * (1 + data.DAMAGE_PER_GOLD * me.gold)
 
 
 @kernel
-def perform(me: Side, foe: Side, kit: Record, action: int, effects: Effects) -> None:
+def perform(me: SideRecord, foe: SideRecord, kit: KitRecord, action: int, effects: EffectsRecord) -> None:
     """Carry out a legal action. Its steps and damage wait in `effects`, until both have acted."""
     if action == STAND:
         return
@@ -92,13 +92,13 @@ def perform(me: Side, foe: Side, kit: Record, action: int, effects: Effects) -> 
 
 
 @inline
-def _pay(me: Side, kit: Record, skill: int) -> None:
+def _pay(me: SideRecord, kit: KitRecord, skill: int) -> None:
     me.cooldowns[skill] = kit.cooldowns[skill]
     me.mana -= MANA_COST[skill]
 
 
 @inline
-def _walk(me: Side, kit: Record, effects: Effects, dx: float, dy: float) -> None:
+def _walk(me: SideRecord, kit: KitRecord, effects: EffectsRecord, dx: float, dy: float) -> None:
     speed = (
         kit.speed * (data.SLOW_FACTOR if me.slowed else 1) * (data.HASTE_FACTOR if me.hasted else 1)
     )
@@ -106,7 +106,7 @@ def _walk(me: Side, kit: Record, effects: Effects, dx: float, dy: float) -> None
 
 
 @inline
-def _attack(me: Side, foe: Side, kit: Record, action: int, effects: Effects) -> None:
+def _attack(me: SideRecord, foe: SideRecord, kit: KitRecord, action: int, effects: EffectsRecord) -> None:
     target, x, y, reach = HERO_TARGET, -foe.x, foe.y, kit.range
     if action == ATTACK_MINION:
         target = _weakest_in_range(me, foe, reach)
@@ -134,7 +134,7 @@ def _attack(me: Side, foe: Side, kit: Record, action: int, effects: Effects) -> 
 
 
 @inline
-def _weakest_in_range(me: Side, foe: Side, reach: float) -> int:
+def _weakest_in_range(me: SideRecord, foe: SideRecord, reach: float) -> int:
     best = NOBODY
     for index in range(foe.minion_count):
         minion = foe.minions[index]

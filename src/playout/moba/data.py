@@ -64,24 +64,36 @@ ACTION_NAMES = (
 )
 FEATURES = 41
 
-SKILL = layout(damage=np.float64, length=np.float64, width=np.float64)
-KIT = layout(
-    health=np.float64,
-    damage=np.float64,
-    range=np.float64,
-    speed=np.float64,
-    period=np.int64,  # between attacks
-    volley=SKILL,  # it hits all in a strip, and slows the hero
-    stun=SKILL,  # it hits the hero alone
-    stun_steps=np.int64,
-    cooldowns=(np.int64, 4),
+
+
+class SkillRecord(Record):
+    damage: Float64
+    length: Float64
+    width: Float64
+
+
+SKILL = layout(SkillRecord)
+
+
+class KitRecord(Record):
+    health: Float64
+    damage: Float64
+    range: Float64
+    speed: Float64
+    period: Int64  # between attacks
+    volley: SkillRecord  # it hits all in a strip, and slows the hero
+    stun: SkillRecord  # it hits the hero alone
+    stun_steps: Int64
+    cooldowns: Array = array(np.int64, 4)
     # The habits of its AI.
-    retreat_below=np.float64,  # its share of health
-    engage_above=np.float64,  # its lead in share of health from which it chases the other hero
-    lapses=np.float64,  # the chance of doing nothing in a step
-    kites=np.bool_,  # it steps back between attacks
-    prefers_minions=np.bool_,
-)
+    retreat_below: Float64  # its share of health
+    engage_above: Float64  # its lead in share of health from which it chases the other hero
+    lapses: Float64  # the chance of doing nothing in a step
+    kites: Flag  # it steps back between attacks
+    prefers_minions: Flag
+
+
+KIT = layout(KitRecord)
 HEROES = {
     "ranger": (1000, 62, 6.0, 0.50, 6, (95, 8, 1.5), (120, 10, 0.9), 8, (45, 75, 180, 450),
         0.30, 0.05, 0.08, False, False),
@@ -101,29 +113,59 @@ HEROES = {
 HERO_NAMES = tuple(HEROES)
 KITS = np.array(list(HEROES.values()), KIT)
 
-MINION = layout(x=np.float32, y=np.float32, health=np.float32, damage=np.int16, cooldown=np.int16)
-SHOT = layout(x=np.float32, y=np.float32, heading=np.int16, steps=np.int16)  # to go; 0 if none
-SIDE = layout(
-    x=np.float32,
-    y=np.float32,
-    health=np.float32,  # as a share of full; 0 while dead
-    mana=np.float32,
-    gold=np.float32,
-    experience=np.float32,
-    structures=(np.float32, 2),  # their health
-    shots=(SHOT, 2),  # the volley and the stun under way
-    minions=(MINION, MAX_MINIONS),  # the living first, and zeros after them
-    cooldowns=(np.int16, 4),
-    structure_cooldowns=(np.int8, 2),
-    respawn=np.int16,
-    attack_cooldown=np.int8,
-    slowed=np.int8,
-    stunned=np.int8,
-    hasted=np.int8,
-    aggro=np.int8,  # the enemy's structures prefer this hero
-    minion_count=np.int8,
-    level=np.int8,
-    hero=np.int8,
-    deaths=np.int8,
-)
-GAME = layout(step=np.int64, sides=(SIDE, 2))
+
+
+class MinionRecord(Record):
+    x: Float32
+    y: Float32
+    health: Float32
+    damage: Int16
+    cooldown: Int16
+
+
+MINION = layout(MinionRecord)
+
+
+class ShotRecord(Record):
+    x: Float32
+    y: Float32
+    heading: Int16
+    steps: Int16  # to go; 0 if none
+
+
+SHOT = layout(ShotRecord)
+
+
+class SideRecord(Record):
+    x: Float32
+    y: Float32
+    health: Float32  # as a share of full; 0 while dead
+    mana: Float32
+    gold: Float32
+    experience: Float32
+    structures: Array = array(np.float32, 2)  # their health
+    shots: Records[ShotRecord] = array(SHOT, 2)  # the volley and the stun under way
+    minions: Records[MinionRecord] = array(MINION, MAX_MINIONS)  # the living first, and zeros after them
+    cooldowns: Array = array(np.int16, 4)
+    structure_cooldowns: Array = array(np.int8, 2)
+    respawn: Int16
+    attack_cooldown: Int8
+    slowed: Int8
+    stunned: Int8
+    hasted: Int8
+    aggro: Int8  # the enemy's structures prefer this hero
+    minion_count: Int8
+    level: Int8
+    hero: Int8
+    deaths: Int8
+
+
+SIDE = layout(SideRecord)
+
+
+class GameRecord(Record):
+    step: Int64
+    sides: Records[SideRecord] = array(SIDE, 2)
+
+
+GAME = layout(GameRecord)

@@ -10,27 +10,30 @@ from playout.runtime.rng import RNG
 HERO_TARGET, STRUCTURE_TARGET = MAX_MINIONS, MAX_MINIONS + 1  # after the minions
 _TARGETS = STRUCTURE_TARGET + 1
 
-EFFECTS = layout(
-    luck=RNG,  # for critical hits
-    ai_rng=RNG,  # for the AI, so that a replay of its actions has the same luck
-    step_x=(np.float32, _TARGETS),  # of its own minions and hero
-    step_y=(np.float32, _TARGETS),
-    damage=(np.float32, _TARGETS),  # to the enemy's
-    by_hero=np.int64,  # the targets that its hero hurt, as bits
-    slows=np.bool_,
-    stun_steps=np.int8,
-)
-type Effects = Record
+
+
+class EffectsRecord(Record):
+    luck: RngRecord  # for critical hits
+    ai_rng: RngRecord  # for the AI, so that a replay of its actions has the same luck
+    step_x: Array = array(np.float32, _TARGETS)  # of its own minions and hero
+    step_y: Array = array(np.float32, _TARGETS)
+    damage: Array = array(np.float32, _TARGETS)  # to the enemy's
+    by_hero: Int64  # the targets that its hero hurt, as bits
+    slows: Flag
+    stun_steps: Int8
+
+
+EFFECTS = layout(EffectsRecord)
 
 
 @inline
-def clear(effects: Effects) -> None:
+def clear(effects: EffectsRecord) -> None:
     for target in range(_TARGETS):
         effects.step_x[target] = effects.step_y[target] = effects.damage[target] = 0
     effects.by_hero, effects.slows, effects.stun_steps = 0, False, 0
 
 
 @inline
-def hit(effects: Effects, target: int, damage: float, is_by_hero: bool) -> None:
+def hit(effects: EffectsRecord, target: int, damage: float, is_by_hero: bool) -> None:
     effects.damage[target] += damage
     effects.by_hero |= is_by_hero << target

@@ -14,7 +14,7 @@ from playout.runtime.bits import select
 from playout.runtime.jit import inline
 from playout.runtime.memory import Record
 
-type Side = Record
+type Body = SideRecord | MinionRecord | ShotRecord  # a hero, a minion or a shot
 NOBODY = -1
 
 
@@ -24,19 +24,19 @@ def square(dx: float, dy: float) -> float:
 
 
 @inline
-def gap(own: Record, other: Record) -> float:
+def gap(own: Body, other: Body) -> float:
     """The squared distance between two things of different sides."""
     return square(own.x + other.x, own.y - other.y)
 
 
 @inline
-def hero_gap(own: Record, foe: Side) -> float:
+def hero_gap(own: Body, foe: SideRecord) -> float:
     """The squared distance to the enemy hero; infinite while it is dead."""
     return select(foe.respawn == 0, gap(own, foe), np.inf)
 
 
 @inline
-def nearest_minion(x: float, y: float, foe: Side) -> tuple[int, float]:
+def nearest_minion(x: float, y: float, foe: SideRecord) -> tuple[int, float]:
     """The nearest enemy minion to a point, or NOBODY, and its squared distance."""
     best, least = NOBODY, np.inf
     for index in range(foe.minion_count):
@@ -46,23 +46,23 @@ def nearest_minion(x: float, y: float, foe: Side) -> tuple[int, float]:
 
 
 @inline
-def front_structure(side: Side) -> int:
+def front_structure(side: SideRecord) -> int:
     """The one that can be hurt: the crystal takes no damage while the tower stands."""
     return select(side.structures[TOWER] > 0, TOWER, CRYSTAL)
 
 
 @inline
-def enemy_structure_x(foe: Side) -> float:
+def enemy_structure_x(foe: SideRecord) -> float:
     return select(foe.structures[TOWER] > 0, -STRUCTURE_X[TOWER], -STRUCTURE_X[CRYSTAL])
 
 
 @inline
-def structure_gap(own: Record, foe: Side) -> float:
+def structure_gap(own: Body, foe: SideRecord) -> float:
     return square(enemy_structure_x(foe) - own.x, own.y)
 
 
 @inline
-def escorts(me: Side, foe: Side) -> int:
+def escorts(me: SideRecord, foe: SideRecord) -> int:
     """How many of a side's minions are in range of the enemy's front structure."""
     count = 0
     for index in range(me.minion_count):
@@ -71,7 +71,7 @@ def escorts(me: Side, foe: Side) -> int:
 
 
 @inline
-def is_in_strip(dx: float, dy: float, heading: int, skill: Record) -> bool:
+def is_in_strip(dx: float, dy: float, heading: int, skill: SkillRecord) -> bool:
     """Whether an offset lies in a skill's strip along one of the eight headings."""
     ahead, aside = HEADINGS[heading]
     along, across = dx * ahead + dy * aside, dy * ahead - dx * aside
@@ -79,6 +79,6 @@ def is_in_strip(dx: float, dy: float, heading: int, skill: Record) -> bool:
 
 
 @inline
-def growth(side: Side) -> float:
+def growth(side: SideRecord) -> float:
     """What its level multiplies a hero's health and damage by."""
     return 1 + LEVEL_GROWTH * (side.level - 1)

@@ -24,12 +24,12 @@ from playout.runtime.memory import Array, Record
 
 
 @inline
-def is_over(game: Record) -> bool:
+def is_over(game: GameRecord) -> bool:
     return game.sides[0].structures[CRYSTAL] <= 0 or game.sides[1].structures[CRYSTAL] <= 0
 
 
 @kernel
-def play_step(game: Record, kits: Array, actions: Array, both: Array) -> None:
+def play_step(game: GameRecord, kits: Array, actions: Array, both: Array) -> None:
     """Advance by one step. `both` is two EFFECTS records with their luck set.
 
     An illegal action is standing still. SCRIPTED in `actions` is replaced by the AI's choice.
@@ -61,7 +61,7 @@ def play_step(game: Record, kits: Array, actions: Array, both: Array) -> None:
 
 
 @inline
-def _land_shots(me: Side, foe: Side, kit: Record, effects: Effects) -> None:
+def _land_shots(me: SideRecord, foe: SideRecord, kit: KitRecord, effects: EffectsRecord) -> None:
     for which in range(2):
         shot, skill = me.shots[which], kit.stun if which else kit.volley
         if shot.steps == 1:
@@ -81,7 +81,7 @@ def _land_shots(me: Side, foe: Side, kit: Record, effects: Effects) -> None:
 
 
 @kernel
-def _minions_act(me: Side, foe: Side, effects: Effects) -> None:
+def _minions_act(me: SideRecord, foe: SideRecord, effects: EffectsRecord) -> None:
     """Each takes on a minion in sight, else the structure, else the hero, and else marches on."""
     for index in range(me.minion_count):
         minion = me.minions[index]
@@ -110,7 +110,7 @@ def _minions_act(me: Side, foe: Side, effects: Effects) -> None:
 
 
 @inline
-def _structures_shoot(me: Side, foe: Side, effects: Effects) -> None:
+def _structures_shoot(me: SideRecord, foe: SideRecord, effects: EffectsRecord) -> None:
     """Each shoots the nearest minion in range, unless the hero has drawn its fire or is alone."""
     for which in range(2):
         me.structure_cooldowns[which] -= me.structure_cooldowns[which] > 0
@@ -126,7 +126,7 @@ def _structures_shoot(me: Side, foe: Side, effects: Effects) -> None:
 
 
 @inline
-def _move(me: Side, effects: Effects) -> None:
+def _move(me: SideRecord, effects: EffectsRecord) -> None:
     me.x = min(max(me.x + effects.step_x[HERO_TARGET], -LANE_END), LANE_END)
     me.y = min(max(me.y + effects.step_y[HERO_TARGET], -LANE_SIDE), LANE_SIDE)
     for index in range(me.minion_count):
@@ -135,7 +135,7 @@ def _move(me: Side, effects: Effects) -> None:
 
 
 @inline
-def _hurt_minions_and_structure(me: Side, foe: Side, effects: Effects) -> None:
+def _hurt_minions_and_structure(me: SideRecord, foe: SideRecord, effects: EffectsRecord) -> None:
     if effects.by_hero >> HERO_TARGET & 1 and structure_gap(me, foe) <= STRUCTURE_RANGE**2:
         me.aggro = data.AGGRO_STEPS
     kept = 0
@@ -161,7 +161,7 @@ def _hurt_minions_and_structure(me: Side, foe: Side, effects: Effects) -> None:
 
 
 @inline
-def _hurt_hero(me: Side, foe: Side, kit: Record, effects: Effects) -> None:
+def _hurt_hero(me: SideRecord, foe: SideRecord, kit: KitRecord, effects: EffectsRecord) -> None:
     if effects.damage[HERO_TARGET] == 0:
         return
     foe.health -= effects.damage[HERO_TARGET] / (kit.health * growth(foe))
@@ -175,7 +175,7 @@ def _hurt_hero(me: Side, foe: Side, kit: Record, effects: Effects) -> None:
 
 
 @inline
-def _pass_time(me: Side, step: int) -> None:
+def _pass_time(me: SideRecord, step: int) -> None:
     me.gold += data.GOLD_PER_STEP
     me.level = min(1 + int(me.experience / data.LEVEL_EXPERIENCE), data.MAX_LEVEL)
     for skill in range(len(me.cooldowns)):
@@ -197,7 +197,7 @@ def _pass_time(me: Side, step: int) -> None:
 
 
 @kernel
-def _send_wave(me: Side, strength: float) -> None:
+def _send_wave(me: SideRecord, strength: float) -> None:
     for place in range(min(data.WAVE_SIZE, data.MAX_MINIONS - me.minion_count)):
         minion = me.minions[me.minion_count]
         minion.x = data.STRUCTURE_X[CRYSTAL] - data.MINION_SPACING * place

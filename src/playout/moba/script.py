@@ -43,7 +43,7 @@ _OFF_CENTRE = 1.0
 
 
 @kernel
-def scripted_action(me: Side, foe: Side, kit: Record, ai_rng: Rng) -> int:
+def scripted_action(me: SideRecord, foe: SideRecord, kit: KitRecord, ai_rng: RngRecord) -> int:
     if me.respawn:
         return STAND
     if me.stunned or me.slowed:
@@ -65,7 +65,7 @@ def scripted_action(me: Side, foe: Side, kit: Record, ai_rng: Rng) -> int:
 
 
 @inline
-def _look_after_itself(me: Side, foe: Side, kit: Record) -> int:
+def _look_after_itself(me: SideRecord, foe: SideRecord, kit: KitRecord) -> int:
     if me.x <= data.FOUNTAIN_X and me.health < _RESTED_ABOVE:
         return STAND
     if me.health < _HEAL_BELOW and is_ready(me, HEAL):
@@ -82,7 +82,7 @@ def _look_after_itself(me: Side, foe: Side, kit: Record) -> int:
 
 
 @inline
-def _fight_hero(me: Side, foe: Side, kit: Record) -> int:
+def _fight_hero(me: SideRecord, foe: SideRecord, kit: KitRecord) -> int:
     distance = hero_gap(me, foe)
     if distance > data.CHASE_RANGE**2:
         return NOBODY
@@ -104,7 +104,7 @@ def _fight_hero(me: Side, foe: Side, kit: Record) -> int:
 
 
 @inline
-def _push(me: Side, foe: Side, kit: Record) -> int:
+def _push(me: SideRecord, foe: SideRecord, kit: KitRecord) -> int:
     """Clear minions, siege behind its own, or else keep up with the wave."""
     index, distance = nearest_minion(me.x, me.y, foe)
     is_escorted, limit = (
@@ -131,7 +131,7 @@ def _push(me: Side, foe: Side, kit: Record) -> int:
 
 
 @inline
-def _head_for(me: Side, x: float, speed: float) -> int:
+def _head_for(me: SideRecord, x: float, speed: float) -> int:
     """Along the lane to x, and toward its middle."""
     turn = (me.y < -_OFF_CENTRE) - (me.y > _OFF_CENTRE)
     if x - me.x > speed:

@@ -20,7 +20,7 @@ _HERO_FEATURES, _WAVE_FEATURES = 10, 4
 
 
 @inline
-def _standing(side: Side) -> float:
+def _standing(side: SideRecord) -> float:
     """A dead hero counts as whole, having paid at death, so respawning earns nothing."""
     health = 1.0 if side.respawn else side.health
     total = (
@@ -32,7 +32,7 @@ def _standing(side: Side) -> float:
 
 
 @inline
-def lead(me: Side, foe: Side) -> float:
+def lead(me: SideRecord, foe: SideRecord) -> float:
     """A step's reward is the change in this."""
     nearness = -abs(me.x + data.STRUCTURE_X[CRYSTAL]) / (2 * LANE_END)
     return _standing(me) - _standing(foe) + NEARNESS_WORTH * nearness
@@ -44,7 +44,7 @@ def _near(offset: float) -> float:
 
 
 @kernel
-def write_features(game: Record, kits: Array, player: int, out: Array) -> None:
+def write_features(game: GameRecord, kits: Array, player: int, out: Array) -> None:
     """The FEATURES numbers, from about -1 to 1, in a player's own frame."""
     me, foe = game.sides[player], game.sides[1 - player]
     _write_hero(me, kits[me.hero], 1, out, 0)
@@ -74,7 +74,7 @@ def write_features(game: Record, kits: Array, player: int, out: Array) -> None:
 
 
 @inline
-def _write_hero(side: Side, kit: Record, sign: int, out: Array, at: int) -> None:
+def _write_hero(side: SideRecord, kit: KitRecord, sign: int, out: Array, at: int) -> None:
     out[at], out[at + 1] = sign * side.x / LANE_END, side.y / LANE_SIDE
     out[at + 2], out[at + 3], out[at + 4] = side.health, side.mana, side.level / data.MAX_LEVEL
     out[at + 5] = side.respawn / _LONGEST_RESPAWN
@@ -83,7 +83,7 @@ def _write_hero(side: Side, kit: Record, sign: int, out: Array, at: int) -> None
 
 
 @inline
-def _write_wave(me: Side, side: Side, sign: int, out: Array, at: int) -> None:
+def _write_wave(me: SideRecord, side: SideRecord, sign: int, out: Array, at: int) -> None:
     """Its count, its health, and the offset from the hero to its front minion."""
     health, x, y = 0.0, -2 * LANE_END, me.y
     for index in range(side.minion_count):

@@ -16,46 +16,66 @@ from playout.runtime.rng import RNG, Rng, below, uniform
 NO_NODE = -1
 OPEN, TERMINATED, TRUNCATED = range(3)  # kinds of node
 
-NODE = layout(
-    key=np.int64,
-    value=np.float64,
-    estimate=np.float64,  # the mean of its own leaf evaluations
-    counted=np.float64,  # its share of its edge's total, as last added
-    reward=np.float64,  # the mean on the way to it
-    return_mean=np.float64,  # of the simulations through it, and
-    return_squares=np.float64,  # the sum of their squared deviations
-    parent=np.int32,
-    action=np.int32,
-    sibling=np.int32,
-    depth=np.int32,
-    samples=np.int32,  # how often the simulator gave it
-    counted_samples=np.int32,  # of those, how many its edge has counted
-    entries=np.int32,  # how many simulations have come to it, those under way included
-    returns=np.int32,  # how many have come back
-    evaluations=np.int32,
-    kind=np.int32,
-)
-EDGE = layout(
-    total=np.float64,  # the sum over children of samples × (reward + γ × value)
-    samples=np.int32,  # those in `total`
-    entries=np.int32,
-    first_child=np.int32,
-    children=np.uint16,
-    asked=np.uint8,  # the samples that the simulator is making now
-    is_legal=np.bool_,
-    is_certain=np.bool_,
-    is_solved=np.bool_,  # it is sure to end the episode, so another visit would teach nothing
-)
-LANE = layout(node=np.int64, tree=np.int64, is_at_leaf=np.bool_)
-UCT = layout(
-    rng=RNG,
-    gamma=np.float64,
-    exploration=np.float64,
-    temperature=np.float64,  # 0 takes the highest score
-    widening=np.float64,
-    depth=np.int64,
-    breadth=np.float64,
-)
+
+
+class NodeRecord(Record):
+    key: Int64
+    value: Float64
+    estimate: Float64  # the mean of its own leaf evaluations
+    counted: Float64  # its share of its edge's total, as last added
+    reward: Float64  # the mean on the way to it
+    return_mean: Float64  # of the simulations through it, and
+    return_squares: Float64  # the sum of their squared deviations
+    parent: Int32
+    action: Int32
+    sibling: Int32
+    depth: Int32
+    samples: Int32  # how often the simulator gave it
+    counted_samples: Int32  # of those, how many its edge has counted
+    entries: Int32  # how many simulations have come to it, those under way included
+    returns: Int32  # how many have come back
+    evaluations: Int32
+    kind: Int32
+
+
+NODE = layout(NodeRecord)
+
+
+class EdgeRecord(Record):
+    total: Float64  # the sum over children of samples × (reward + γ × value)
+    samples: Int32  # those in `total`
+    entries: Int32
+    first_child: Int32
+    children: UInt16
+    asked: UInt8  # the samples that the simulator is making now
+    is_legal: Flag
+    is_certain: Flag
+    is_solved: Flag  # it is sure to end the episode, so another visit would teach nothing
+
+
+EDGE = layout(EdgeRecord)
+
+
+class LaneRecord(Record):
+    node: Int64
+    tree: Int64
+    is_at_leaf: Flag
+
+
+LANE = layout(LaneRecord)
+
+
+class UctRecord(Record):
+    rng: RngRecord
+    gamma: Float64
+    exploration: Float64
+    temperature: Float64  # 0 takes the highest score
+    widening: Float64
+    depth: Int64
+    breadth: Float64
+
+
+UCT = layout(UctRecord)
 _MOST_CHILDREN = 2**16 - 1
 _SOLVED_SCORE = -1e6  # below that of any other action
 _SPREAD_DEVIATIONS = 2  # of a node's returns: the least that its values' spread counts as
@@ -63,7 +83,7 @@ _TINY = 1e-300
 
 
 @kernel
-def _init_node(nodes: Array, edges: Array, index: int, mask: Array, kind: int) -> Record:
+def _init_node(nodes: Array, edges: Array, index: int, mask: Array, kind: int) -> NodeRecord:
     node = nodes[index]
     node.value = node.estimate = node.counted = node.reward = 0.0
     node.return_mean = node.return_squares = 0.0
@@ -125,7 +145,7 @@ def descend(
 
 
 @inline
-def _enter(uct: Record, nodes: Array, lane: Record, child: int) -> None:
+def _enter(uct: UctRecord, nodes: Array, lane: LaneRecord, child: int) -> None:
     node = nodes[child]
     lane.node = child
     lane.is_at_leaf = node.entries == 0 or node.kind != OPEN or node.depth >= uct.depth
@@ -133,7 +153,7 @@ def _enter(uct: Record, nodes: Array, lane: Record, child: int) -> None:
 
 
 @inline
-def _wants_sample(uct: Record, edge: Record) -> bool:
+def _wants_sample(uct: UctRecord, edge: EdgeRecord) -> bool:
     """Progressive widening: the different successors may grow as a power of the visits."""
     if edge.children == 0:
         return True
@@ -142,7 +162,7 @@ def _wants_sample(uct: Record, edge: Record) -> bool:
 
 
 @inline
-def _neediest_child(nodes: Array, edge: Record) -> int:
+def _neediest_child(nodes: Array, edge: EdgeRecord) -> int:
     """The child with the fewest visits for its weight."""
     best = child = edge.first_child
     while child != NO_NODE:
@@ -155,7 +175,7 @@ def _neediest_child(nodes: Array, edge: Record) -> int:
 
 
 @kernel
-def _select(uct: Record, node: Record, edges: Array) -> int:
+def _select(uct: UctRecord, node: NodeRecord, edges: Array) -> int:
     """An untried action if one may be added, and otherwise one by its upper confidence bound.
 
     Bounds scale with the spread of this node's values and returns, so rewards need no scaling.
@@ -279,7 +299,7 @@ def back_up(settings: Array, nodes: Array, edges: Array, lanes: Array, values: A
 
 
 @inline
-def _note_return(node: Record, sampled: float) -> None:
+def _note_return(node: NodeRecord, sampled: float) -> None:
     node.returns += 1
     deviation = sampled - node.return_mean
     node.return_mean += deviation / node.returns
@@ -287,7 +307,7 @@ def _note_return(node: Record, sampled: float) -> None:
 
 
 @inline
-def _recount(uct: Record, node: Record, edge: Record) -> None:
+def _recount(uct: UctRecord, node: NodeRecord, edge: EdgeRecord) -> None:
     share = node.samples * (node.reward + uct.gamma * node.value)
     edge.total += share - node.counted
     edge.samples += node.samples - node.counted_samples
@@ -296,7 +316,7 @@ def _recount(uct: Record, node: Record, edge: Record) -> None:
 
 
 @inline
-def _best_value(node: Record, edges: Array) -> float:
+def _best_value(node: NodeRecord, edges: Array) -> float:
     """The value of a node's best action. Its own evaluation stands for those not yet tried."""
     if node.returns == node.evaluations:
         return node.estimate

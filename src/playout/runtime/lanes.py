@@ -12,11 +12,6 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
 
-def row_of(number: type[np.number], count: int) -> np.dtype[np.void]:
-    """The record type that `load` reads. `count` is a power of 2, up to 64."""
-    return np.dtype([("lanes", number, count)])
-
-
 class _Lanes(types.Type):  # type: ignore[misc]
     def __init__(self, number: Any, count: int) -> None:
         super().__init__(f"lanes({number}, {count})")
@@ -37,7 +32,7 @@ def _pick(builder: Any, lanes: Any, places: Iterable[int]) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def load(typing: Any, row: Any) -> Any:
-    """The numbers in a record of a type from `row_of`."""
+    """The numbers in a record whose one field, `lanes`, is an array of a power of 2, up to 64."""
     field = row.typeof("lanes")
     kind = _Lanes(field.dtype, field.nitems)
 

@@ -6,7 +6,7 @@ One compiled type therefore serves every size. A view does not keep its byte arr
 """
 
 import mmap
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numba.core import cgutils, types
@@ -14,33 +14,19 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
+from playout.runtime.records import CACHE_LINE, Record, Records
+
+if TYPE_CHECKING:
+    from playout.runtime.records import Layout
+
 type Bytes = NDArray[np.uint8]
 type Array = NDArray[Any]
-type Record = Any
-
-CACHE_LINE = 64
-
-
-def layout(**fields: Any) -> np.dtype[np.void]:
-    """A record type from `name=dtype` and `name=(dtype, shape)`, aligned as a C struct is."""
-    return np.dtype(list(fields.items()), align=True)
-
-
-def whole_lines(size: int) -> int:
-    """A size in bytes, rounded up to whole cache lines."""
-    return -(-size // CACHE_LINE) * CACHE_LINE
-
-
-def padded(record: np.dtype[np.void]) -> np.dtype[np.void]:
-    """A record type with a last field that fills up its last cache line."""
-    fields = {name: record[name] for name in record.names or ()}
-    return layout(**fields, padding=(np.uint8, whole_lines(record.itemsize) - record.itemsize))
 
 
 def allocate(size: int, zeroed: bool = True) -> Bytes:
     """Bytes that start a cache line, and share none with memory that another thread may write."""
     room = (np.zeros if zeroed else np.empty)(size + 2 * CACHE_LINE, np.uint8)
-    start = -room.__array_interface__["data"][0] % CACHE_LINE
+    start = -address_of(room) % CACHE_LINE
     return room[start : start + size]
 
 
@@ -54,6 +40,11 @@ def view(buffer: Bytes, dtype: np.dtype[Any], count: int = 1, offset: int = 0) -
     return np.frombuffer(buffer.data, dtype, count, offset)
 
 
+def address_of(buffer: Bytes) -> int:
+    """For one record to point at another. It holds in this process, while the buffer lives."""
+    return buffer.__array_interface__["data"][0]
+
+
 def _address(context: Any, builder: Any, base_type: Any, base: Any, offset: Any) -> Any:
     if isinstance(base_type, types.Array):
         base = context.make_array(base_type)(context, builder, base).data
@@ -61,7 +52,7 @@ def _address(context: Any, builder: Any, base_type: Any, base: Any, offset: Any)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def record_at(typing: Any, base: Any, offset: Any, dtype: Any) -> Any:
+def _record_at(typing: Any, base: Any, offset: Any, dtype: Any) -> Any:
     """The record of type `dtype` that starts `offset` bytes into a record or array."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -72,7 +63,17 @@ def record_at(typing: Any, base: Any, offset: Any, dtype: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def array_at(typing: Any, base: Any, offset: Any, dtype: Any, count: Any) -> Any:
+def _record_from(typing: Any, address: Any, dtype: Any) -> Any:
+    """The record of type `dtype` at an address that `address_of` gave."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(dtype.dtype))
+
+    return dtype.dtype(types.int64, dtype), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _array_at(typing: Any, base: Any, offset: Any, dtype: Any, count: Any) -> Any:
     """The `count` items of type `dtype` that start `offset` bytes into a record or array."""
     array_type = types.Array(dtype.dtype, 1, "C")
 
@@ -99,3 +100,21 @@ def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size:
         return context.get_dummy_value()
 
     return types.none(target, types.int64, source, types.int64, types.int64), generate
+
+
+if TYPE_CHECKING:
+    type _Base = Record | Array
+
+    def record_at[Kind: Record](base: _Base, offset: int, dtype: Layout[Kind]) -> Kind: ...
+    def record_from[Kind: Record](address: int, dtype: Layout[Kind]) -> Kind: ...
+    @overload
+    def array_at[Kind: Record](  # type: ignore[overload-overlap]
+        base: _Base, offset: int, dtype: Layout[Kind], count: int
+    ) -> Records[Kind]: ...
+    @overload
+    def array_at(base: _Base, offset: int, dtype: np.dtype[Any], count: int) -> Array: ...
+    def array_at(base: _Base, offset: int, dtype: Any, count: int) -> Any: ...
+else:
+    record_at = _record_at
+    record_from = _record_from
+    array_at = _array_at

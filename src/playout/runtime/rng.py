@@ -7,8 +7,13 @@ from playout.runtime.errors import whole_number
 from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Array, Record, layout
 
-RNG = layout(counter=np.uint64)
-type Rng = Record
+
+
+class RngRecord(Record):
+    counter: UInt64
+
+
+RNG = layout(RngRecord)
 
 MAX_SEED = 2**63 - 1
 FIRST_KEY = 1  # for `fold`; from 0, a row of zeros would hash to 0
@@ -62,7 +67,7 @@ def fill_seeds(seed: int, streams: Array, seeds: Array) -> None:
 
 
 @inline
-def seed_rng(rng: Rng, seed: int) -> None:
+def seed_rng(rng: RngRecord, seed: int) -> None:
     rng.counter = derive_seed(seed, _OWN_STREAM)
 
 
@@ -72,25 +77,25 @@ def new_rng(seed: int) -> Array:
 
 
 @inline
-def _next_bits(rng: Rng, count: int) -> int:
+def _next_bits(rng: RngRecord, count: int) -> int:
     counter = rng.counter = rng.counter + _WY_STEP
     return signed(folded_product(counter, counter ^ _WY_MASK) >> np.uint64(64 - count))
 
 
 @inline
-def below(rng: Rng, bound: int) -> int:
+def below(rng: RngRecord, bound: int) -> int:
     """A whole number from 0 to `bound` - 1, for a bound under 2**31."""
     return (_next_bits(rng, 32) * bound) >> 32
 
 
 @inline
-def uniform(rng: Rng) -> float:
+def uniform(rng: RngRecord) -> float:
     """A number from 0 up to, but not including, 1."""
     return _next_bits(rng, _FLOAT_BITS) * _FLOAT_STEP
 
 
 @kernel
-def shuffle(rng: Rng, items: Array, count: int) -> None:
+def shuffle(rng: RngRecord, items: Array, count: int) -> None:
     """Put the first `count` items in a random order."""
     for last in range(1, count):
         other = below(rng, last + 1)
@@ -98,7 +103,7 @@ def shuffle(rng: Rng, items: Array, count: int) -> None:
 
 
 @inline
-def draw_weighted(rng: Rng, weights: Array, count: int, total: float) -> int:
+def draw_weighted(rng: RngRecord, weights: Array, count: int, total: float) -> int:
     """An index below `count`, drawn by `weights`, whose sum in order is `total` > 0."""
     point = uniform(rng) * total
     index, passed = 0, 0.0

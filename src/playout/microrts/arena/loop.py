@@ -27,25 +27,33 @@ from playout.runtime.rng import RNG, derive_seed, seed_rng
 FINISHED, PAUSED, NEEDS_ORDERS = range(3)  # why `run_games` returned
 DRAW = -1
 
-OUTCOME = layout(
-    winner=np.int64,
-    cycles=np.int64,
-    digest=np.int64,  # a hash of all orders, which tells repeats of one game from different games
-    decisions=(np.int64, 2),  # by player: the cycles in which it had a free unit
-)
-GAME = layout(
-    max_cycles=np.int64,
-    idle_cycles=np.int64,
-    has_fog=np.bool_,
-    is_recording=np.bool_,
-    is_under_way=np.bool_,
-    has_outside_orders=np.bool_,  # set by Python for one cycle
-    index=np.int64,  # of the game among the seeds
-    last_activity=np.int64,  # the last cycle with an order other than a wait
-    logged=np.int64,
-    rng=RNG,
-    outcome=OUTCOME,  # so far
-)
+
+
+class OutcomeRecord(Record):
+    winner: Int64
+    cycles: Int64
+    digest: Int64  # a hash of all orders, which tells repeats of one game from different games
+    decisions: Array = array(np.int64, 2)  # by player: the cycles in which it had a free unit
+
+
+OUTCOME = layout(OutcomeRecord)
+
+
+class GameRecord(Record):
+    max_cycles: Int64
+    idle_cycles: Int64
+    has_fog: Flag
+    is_recording: Flag
+    is_under_way: Flag
+    has_outside_orders: Flag  # set by Python for one cycle
+    index: Int64  # of the game among the seeds
+    last_activity: Int64  # the last cycle with an order other than a wait
+    logged: Int64
+    rng: RngRecord
+    outcome: OutcomeRecord  # so far
+
+
+GAME = layout(GameRecord)
 
 _DIGEST_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _DUE_SHIFT, _CELL_SHIFT = 32, 16  # where they lie in the word that an order adds to the digest
@@ -111,7 +119,7 @@ def run_games(
 def _begin(
     state: StateRecord,
     start: StateRecord,
-    game: Record,
+    game: GameRecord,
     first: ControllerRecord,
     second: ControllerRecord,
     seed: int,
@@ -136,7 +144,7 @@ def _is_asked(state: StateRecord, player: int, controller: ControllerRecord) -> 
 def _issue_all(
     rules: RulesRecord,
     state: StateRecord,
-    game: Record,
+    game: GameRecord,
     player: int,
     controller: ControllerRecord,
     count: int,
@@ -159,7 +167,7 @@ def _issue_all(
 
 @inline
 def _issue_logged(
-    rules: RulesRecord, state: StateRecord, game: Record, slot: int, log: Array, legal: Array
+    rules: RulesRecord, state: StateRecord, game: GameRecord, slot: int, log: Array, legal: Array
 ) -> None:
     if issue_to(rules, state, game.rng, slot, log[game.logged], legal):
         game.last_activity = state.time
@@ -172,7 +180,7 @@ def _issue_logged(
 
 
 @inline
-def _advance(rules: RulesRecord, state: StateRecord, game: Record, by_one_cycle: bool) -> bool:
+def _advance(rules: RulesRecord, state: StateRecord, game: GameRecord, by_one_cycle: bool) -> bool:
     """Skip to the next cycle in which anything can happen. Returns whether the game has ended."""
     end = min(game.max_cycles, game.last_activity + game.idle_cycles)
     by_one_cycle |= has_free_unit(state, 0) or has_free_unit(state, 1) or is_over(state)
@@ -181,7 +189,7 @@ def _advance(rules: RulesRecord, state: StateRecord, game: Record, by_one_cycle:
 
 
 @inline
-def _conclude(state: StateRecord, game: Record, outcomes: Array) -> None:
+def _conclude(state: StateRecord, game: GameRecord, outcomes: Array) -> None:
     has_first, has_second = state.sides[0].units > 0, state.sides[1].units > 0
     game.outcome.winner = DRAW if has_first == has_second else 0 if has_first else 1
     game.outcome.cycles = state.time

@@ -20,41 +20,9 @@ from playout.runtime.memory import Array, Bytes, allocate, view
 from playout.runtime.rng import check_seed, new_rng
 from playout.runtime.threads import Guarded, exclusive
 
-_NO_POLICY = compile_policy(UNIFORM)
-
-
-@dataclass(frozen=True, eq=False)
-class Program:
-    """What a compiled bot does. It holds nothing of any game, so bots and threads share it."""
-
-    kind: int  # of CONTROLLER
-    policy: Bytes = field(default_factory=lambda: _NO_POLICY)
-    models: tuple[Model, ...] = ()  # those in `policy`
-    soldier: str | None = None  # what a rush trains
-
-    def check_fits(self, table: UnitTable) -> None:
-        for model in self.models:
-            model.check_fits(table)
-
-    def check_can_play(self, start: State, player: int) -> None:
-        self.check_fits(start.table)
-        if self.soldier:
-            check_rush_can_play(start.table, owned_types(start, player), self.soldier)
-
-    def new_controller(self, start: State, player: int, buffer: Bytes | None = None) -> Bytes:
-        """A CONTROLLER record for one player of games from a state, which has yet to be reset."""
-        buffer = (
-            allocate(controller.CONTROLLER.itemsize, zeroed=False) if buffer is None else buffer
-        )
-        header = view(buffer, controller.CONTROLLER)[0]
-        header["kind"] = self.kind
-        if self.soldier:
-            header["rush"] = rush_roles(start.table, owned_types(start, player), self.soldier)
-        return buffer
-
 
 class CompiledBot(Guarded, Bot):
-    """A random bot, a rush or a model's policy.
+    """A random bot, a rush, the script or a model's policy.
 
     A rush remembers its goals. It forgets them when it is shown another game, the other player or
     an earlier cycle. It matches Java exactly if `decide` or `observe` is called once in each cycle.
@@ -73,12 +41,12 @@ class CompiledBot(Guarded, Bot):
 
     @exclusive
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
-        rules, policy = state.setting.rules, self.program.policy
+        rules = state.setting.rules
         with state.lock:
             self._follow(state, check_player(player))
             records = np.empty(state.record["slots"], ORDER)
-            count = controller.decide(
-                rules, state.buffer, int(player), policy, self._controller, records
+            count = decide_orders(
+                rules, state.buffer, int(player), self._controller, records
             )
         return state.setting.decode(records[:count])
 
@@ -91,11 +59,16 @@ class CompiledBot(Guarded, Bot):
             rng = self._random_state() if self._game else new_rng(self._seed)
             self.program.check_can_play(state, player)
             self._controller = self.program.new_controller(state, player)
-            controller.reset(self._controller, state.buffer, rng)
+            reset_buffer(self._controller, state.buffer, rng)
         self._game, self._time = (state.setting, player), time
 
     def _random_state(self) -> Array:
-        return view(self._controller, controller.CONTROLLER)["scratch"]["rng"]["counter"].copy()
+        return view(self._controller, CONTROLLER)["scratch"]["rng"]["counter"].copy()
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        self.__dict__ = values
+        if self._game:
+            self.program.link(self._controller)
 
     @exclusive
     def __deepcopy__(self, memo: object) -> Self:

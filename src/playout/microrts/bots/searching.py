@@ -64,17 +64,17 @@ class SearchBot[Options: SearchOptions](RememberingBot):
         self.options, self.name, self._rollout, self._prior = options, name, rollout, prior
         self.programs = rollout, prior
         self.playouts = 0
-        self._space = Workspace(
-            options.horizon, options.discount, options.evaluation == "true", options.value_share
-        )
+        evaluator = Evaluator(options.evaluation == "true", rollout.value, options.value_share)
+        self._space = Workspace(rollout, evaluator, options.horizon, options.discount)
         self.reset(0)
 
     def load_kernels(self) -> None:
         """Compile or load them now, so that this takes nothing from a decision's time."""
-        key = type(self), getattr(self.options, "bandit", None)
+        key = type(self), getattr(self.options, "bandit", None), self._rollout.kind
         if key not in _loaded:
             uniform, trial = Program(STOCHASTIC), replace_options(self.options, playouts=8, ms=None)
-            type(self)(trial, self.name, uniform, uniform).decide(load_state(PAPER_MAPS[0]), 0)
+            rollout = Program(self._rollout.kind, plan=self._rollout.plan)
+            type(self)(trial, self.name, rollout, uniform).decide(load_state(PAPER_MAPS[0]), 0)
             _loaded.add(key)
 
     @exclusive
@@ -144,10 +144,10 @@ class NaiveMcts(SearchBot[NaiveOptions]):
         view(self._settings, NAIVE)[0] = *epsilons, options.depth, options.greedy == "java", *bandit
 
     def _run(self, playouts: int) -> None:
-        space, own = self._space, (self._prior.policy, self._settings)
+        space = self._space
         run = run_naive if self.options.bandit in BANDITS else search_with(self.options.bandit)
         while playouts := playouts - run(
-            (*space.buffers(self._rollout.policy), *own), playouts, space.can_enlarge
+            space.buffers(), self._prior.policy, self._settings, playouts, space.can_enlarge
         ):
             space.enlarge()
 
@@ -175,8 +175,8 @@ class Lsi(SearchBot[LsiOptions]):
         self._totals, self._visits = np.zeros(len(candidates)), np.zeros(len(candidates), np.int64)
 
     def _run(self, playouts: int) -> None:
-        racing = self._picks[: self._alive], self._totals, self._visits
-        lsi.run_lsi(*self._space.buffers(self._rollout.policy), *racing, self._turn, playouts)
+        racing = self._picks[: self._alive]
+        lsi.run_lsi(self._space.buffers(), racing, self._totals, self._visits, self._turn, playouts)
         self._turn += playouts
 
     def _choose(self, playouts: int, deadline: float) -> Array:

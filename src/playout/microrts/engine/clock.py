@@ -25,7 +25,7 @@ from playout.runtime.rng import Rng, below
 
 
 @kernel
-def advance_once(rules: RulesRecord, state: StateRecord, rng: Rng, limit: int) -> None:
+def advance_once(rules: RulesRecord, state: StateRecord, rng: RngRecord, limit: int) -> None:
     """Move the clock to the next cycle in which an order may end, or to `limit` if that is sooner.
 
     `limit` must be after the present cycle.
@@ -34,7 +34,7 @@ def advance_once(rules: RulesRecord, state: StateRecord, rng: Rng, limit: int) -
 
 
 @inline
-def advance_to(rules: RulesRecord, state: StateRecord, rng: Rng, now: int) -> None:
+def advance_to(rules: RulesRecord, state: StateRecord, rng: RngRecord, now: int) -> None:
     """Go to a later cycle, before which no order ends, and carry out its orders in issue order."""
     state.time = now
     bucket = state.wheel[now & (WHEEL_SIZE - 1)]
@@ -54,7 +54,7 @@ def advance_to(rules: RulesRecord, state: StateRecord, rng: Rng, now: int) -> No
 
 
 @inline
-def _finish(rules: RulesRecord, state: StateRecord, rng: Rng, slot: int) -> None:
+def _finish(rules: RulesRecord, state: StateRecord, rng: RngRecord, slot: int) -> None:
     unit = unit_at(state, slot)
     action = action_of(rules, unit.action)
     if action.kind <= MOVE:
@@ -66,7 +66,7 @@ def _finish(rules: RulesRecord, state: StateRecord, rng: Rng, slot: int) -> None
 
 
 @inline
-def _move(state: StateRecord, unit: UnitRecord, action: Record) -> None:
+def _move(state: StateRecord, unit: UnitRecord, action: ActionRecord) -> None:
     """Step onto the claimed cell. For a wait that is the unit's own, which saves a branch."""
     here, there, side = (
         cell_at(state, unit.cell),
@@ -85,7 +85,7 @@ def _move(state: StateRecord, unit: UnitRecord, action: Record) -> None:
 
 @inline
 def _affect_target(
-    rules: RulesRecord, state: StateRecord, rng: Rng, unit: UnitRecord, action: Record
+    rules: RulesRecord, state: StateRecord, rng: RngRecord, unit: UnitRecord, action: ActionRecord
 ) -> None:
     x, y = unit.x + action.dx, unit.y + action.dy
     target = cell_at(state, cell_of(rules, x, y))
@@ -103,7 +103,7 @@ def _affect_target(
 
 
 @inline
-def _strike(rules: RulesRecord, state: StateRecord, rng: Rng, unit: UnitRecord, slot: int) -> None:
+def _strike(rules: RulesRecord, state: StateRecord, rng: RngRecord, unit: UnitRecord, slot: int) -> None:
     spec, victim = rules.types[unit.type], unit_at(state, slot)
     victim.hp -= spec.min_damage
     if spec.max_damage > spec.min_damage:
@@ -131,7 +131,7 @@ def _deliver(rules: RulesRecord, state: StateRecord, unit: UnitRecord, slot: int
 
 @inline
 def _produce(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: Record, x: int, y: int
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: ActionRecord, x: int, y: int
 ) -> None:
     side = state.sides[unit.owner]
     if is_alive(unit):  # the dead have let go already

@@ -47,7 +47,7 @@ def snapshot_bytes(state: StateRecord) -> int:
 
 
 @inline
-def take_snapshot(snapshot: Record, state: StateRecord) -> None:
+def take_snapshot(snapshot: StateRecord, state: StateRecord) -> None:
     """Pack a state into the `snapshot_bytes(state)` bytes that start at `snapshot`."""
     head = _head_bytes(state)
     copy_bytes(snapshot, 0, state, 0, head)

@@ -141,7 +141,7 @@ def issue_orders(
 
 
 @inline
-def reach_order(rules: RulesRecord, state: StateRecord, rng: Rng, order: Record) -> bool:
+def reach_order(rules: RulesRecord, state: StateRecord, rng: RngRecord, order: OrderRecord) -> bool:
     """Run on to an order's cycle. Returns whether its player then has its unit."""
     while state.time < order.time:
         advance_once(rules, state, rng, order.time)
@@ -153,7 +153,7 @@ def reach_order(rules: RulesRecord, state: StateRecord, rng: Rng, order: Record)
 def finish_cycle(
     rules: RulesRecord,
     state: StateRecord,
-    rng: Rng,
+    rng: RngRecord,
     orders: Array,
     issued: int,
     reached: int,

@@ -37,20 +37,31 @@ from playout.runtime.bits import lowest_bit
 from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Array, Bytes, Record, copy_bytes, layout, record_at
 
-KNOWN = layout(serial=np.uint32, name=np.uint32)
-# It must start as zeros. What it remembers of a game is `next_name`, `count` and `known`.
-SIGHT = layout(
-    keeps_serials=np.bool_,  # as names, for a single look
-    next_name=np.int64,
-    count=np.int64,
-    looks=np.int64,
-    blank=STATE,  # the snapshot of a state with no units
-    known=(KNOWN, MAX_SIDE**2),  # the living units that have names, in their order
-    seen=(np.int64, MAX_CELLS),  # the last look that saw each cell
-    is_known=(np.uint8, MAX_SLOTS),  # by slot in the true state
-    shown_at=(np.uint16, MAX_SLOTS),  # likewise: its slot in the view, or NO_SLOT
-)
-type SightRecord = Record
+
+
+class KnownRecord(Record):
+    serial: UInt32
+    name: UInt32
+
+
+KNOWN = layout(KnownRecord)
+
+
+class SightRecord(Record):
+    """It must start as zeros. What it remembers of a game is `next_name`, `count` and `known`."""
+
+    keeps_serials: Flag  # as names, for a single look
+    next_name: Int64
+    count: Int64
+    looks: Int64
+    blank: StateRecord  # the snapshot of a state with no units
+    known: Records[KnownRecord] = array(KNOWN, MAX_SIDE ** 2)  # the living units that have names, in their order
+    seen: Array = array(np.int64, MAX_CELLS)  # the last look that saw each cell
+    is_known: Array = array(np.uint8, MAX_SLOTS)  # by slot in the true state
+    shown_at: Array = array(np.uint16, MAX_SLOTS)  # likewise: its slot in the view, or NO_SLOT
+
+
+SIGHT = layout(SightRecord)
 VIEW_OFFSET = SIGHT.itemsize
 
 

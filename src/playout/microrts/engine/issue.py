@@ -28,16 +28,22 @@ from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Array, Record, layout
 from playout.runtime.rng import Rng, below
 
-# An order as its bot gave it. `first` is a wait's length, a direction, or an attack's x;
-# `second` is a product's type id or an attack's y.
-ORDER = layout(
-    time=np.int32,
-    serial=np.uint32,
-    first=np.int32,
-    second=np.int32,
-    player=np.uint8,
-    kind=np.uint8,
-)
+
+
+class OrderRecord(Record):
+    """An order as its bot gave it. `first` is a wait's length, a direction, or an attack's x;
+    `second` is a product's type id or an attack's y.
+    """
+
+    time: Int32
+    serial: UInt32
+    first: Int32
+    second: Int32
+    player: UInt8
+    kind: UInt8
+
+
+ORDER = layout(OrderRecord)
 ILLEGAL = -1
 
 _CANCEL_BOTH = int(Conflicts.BOTH)
@@ -46,7 +52,7 @@ _CANCEL_AT_RANDOM = int(Conflicts.RANDOM)
 
 @inline
 def write_order(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: int, order: Record
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: int, order: OrderRecord
 ) -> None:
     """Fill an ORDER record with an action from the list."""
     spec = action_of(rules, action)
@@ -60,7 +66,7 @@ def write_order(
 
 
 @inline
-def listed_action(rules: RulesRecord, unit: UnitRecord, order: Record) -> int:
+def listed_action(rules: RulesRecord, unit: UnitRecord, order: OrderRecord) -> int:
     """An order's place in the action list, or ILLEGAL if it has none."""
     if order.kind == WAIT:
         return WAIT_ACTION
@@ -77,7 +83,7 @@ def listed_action(rules: RulesRecord, unit: UnitRecord, order: Record) -> int:
 
 @inline
 def legal_action(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, order: Record, legal: Array
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, order: OrderRecord, legal: Array
 ) -> int:
     """An order's place in the action list if it is legal, else ILLEGAL."""
     action = listed_action(rules, unit, order)
@@ -85,7 +91,7 @@ def legal_action(
 
 
 @inline
-def cycles_of(rules: RulesRecord, unit: UnitRecord, order: Record) -> int:
+def cycles_of(rules: RulesRecord, unit: UnitRecord, order: OrderRecord) -> int:
     """How long an order takes, or would take if it were legal."""
     if order.kind == WAIT:
         return max(order.first, 1)
@@ -93,7 +99,7 @@ def cycles_of(rules: RulesRecord, unit: UnitRecord, order: Record) -> int:
 
 
 @inline
-def issue(rules: RulesRecord, state: StateRecord, rng: Rng, order: Record, legal: Array) -> bool:
+def issue(rules: RulesRecord, state: StateRecord, rng: RngRecord, order: OrderRecord, legal: Array) -> bool:
     """Issue one order to a living unit. Returns whether it ended as something other than a wait.
 
     Legality does not depend on running orders, so it can be judged order by order.
@@ -103,7 +109,7 @@ def issue(rules: RulesRecord, state: StateRecord, rng: Rng, order: Record, legal
 
 @kernel
 def issue_to(
-    rules: RulesRecord, state: StateRecord, rng: Rng, slot: int, order: Record, legal: Array
+    rules: RulesRecord, state: StateRecord, rng: RngRecord, slot: int, order: OrderRecord, legal: Array
 ) -> bool:
     """`issue`, where the unit's slot is known."""
     unit = unit_at(state, slot)
@@ -120,7 +126,7 @@ def issue_to(
 
 @kernel
 def _settle_clashes(
-    rules: RulesRecord, state: StateRecord, rng: Rng, unit: UnitRecord, wanted: int, cycles: int
+    rules: RulesRecord, state: StateRecord, rng: RngRecord, unit: UnitRecord, wanted: int, cycles: int
 ) -> tuple[int, int]:
     """Compare a new order with the running ones. Returns its final action and cycles."""
     action = wanted
@@ -162,7 +168,7 @@ def _next_clash(
 
 
 @inline
-def _cancellations(rules: RulesRecord, state: StateRecord, rng: Rng) -> tuple[bool, bool]:
+def _cancellations(rules: RulesRecord, state: StateRecord, rng: RngRecord) -> tuple[bool, bool]:
     """Whether the conflict policy cancels the new order, and whether the old."""
     if rules.conflicts == _CANCEL_BOTH:
         return True, True

@@ -11,13 +11,16 @@ from playout.runtime.memory import Record, layout
 
 BLOCKED_CELL = 1  # a cell of the border that always counts as taken
 
-JOINT = layout(
-    budget=np.int64,  # the stock that is left
-    count=np.int64,
-    cells=(np.uint16, MAX_SIDE**2),  # those marked in `taken`
-    taken=(np.uint8, MAX_CELLS),
-)
-type JointRecord = Record
+
+
+class JointRecord(Record):
+    budget: Int64  # the stock that is left
+    count: Int64
+    cells: Array = array(np.uint16, MAX_SIDE ** 2)  # those marked in `taken`
+    taken: Array = array(np.uint8, MAX_CELLS)
+
+
+JOINT = layout(JointRecord)
 
 
 @inline

@@ -55,54 +55,78 @@ def codes_of(owner: int) -> slice:
 
 MAX_SLOTS = slot_capacity(MAX_SIDE**2)
 
-UNIT = layout(
-    rank=np.int64,  # its order's place in issue order
-    serial=np.uint32,
-    issued=np.uint32,  # the cycle in which its order was given
-    due=np.uint32,  # the cycle in which that order ends
-    hp=np.int32,
-    load=np.int32,  # what it carries, or what a pile holds
-    cell=np.uint16,  # NO_CELL once it is dead
-    claim=np.uint16,  # the cell that its order reserves; its own if none
-    next=np.uint16,  # the next slot in its bucket of the wheel
-    action=np.uint16,  # its order's place in the action list; a wait while it is free
-    x=np.int8,
-    y=np.int8,
-    type=np.uint8,
-    owner=np.uint8,
-)
-CELL = layout(code=np.uint16, slot=np.uint16)  # the slot of whoever stands on it or reserves it
-SIDE = layout(
-    stock=np.int64,
-    committed=np.int64,  # the cost of its running produces
-    sum_x=np.int32,
-    sum_y=np.int32,
-    units=np.int32,
-    is_fogged=np.bool_,  # in the other player's view: it may have more units than are shown
-    by_type=(np.uint16, MAX_TYPES),
-)
-BUCKET = layout(first=np.uint16, last=np.uint16)
-STATE = layout(
-    time=np.int64,
-    next_rank=np.int64,
-    next_serial=np.int64,
-    cancellations=np.int64,  # under the alternating conflict policy
-    busy_buckets=np.uint64,  # a bit for each bucket of the wheel that is not empty
-    slots=np.uint32,  # in use, with the spare one and the dead
-    dead=np.uint32,
-    capacity=np.uint32,
-    cell_count=np.uint32,
-    cells_offset=np.uint32,  # in bytes
-    sides=(SIDE, OWNERS),
-    wheel=(BUCKET, WHEEL_SIZE),  # running orders by due cycle modulo its size, in issue order
-    free=(np.uint64, (MAX_SLOTS // WORD_BITS + 1, 2)),  # [word, player]: a bit for each free slot
-)
+
+
+class UnitRecord(Record):
+    rank: Int64  # its order's place in issue order
+    serial: UInt32
+    issued: UInt32  # the cycle in which its order was given
+    due: UInt32  # the cycle in which that order ends
+    hp: Int32
+    load: Int32  # what it carries, or what a pile holds
+    cell: UInt16  # NO_CELL once it is dead
+    claim: UInt16  # the cell that its order reserves; its own if none
+    next: UInt16  # the next slot in its bucket of the wheel
+    action: UInt16  # its order's place in the action list; a wait while it is free
+    x: Int8
+    y: Int8
+    type: UInt8
+    owner: UInt8
+
+
+UNIT = layout(UnitRecord)
+
+
+class CellRecord(Record):
+    code: UInt16
+    slot: UInt16  # the slot of whoever stands on it or reserves it
+
+
+CELL = layout(CellRecord)
+
+
+class SideRecord(Record):
+    stock: Int64
+    committed: Int64  # the cost of its running produces
+    sum_x: Int32
+    sum_y: Int32
+    units: Int32
+    is_fogged: Flag  # in the other player's view: it may have more units than are shown
+    by_type: Array = array(np.uint16, MAX_TYPES)
+
+
+SIDE = layout(SideRecord)
+
+
+class BucketRecord(Record):
+    first: UInt16
+    last: UInt16
+
+
+BUCKET = layout(BucketRecord)
+
+
+class StateRecord(Record):
+    time: Int64
+    next_rank: Int64
+    next_serial: Int64
+    cancellations: Int64  # under the alternating conflict policy
+    busy_buckets: UInt64  # a bit for each bucket of the wheel that is not empty
+    slots: UInt32  # in use, with the spare one and the dead
+    dead: UInt32
+    capacity: UInt32
+    cell_count: UInt32
+    cells_offset: UInt32  # in bytes
+    sides: Records[SideRecord] = array(SIDE, OWNERS)
+    wheel: Records[BucketRecord] = array(BUCKET, WHEEL_SIZE)  # running orders by due cycle modulo its size, in issue order
+    free: Array = array(np.uint64, (MAX_SLOTS // WORD_BITS + 1, 2))  # [word, player]: a bit for each free slot
+
+
+STATE = layout(StateRecord)
 UNIT_BYTES = UNIT.itemsize
 CELL_BYTES = CELL.itemsize
 UNITS_OFFSET = STATE.itemsize
 
-type StateRecord = Record
-type UnitRecord = Record
 
 
 @inline
@@ -116,7 +140,7 @@ def unit_at(state: StateRecord, slot: int) -> UnitRecord:
 
 
 @inline
-def cell_at(state: StateRecord, cell: int) -> Record:
+def cell_at(state: StateRecord, cell: int) -> CellRecord:
     return array_at(state, state.cells_offset, CELL, state.cell_count)[cell]
 
 

@@ -157,7 +157,7 @@ def _insert_attack(
 
 
 @inline
-def target_of(rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: int) -> Record:
+def target_of(rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: int) -> CellRecord:
     return cell_at(state, unit.cell + action_of(rules, action).offset)
 
 

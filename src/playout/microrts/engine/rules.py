@@ -35,58 +35,75 @@ ALL_DIRECTIONS = 0b1111
 
 NEAR = tuple(itertools.product(range(-MIN_BORDER, MIN_BORDER + 1), repeat=2))  # each a (dx, dy)
 
-ACTION = layout(
-    cost=np.int32,
-    offset=np.int16,  # from the unit's cell to the target's
-    claim_offset=np.int16,  # the same if the action reserves its target, else 0
-    kind=np.uint8,
-    product=np.uint8,
-    dx=np.int8,
-    dy=np.int8,
-)
+
+
+class ActionRecord(Record):
+    cost: Int32
+    offset: Int16  # from the unit's cell to the target's
+    claim_offset: Int16  # the same if the action reserves its target, else 0
+    kind: UInt8
+    product: UInt8
+    dx: Int8
+    dy: Int8
+
+
+ACTION = layout(ActionRecord)
 # [set of directions, 4]: the actions in those directions, lowest first, padded with waits.
-_BY_DIRECTIONS = (np.uint16, (ALL_DIRECTIONS + 1, len(DIRECTIONS)))
-_COPIED_NUMBERS = (
-    *("cost", "hp", "min_damage", "max_damage"),
-    *("attack_range", "harvest_amount", "sight_radius"),
-)
-_COPIED_FLAGS = ("is_resource", "is_stockpile", "can_harvest", "can_move", "can_attack")
-TYPE = layout(
-    cheapest_product=np.int64,
-    dearest_product=np.int64,
-    stock_to_act=np.int64,  # with less to spare, all that it can do is wait
-    **dict.fromkeys(_COPIED_NUMBERS, np.int32),
-    far_targets=np.uint16,  # how many cells it can attack, if its range is above 1; else 0
-    move_directions=np.uint8,
-    melee_directions=np.uint8,
-    **dict.fromkeys(_COPIED_FLAGS, np.bool_),
-    product_count=np.uint8,
-    products=(np.uint8, MAX_TYPES),
-    offers=(np.uint16, (2, CODES)),  # [player, cell code]
-    produces=_BY_DIRECTIONS,  # the actions that make this type
-    durations=(np.int32, MAX_ACTIONS),  # of each action, legal for it or not; at least 1
-)
-RULES = layout(
-    width=np.int64,
-    height=np.int64,
-    stride=np.int64,  # from a cell to the one below it
-    origin=np.int64,  # the cell at (0, 0)
-    conflicts=np.int64,
-    type_count=np.int64,
-    longest_range=np.int64,
-    most_legal=np.int64,  # no unit has more legal actions at once
-    shortest_action=np.int64,  # in cycles
-    near=(np.int16, len(NEAR)),  # as cell offsets
-    steps=(np.int64, len(DIRECTIONS)),  # cell offsets by direction
-    directed=(np.uint16, (KINDS, *_BY_DIRECTIONS[1])),  # as _BY_DIRECTIONS, by kind
-    types=(TYPE, MAX_TYPES),
-    actions=(ACTION, MAX_ACTIONS),
-    directions=(np.int8, MAX_ACTIONS),  # of each action, as files give it
-    attacks_by_distance=(np.uint16, MAX_ACTIONS),
-    offsets_by_distance=(np.int16, MAX_ACTIONS),
-    attack_at=(np.uint16, (2 * MAX_RANGE + 1, 2 * MAX_RANGE + 1)),  # [dx, dy], each + MAX_RANGE
-)
-type RulesRecord = Record
+_BY_DIRECTIONS = ALL_DIRECTIONS + 1, len(DIRECTIONS)
+
+
+class TypeRecord(Record):
+    cheapest_product: Int64
+    dearest_product: Int64
+    stock_to_act: Int64  # with less to spare, all that it can do is wait
+    cost: Int32
+    hp: Int32
+    min_damage: Int32
+    max_damage: Int32
+    attack_range: Int32
+    harvest_amount: Int32
+    sight_radius: Int32
+    far_targets: UInt16  # how many cells it can attack, if its range is above 1; else 0
+    move_directions: UInt8
+    melee_directions: UInt8
+    is_resource: Flag
+    is_stockpile: Flag
+    can_harvest: Flag
+    can_move: Flag
+    can_attack: Flag
+    product_count: UInt8
+    products: Array = array(np.uint8, MAX_TYPES)
+    offers: Array = array(np.uint16, (2, CODES))  # [player, cell code]
+    produces: Array = array(np.uint16, _BY_DIRECTIONS)  # the actions that make this type
+    durations: Array = array(np.int32, MAX_ACTIONS)  # of each action, legal for it or not; at least 1
+
+
+TYPE = layout(TypeRecord)
+_COPIED_FIELDS = UnitType.__annotations__.keys() & TypeRecord.__annotations__.keys() - {"produces"}
+
+
+class RulesRecord(Record):
+    width: Int64
+    height: Int64
+    stride: Int64  # from a cell to the one below it
+    origin: Int64  # the cell at (0, 0)
+    conflicts: Int64
+    type_count: Int64
+    longest_range: Int64
+    most_legal: Int64  # no unit has more legal actions at once
+    shortest_action: Int64  # in cycles
+    near: Array = array(np.int16, len(NEAR))  # as cell offsets
+    steps: Array = array(np.int64, len(DIRECTIONS))  # cell offsets by direction
+    directed: Array = array(np.uint16, (KINDS, *_BY_DIRECTIONS))  # as _BY_DIRECTIONS, by kind
+    types: Records[TypeRecord] = array(TYPE, MAX_TYPES)
+    actions: Records[ActionRecord] = array(ACTION, MAX_ACTIONS)
+    directions: Array = array(np.int8, MAX_ACTIONS)  # of each action, as files give it
+    attacks_by_distance: Array = array(np.uint16, MAX_ACTIONS)
+    offsets_by_distance: Array = array(np.int16, MAX_ACTIONS)
+    attack_at: Array = array(np.uint16, (2 * MAX_RANGE + 1, 2 * MAX_RANGE + 1))  # [dx, dy], each + MAX_RANGE
+
+
+RULES = layout(RulesRecord)
 
 
 @inline
@@ -100,7 +117,7 @@ def cell_of(rules: RulesRecord, x: int, y: int) -> int:
 
 
 @inline
-def action_of(rules: RulesRecord, action: int) -> Record:
+def action_of(rules: RulesRecord, action: int) -> ActionRecord:
     return rules.actions[action]
 
 
@@ -146,7 +163,7 @@ def compile_rules(table: UnitTable, width: int, height: int) -> Bytes:
     return buffer
 
 
-def _fill_actions(rules: Record, table: UnitTable, actions: tuple[Action, ...]) -> None:
+def _fill_actions(rules: Fields, table: UnitTable, actions: tuple[Action, ...]) -> None:
     rules["directions"] = NO_DIRECTION
     for index, (kind, dx, dy, product) in enumerate(actions):
         offset = dy * rules["stride"] + dx
@@ -176,9 +193,9 @@ def _by_directions(actions: tuple[Action, ...], kind: int, product: int = 0) -> 
 
 
 def _fill_type(
-    record: Record, unit_type: UnitType, table: UnitTable, actions: tuple[Action, ...]
+    record: Fields, unit_type: UnitType, table: UnitTable, actions: tuple[Action, ...]
 ) -> None:
-    for field in _COPIED_NUMBERS + _COPIED_FLAGS:
+    for field in _COPIED_FIELDS:
         record[field] = getattr(unit_type, field)
     move, harvest, attack = unit_type.move_time, unit_type.harvest_time, unit_type.attack_time
     by_kind = (WAIT_CYCLES, move, harvest, move, 0, attack)
@@ -206,7 +223,7 @@ def _fill_type(
         _fill_offers(record["offers"][player], unit_type, player, table)
 
 
-def _fill_offers(offers: Record, unit_type: UnitType, player: int, table: UnitTable) -> None:
+def _fill_offers(offers: Array, unit_type: UnitType, player: int, table: UnitTable) -> None:
     offers[[EMPTY, RESERVED]] = 1 << OPEN_SHIFT
     offers[codes_of(1 - player)] = 1 << ENEMY_SHIFT
     if unit_type.can_harvest:

@@ -23,20 +23,34 @@ UNITS, BUILDINGS, STOCKPILES, PILES = _GROUPS = range(4)
 
 _INDEX_BITS = 16
 _TOO_FAR = FAR << _INDEX_BITS
-_SPOT = layout(x=np.int8, y=np.int8)
-_TALLY = layout(
-    harvesters=np.int32,
-    factories=np.int32,
-    at_work=np.int32,
-    sizes=(np.uint16, len(_GROUPS)),
-    by_type=(np.uint16, MAX_TYPES),  # those counted so far
-)
-SUMMARY = layout(
-    tallies=(_TALLY, OWNERS),
-    seniors=(np.uint16, MAX_SLOTS),  # by slot: its side's older units of its type
-    spots=(_SPOT, (MAX_SIDE**2 + 1, OWNERS, len(_GROUPS))),  # of each group's members, oldest first
-)
-type SummaryRecord = Record
+
+
+class _SpotRecord(Record):
+    x: Int8
+    y: Int8
+
+
+_SPOT = layout(_SpotRecord)
+
+
+class _TallyRecord(Record):
+    harvesters: Int32
+    factories: Int32
+    at_work: Int32
+    sizes: Array = array(np.uint16, len(_GROUPS))
+    by_type: Array = array(np.uint16, MAX_TYPES)  # those counted so far
+
+
+_TALLY = layout(_TallyRecord)
+
+
+class SummaryRecord(Record):
+    tallies: Records[_TallyRecord] = array(_TALLY, OWNERS)
+    seniors: Array = array(np.uint16, MAX_SLOTS)  # by slot: its side's older units of its type
+    spots: Records[_SpotRecord] = array(_SPOT, (MAX_SIDE ** 2 + 1, OWNERS, len(_GROUPS)))  # of each group's members, oldest first
+
+
+SUMMARY = layout(SummaryRecord)
 
 
 def summary_room() -> Bytes:
@@ -75,7 +89,7 @@ def summarise_board(rules: RulesRecord, state: StateRecord, summary: SummaryReco
 
 
 @inline
-def _start_tally(rules: RulesRecord, side: Record, tally: Record) -> None:
+def _start_tally(rules: RulesRecord, side: SideRecord, tally: _TallyRecord) -> None:
     harvesters = factories = 0
     for type_id in range(rules.type_count):
         spec = rules.types[type_id]

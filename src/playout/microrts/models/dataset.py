@@ -33,14 +33,18 @@ from playout.runtime.jit import entry, kernel
 from playout.runtime.memory import Array, Bytes, Record, layout, record_at, view
 from playout.runtime.rng import RNG
 
-INSTANCE = layout(
-    legal_start=np.int64,  # where its legal actions start in `Dataset.legal`
-    game=np.uint32,
-    legal_count=np.uint16,
-    action=np.uint16,
-    kinds=np.uint8,  # the set of legal kinds, as bits
-    type=np.uint8,
-)
+
+
+class InstanceRecord(Record):
+    legal_start: Int64  # where its legal actions start in `Dataset.legal`
+    game: UInt32
+    legal_count: UInt16
+    action: UInt16
+    kinds: UInt8  # the set of legal kinds, as bits
+    type: UInt8
+
+
+INSTANCE = layout(InstanceRecord)
 NEURAL = "neural"  # in place of features: the tokens that a network reads
 _ORDERS_AT_ONCE = 2**15
 
@@ -107,11 +111,10 @@ class DatasetBuilder:
             np.empty((room, MAX_TOKENS if self._is_neural else len(self._features)), np.uint16),
         )
         legal = np.empty(room * view(rules, RULES)["most_legal"][0], np.uint16)
-        count, legal_count = _extract(
-            *(rules, state.buffer, state.rng, np.ascontiguousarray(orders), players),
-            *(self._compiled, self._vocabulary, summary_room(), legal_room()),
-            *(instances, values, legal),
-        )
+        reader = _Reader(self._compiled, self._vocabulary, summary_room(), legal_room(), players)
+        found = _Found(instances, values, legal)
+        orders = np.ascontiguousarray(orders)
+        count, legal_count = _extract(rules, state.buffer, state.rng, orders, reader, found)
         state.changed()
         if count < 0:
             raise stray_order(state, orders[-1 - count])
@@ -131,54 +134,70 @@ class DatasetBuilder:
         )
 
 
+class _Reader(NamedTuple):
+    """How to describe an order. With no features, and room for values, it writes tokens."""
+
+    features: Array
+    vocabulary: Array
+    summary: Bytes  # scratch, as is the next
+    listed: Array
+    players: int  # whose orders count, as a set of bits
+
+
+class _Found(NamedTuple):
+    """Room for the arrays of a `Dataset`."""
+
+    instances: Array
+    values: Array
+    legal: Array
+
+
 @entry
 def _extract(
     rules_buffer: Bytes,
     state_buffer: Bytes,
     rng_state: Array,
     orders: Array,
-    players: int,
-    features: Array,
-    vocabulary: Array,
-    summary: Bytes,
-    listed: Array,
-    instances: Array,
-    values: Array,
-    legal: Array,
+    reader: _Reader,
+    found: _Found,
 ) -> tuple[int, int]:
-    """Play whole cycles' orders, and describe those of the `players`, a set of bits.
-
-    With no features, and room in `values`, it writes their tokens.
+    """Play whole cycles' orders, and describe the wanted players'.
 
     Returns how many instances and legal actions it wrote, or first -1 - the index of a stray order.
     """
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    rng, count, legal_count, issued = record_at(rng_state, 0, RNG), 0, 0, 0
-    is_neural = values.shape[1] > len(features)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
+    rng = record_at(rng_state, 0, RNG)
+    summary = as_summary(reader.summary)
+    count = legal_count = issued = 0
+    is_neural = found.values.shape[1] > len(reader.features)
     for index in range(len(orders)):
         order = orders[index]
         if not reach_order(rules, state, rng, order):
             return -1 - index, 0
         if is_neural and index == issued:
-            summarise_board(rules, state, as_summary(summary))
-        unit, instance = find_unit(state, order.serial), instances[count]
-        if players >> order.player & 1 and _describe(rules, state, unit, order, listed, instance):
+            summarise_board(rules, state, summary)
+        unit = find_unit(state, order.serial)
+        instance = found.instances[count]
+        is_wanted = reader.players >> order.player & 1
+        if is_wanted and _describe(rules, state, unit, order, reader.listed, instance):
             if is_neural:
-                write_tokens(rules, state, unit, as_summary(summary), values[count])
-            for column in range(len(features)):
-                value = feature_value(rules, state, unit, vocabulary[0], features[column])
-                values[count, column] = value
+                write_tokens(rules, state, unit, summary, found.values[count])
+            for column, feature in enumerate(reader.features):
+                value = feature_value(rules, state, unit, reader.vocabulary[0], feature)
+                found.values[count, column] = value
             instance.legal_start = legal_count
             for each in range(instance.legal_count):
-                legal[legal_count + each] = listed[each]
-            count, legal_count = count + 1, legal_count + instance.legal_count
-        issued = finish_cycle(rules, state, rng, orders, issued, index + 1, listed)
+                found.legal[legal_count + each] = reader.listed[each]
+            count += 1
+            legal_count += instance.legal_count
+        issued = finish_cycle(rules, state, rng, orders, issued, index + 1, reader.listed)
     return count, legal_count
 
 
 @kernel
 def _describe(
-    rules: RulesRecord, state: StateRecord, unit: Record, order: Record, listed: Array, into: Record
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, order: OrderRecord, listed: Array, into: InstanceRecord
 ) -> bool:
     """Fill an INSTANCE record and `listed`. Returns whether the order is an instance."""
     action = legal_action(rules, state, unit, order, listed)

@@ -62,24 +62,50 @@ _SIZES |= {_FRIEND_DIRECTION: len(DIRECTIONS), _ENEMY_DIRECTION: len(DIRECTIONS)
 _FIRST_OWN_CONTENT = WALL + 1
 _CELL_NAME = re.compile(r"cell([+-]\d{1,9})([+-]\d{1,9})", re.IGNORECASE)
 
-SENSE = layout(source=np.uint8, place=np.uint8)  # for a cell, its place in NEAR
-# A pair's value is first × second_size + second. `second_size` is 0 for a single sense.
-FEATURE = layout(first=SENSE, second=SENSE, second_size=np.uint16)
+
+
+class SenseRecord(Record):
+    source: UInt8
+    place: UInt8  # for a cell, its place in NEAR
+
+
+SENSE = layout(SenseRecord)
+
+
+class FeatureRecord(Record):
+    """A pair's value is first × second_size + second. `second_size` is 0 for a single sense."""
+
+    first: SenseRecord
+    second: SenseRecord
+    second_size: UInt16
+
+
+FEATURE = layout(FeatureRecord)
 _CELLS_AT_ONCE, _CONTENT_BITS = 4, 8
-# The senses that some features use, each once, arranged for quick reading.
-SENSES = layout(
-    cell_count=np.int64,
-    other_count=np.int64,
-    places=(np.uint8, len(NEAR) + _CELLS_AT_ONCE),  # of the cells, padded with the unit's own
-    has_bearing=(np.uint8, 2),  # to friends, and to enemies
-    others=(SENSE, len(_SCALARS)),
-)
-# What senses need to know of the unit table.
-VOCABULARY = layout(
-    contents=(np.uint8, (2, CODES)),  # [player, cell code]
-    barracks_type=np.uint8,
-    has_barracks_type=np.bool_,
-)
+
+
+class SensesRecord(Record):
+    """The senses that some features use, each once, arranged for quick reading."""
+
+    cell_count: Int64
+    other_count: Int64
+    places: Array = array(np.uint8, len(NEAR) + _CELLS_AT_ONCE)  # of the cells, padded with the unit's own
+    has_bearing: Array = array(np.uint8, 2)  # to friends, and to enemies
+    others: Records[SenseRecord] = array(SENSE, len(_SCALARS))
+
+
+SENSES = layout(SensesRecord)
+
+
+class VocabularyRecord(Record):
+    """What senses need to know of the unit table."""
+
+    contents: Array = array(np.uint8, (2, CODES))  # [player, cell code]
+    barracks_type: UInt8
+    has_barracks_type: Flag
+
+
+VOCABULARY = layout(VocabularyRecord)
 
 
 def _cell(dx: int, dy: int) -> str:
@@ -194,7 +220,7 @@ def is_cell(name: str) -> bool:
 
 @inline
 def hash_senses(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: Record, senses: Record
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: VocabularyRecord, senses: SensesRecord
 ) -> int:
     """A hash of a unit's load, and of what some other senses tell it."""
     key = fold(FIRST_KEY, unit.load)
@@ -214,14 +240,14 @@ def hash_senses(
 
 @inline
 def cell_content(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: Record, place: int
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: VocabularyRecord, place: int
 ) -> int:
     return vocabulary.contents[unit.owner, cell_at(state, unit.cell + rules.near[place]).code]
 
 
 @inline
 def feature_value(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: Record, feature: Record
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: VocabularyRecord, feature: FeatureRecord
 ) -> int:
     value = _read(rules, state, unit, vocabulary, feature.first)
     if feature.second_size:
@@ -231,7 +257,7 @@ def feature_value(
 
 @inline
 def _read(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: Record, sense: Record
+    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: VocabularyRecord, sense: SenseRecord
 ) -> int:
     source = sense.source
     if source == _CELL:

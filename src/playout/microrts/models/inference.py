@@ -34,24 +34,41 @@ from playout.runtime.memory import Array, Bytes, Record, allocate, array_at, lay
 FEWEST_KINDS, MOST_KINDS = 2, KINDS - 1  # with a choice to make; no unit can harvest and return
 _LARGEST_LOG_WEIGHT = 690.0  # thousands of such weights still sum within a float64
 
-# Offsets count float64s. A row holds one factor for each action.
-# A factor has a row for each of `size` values, then a row of 1s for any greater value.
-FACTOR = layout(feature=FEATURE, size=np.uint32, offset=np.uint32)
-PART = layout(
-    cells_end=np.uint32,  # in `factors`, cells come first, for a quicker loop of their own
-    feature_count=np.uint32,
-    priors=np.uint32,  # a row for each set of legal kinds, as bits
-    blocks=(np.uint32, KINDS + 1),  # by number of legal kinds: where `factors` offsets count from
-    senses=SENSES,
-    factors=(FACTOR, MAX_FEATURES),
-)
-MODEL = layout(
-    action_count=np.int64,
-    factor_count=np.int64,
-    vocabulary=VOCABULARY,
-    parts=(PART, MAX_TYPES),  # by unit type
-)
-type ModelRecord = Record
+
+
+class FactorRecord(Record):
+    """Offsets count float64s. A row holds one factor for each action.
+    A factor has a row for each of `size` values, then a row of 1s for any greater value.
+    """
+
+    feature: FeatureRecord
+    size: UInt32
+    offset: UInt32
+
+
+FACTOR = layout(FactorRecord)
+
+
+class PartRecord(Record):
+    cells_end: UInt32  # in `factors`, cells come first, for a quicker loop of their own
+    feature_count: UInt32
+    priors: UInt32  # a row for each set of legal kinds, as bits
+    blocks: Array = array(np.uint32, KINDS + 1)  # by number of legal kinds: where `factors` offsets count from
+    senses: SensesRecord
+    factors: Records[FactorRecord] = array(FACTOR, MAX_FEATURES)
+
+
+PART = layout(PartRecord)
+
+
+class ModelRecord(Record):
+    action_count: Int64
+    factor_count: Int64
+    vocabulary: VocabularyRecord
+    parts: Records[PartRecord] = array(PART, MAX_TYPES)  # by unit type
+
+
+MODEL = layout(ModelRecord)
 _FACTORS_OFFSET = MODEL.itemsize
 _FLOAT = np.dtype(np.float64)
 
@@ -74,7 +91,7 @@ def compile_model(model: ActionModel) -> Bytes:
     return buffer
 
 
-def _pack_part(part: TypeModel, type_count: int, kinds: Array, tables: list[Array]) -> Record:
+def _pack_part(part: TypeModel, type_count: int, kinds: Array, tables: list[Array]) -> Fields:
     """A PART record for one type's model, whose tables are appended to `tables`."""
     record, count = np.zeros(1, PART)[0], len(part.likelihoods)
     bound = _LARGEST_LOG_WEIGHT / (count + 1)

@@ -30,9 +30,34 @@ from playout.runtime.memory import (
     view,
 )
 
-NETWORK = layout(row_count=np.int64, first_head=np.int64, heads_per_type=np.int64)
-type NetworkRecord = Record
-_ROW = lanes.row_of(np.float32, len(DIRECTIONS) * WIDTH)
+
+
+class WeighingRecord(Record):
+    """The working memory in which a model weighs a unit's actions, or a network values a state."""
+
+    rows: Array = array(np.uint32, 1 + max(MAX_FEATURES, MAX_TOKENS))  # of factors or tokens
+    legal: Array = array(np.uint16, LEGAL_ROOM)
+    weights: Array = array(np.float64, LEGAL_ROOM)
+    summary: SummaryRecord
+
+
+WEIGHING = layout(WeighingRecord)
+
+
+class NetworkRecord(Record):
+    row_count: Int64
+    first_head: Int64
+    heads_per_type: Int64
+
+
+NETWORK = layout(NetworkRecord)
+
+
+class _RowRecord(Record):
+    lanes: Array = array(np.float32, len(DIRECTIONS) * WIDTH)
+
+
+_ROW = layout(_RowRecord)
 _ROWS_OFFSET = CACHE_LINE
 _LARGEST_LOGIT = 60.0
 
@@ -64,7 +89,7 @@ def _look(
     state: StateRecord,
     unit: UnitRecord,
     network: NetworkRecord,
-    scratch: Record,
+    scratch: WeighingRecord,
 ) -> Any:
     tokens = scratch.rows
     count = list_tokens(rules, state, unit, scratch.summary, tokens)
@@ -80,7 +105,7 @@ def weigh_by_network(
     state: StateRecord,
     unit: UnitRecord,
     network: NetworkRecord,
-    scratch: Record,
+    scratch: WeighingRecord,
     count: int,
 ) -> None:
     """Fill `scratch.weights` for the first `count` of `scratch.legal`, where a wait weighs 1.
@@ -96,7 +121,7 @@ def weigh_by_network(
 
 @kernel
 def network_value(
-    rules: RulesRecord, state: StateRecord, player: int, network: NetworkRecord, scratch: Record
+    rules: RulesRecord, state: StateRecord, player: int, network: NetworkRecord, scratch: WeighingRecord
 ) -> float:
     """From -1 to 1, for a game that is not over."""
     summarise_board(rules, state, scratch.summary)

@@ -46,29 +46,37 @@ from playout.runtime.memory import Record, layout
 ATTACK_UNIT, ATTACK_NEAREST, GATHER, BUILD, TRAIN, TRAINED = range(6)  # kinds of goal
 NO_PROPOSAL = -1
 
-GOAL = layout(
-    serial=np.uint32,  # of its unit
-    target=np.uint32,  # the serial of the unit to attack
-    slot=np.uint16,  # of its unit, and
-    target_slot=np.uint16,  # of its target, as `locate_units` last found them
-    kind=np.uint8,
-    product=np.uint8,
-    x=np.int8,  # the site
-    y=np.int8,
-)
-# A script's memory is `count` and that many `goals`, and under fog its `scout`.
-GOALS = layout(
-    count=np.int64,
-    is_settled=np.bool_,  # whether another cycle on the same board would leave the list as it is
-    is_building=np.bool_,
-    goals=(GOAL, MAX_SIDE**2),
-    unit_lists=UNIT_LISTS,
-    scout=SCOUT,
-    places=(np.uint16, MAX_SLOTS),  # by slot; stale for a unit with no goal
-    has_order=(np.uint8, MAX_SLOTS),  # by slot, while orders are being listed
-    free=(np.uint16, MAX_SIDE**2),  # likewise
-)
-type GoalsRecord = Record
+
+
+class GoalRecord(Record):
+    serial: UInt32  # of its unit
+    target: UInt32  # the serial of the unit to attack
+    slot: UInt16  # of its unit, and
+    target_slot: UInt16  # of its target, as `locate_units` last found them
+    kind: UInt8
+    product: UInt8
+    x: Int8  # the site
+    y: Int8
+
+
+GOAL = layout(GoalRecord)
+
+
+class GoalsRecord(Record):
+    """A script's memory is `count` and that many `goals`, and under fog its `scout`."""
+
+    count: Int64
+    is_settled: Flag  # whether another cycle on the same board would leave the list as it is
+    is_building: Flag
+    goals: Records[GoalRecord] = array(GOAL, MAX_SIDE ** 2)
+    unit_lists: UnitListsRecord
+    scout: ScoutRecord
+    places: Array = array(np.uint16, MAX_SLOTS)  # by slot; stale for a unit with no goal
+    has_order: Array = array(np.uint8, MAX_SLOTS)  # by slot, while orders are being listed
+    free: Array = array(np.uint16, MAX_SIDE ** 2)  # likewise
+
+
+GOALS = layout(GoalsRecord)
 
 
 @kernel
@@ -99,7 +107,7 @@ def has_goal(memory: GoalsRecord, slot: int) -> bool:
 
 
 @inline
-def set_goal(state: StateRecord, memory: GoalsRecord, slot: int, kind: int) -> Record:
+def set_goal(state: StateRecord, memory: GoalsRecord, slot: int, kind: int) -> GoalRecord:
     """A unit's new goal, in the place of its old one or else last. The caller fills in the rest."""
     if not has_goal(memory, slot):
         memory.places[slot] = memory.count
@@ -143,7 +151,7 @@ def pursue_goals(
 
 
 @inline
-def _is_finished(rules: RulesRecord, state: StateRecord, goal: Record) -> bool:
+def _is_finished(rules: RulesRecord, state: StateRecord, goal: GoalRecord) -> bool:
     if goal.kind == ATTACK_UNIT:
         return goal.target_slot == NO_SLOT
     if goal.kind == BUILD:
@@ -195,7 +203,7 @@ def _propose(
     memory: GoalsRecord,
     paths: PathsRecord,
     unit: UnitRecord,
-    goal: Record,
+    goal: GoalRecord,
 ) -> int:
     unit_lists = memory.unit_lists
     if goal.kind == TRAIN:
@@ -225,7 +233,7 @@ def _propose(
 
 @kernel
 def _explore(
-    rules: RulesRecord, state: StateRecord, scout: Record, paths: PathsRecord, unit: UnitRecord
+    rules: RulesRecord, state: StateRecord, scout: ScoutRecord, paths: PathsRecord, unit: UnitRecord
 ) -> int:
     """Step toward seeing the scout's cell."""
     reach = min(max(rules.types[unit.type].sight_radius, 1), MAX_RANGE)

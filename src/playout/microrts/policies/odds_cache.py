@@ -1,6 +1,6 @@
-"""A chance policy inside playouts, where the same situations come again and again.
+"""A stochastic policy inside playouts, where the same situations come again and again.
 
-The odds cache holds the odds of a unit's actions under a hash of all that they depend on, for one policy
+The cache holds the odds of a unit's actions under a hash of all that they depend on, for one policy
 and one unit table. It changes only the speed: a draw is the same whether they were there or not.
 """
 
@@ -40,16 +40,29 @@ _PLACE_BITS = 13
 _MOST_ACTIONS = 16  # a unit with more is weighed every time
 _TICKETS = 2**30
 
-ODDS = padded(
-    layout(
-        ends=lanes.row_of(np.int32, _MOST_ACTIONS),  # an action has the tickets up to its end
-        key=np.int64,  # a false match has odds of 1 in 2**64
-        actions=(np.uint16, _MOST_ACTIONS),
-    )
-)
-# It must start as zeros. Its buffer also serves as a SCRATCH record's.
-ODDS_CACHE = layout(scratch=SCRATCH, odds=(ODDS, 2**_PLACE_BITS))
-type OddsCacheRecord = Record
+
+
+class _EndsRecord(Record):
+    lanes: Array = array(np.int32, _MOST_ACTIONS)
+
+
+class OddsRecord(Record, padded=True):
+    ends: _EndsRecord  # an action has the tickets up to its end
+    key: Int64  # a false match has odds of 1 in 2**64
+    actions: Array = array(np.uint16, _MOST_ACTIONS)
+
+
+ODDS = layout(OddsRecord)
+
+
+class OddsCacheRecord(Record):
+    """It must start as zeros. Its buffer also serves as a SCRATCH record's."""
+
+    scratch: ScratchRecord
+    odds: Records[OddsRecord] = array(ODDS, 2 ** _PLACE_BITS)
+
+
+ODDS_CACHE = layout(OddsCacheRecord)
 
 
 @inline
@@ -126,7 +139,7 @@ def _draw(
 
 
 @kernel
-def _remember(odds: Record, key: int, scratch: ScratchRecord, count: int) -> None:
+def _remember(odds: OddsRecord, key: int, scratch: ScratchRecord, count: int) -> None:
     passed, scale = 0.0, _TICKETS / total_weight(scratch, count)
     for index in range(count):
         passed += scratch.weights[index]

@@ -24,12 +24,15 @@ _DX, _DY, _FIRST_MOVE = _FIELD_BITS, 2 * _FIELD_BITS, 3 * _FIELD_BITS
 _BIAS = MAX_SIDE + 1
 _OPEN_ROOM = MAX_SIDE**2 + 2
 CLAIMED = 2**63 - 1
-PATHS = layout(
-    search=np.int64,  # counts searches
-    seen=(np.int64, MAX_CELLS),  # the last search that added each cell, or CLAIMED to block it
-    open=(np.int64, 2 * _OPEN_ROOM),
-)
-type PathsRecord = Record
+
+
+class PathsRecord(Record):
+    search: Int64  # counts searches
+    seen: Array = array(np.int64, MAX_CELLS)  # the last search that added each cell, or CLAIMED to block it
+    open: Array = array(np.int64, 2 * _OPEN_ROOM)
+
+
+PATHS = layout(PathsRecord)
 
 
 @kernel

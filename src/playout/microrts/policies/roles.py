@@ -17,15 +17,20 @@ NO_TYPE = -1
 SOLDIER_KINDS = 3  # light, heavy and ranged
 _SOLDIER_FORCE = 1.5  # for each resource that it costs, where a worker has 1
 
-# Type ids, or NO_TYPE.
-ROLES = layout(
-    worker=np.int64,
-    base=np.int64,  # a stockpile that the worker can build
-    barracks=np.int64,
-    can_build_barracks=np.bool_,
-    soldiers=(np.int64, SOLDIER_KINDS),
-    force=(np.float32, MAX_TYPES),  # in a fight; 0 if it is unarmed
-)
+
+
+class RolesRecord(Record):
+    """Type ids, or NO_TYPE."""
+
+    worker: Int64
+    base: Int64  # a stockpile that the worker can build
+    barracks: Int64
+    can_build_barracks: Flag
+    soldiers: Array = array(np.int64, SOLDIER_KINDS)
+    force: Array = array(np.float32, MAX_TYPES)  # in a fight; 0 if it is unarmed
+
+
+ROLES = layout(RolesRecord)
 
 
 def owned_types(state: State, player: int) -> tuple[int, ...]:
@@ -42,7 +47,7 @@ def within_reach(table: UnitTable, owned: Iterable[int]) -> list[UnitType]:
 
 
 @lru_cache(maxsize=256)
-def roles_of(table: UnitTable, owned: tuple[int, ...]) -> Record:
+def roles_of(table: UnitTable, owned: tuple[int, ...]) -> Fields:
     """The ROLES record of a player who owns these types."""
 
     def best(types: Iterable[UnitType], merit: Callable[[UnitType], float] = lambda _: 0) -> int:

@@ -31,7 +31,7 @@ def employ_free_units(
     rules: RulesRecord,
     state: StateRecord,
     player: int,
-    rush: Record,
+    rush: RushRecord,
     memory: GoalsRecord,
     slots: Array,
 ) -> None:
@@ -75,7 +75,7 @@ def employ_workers(
     rules: RulesRecord,
     state: StateRecord,
     player: int,
-    rush: Record,
+    rush: RushRecord,
     memory: GoalsRecord,
     idle: Array,
 ) -> None:
@@ -105,7 +105,7 @@ def _assign_builders(
     rules: RulesRecord,
     state: StateRecord,
     player: int,
-    rush: Record,
+    rush: RushRecord,
     memory: GoalsRecord,
     workers: Array,
     count: int,

@@ -9,8 +9,18 @@ from playout.microrts.policies.roles import NO_TYPE, roles_of, within_reach
 from playout.runtime.errors import InputError
 from playout.runtime.memory import layout
 
-# Type ids. The soldier of a worker rush is the worker, and it has no use for a barracks.
-RUSH = layout(base=np.int64, barracks=np.int64, worker=np.int64, soldier=np.int64)
+
+
+class RushRecord(Record):
+    """Type ids. The soldier of a worker rush is the worker, and it has no use for a barracks."""
+
+    base: Int64
+    barracks: Int64
+    worker: Int64
+    soldier: Int64
+
+
+RUSH = layout(RushRecord)
 
 _SOLDIERS = ("Light", "Heavy", "Ranged")  # in the order of ROLES
 _JAVA_MAKERS = ("Base", "Barracks", "Worker")

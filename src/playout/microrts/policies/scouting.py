@@ -16,13 +16,16 @@ from playout.microrts.engine.rules import RulesRecord, as_rules, cell_of
 from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Bytes, Record, layout, record_at
 
-SCOUT = layout(
-    is_started=np.bool_,
-    x=np.int64,  # the cell to look at next
-    y=np.int64,
-    seen=(np.int64, MAX_CELLS),  # for each cell, 1 + the last cycle in which it was seen; else 0
-)
-type ScoutRecord = Record
+
+
+class ScoutRecord(Record):
+    is_started: Flag
+    x: Int64  # the cell to look at next
+    y: Int64
+    seen: Array = array(np.int64, MAX_CELLS)  # for each cell, 1 + the last cycle in which it was seen; else 0
+
+
+SCOUT = layout(ScoutRecord)
 
 
 @kernel

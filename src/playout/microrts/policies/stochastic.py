@@ -1,6 +1,6 @@
 """Policies that draw each unit's action by weight: uniform, biased, or a model's.
 
-POLICY record | MODEL or NETWORK, if it has one | a value's NETWORK, for the ends of its playouts
+POLICY record | MODEL or NETWORK, if it has one
 """
 
 from functools import lru_cache
@@ -58,30 +58,32 @@ AMONG_FITTING = 1  # in unit order, among the actions that fit
 SHUFFLED_AMONG_FITTING = 2
 ONE_UNIT = 3  # as DRAW_ONCE for one unit, taken at random, while the others wait
 
-POLICY = layout(weights=np.int64, sampler=np.int64, value_offset=np.int64)  # 0 for none
-type PolicyRecord = Record
+
+
+class PolicyRecord(Record):
+    weights: Int64
+    sampler: Int64
+
+
+POLICY = layout(PolicyRecord)
 _MODEL_OFFSET = CACHE_LINE
 
-# A policy's working memory. Only `rng` matters from one call to the next.
-SCRATCH = padded(
-    layout(
-        rng=RNG,
-        rows=(np.uint32, 1 + max(MAX_FEATURES, MAX_TOKENS)),  # of factors or tokens
-        legal=(np.uint16, LEGAL_ROOM),
-        weights=(np.float64, LEGAL_ROOM),
-        slots=(np.uint16, MAX_SIDE**2),  # the units that are deciding
-        actions=(np.uint16, MAX_SIDE**2),  # and what they chose
-        joint=JOINT,
-        summary=SUMMARY,
-    )
-)
-type ScratchRecord = Record
+
+
+class ScratchRecord(WeighingRecord, padded=True):
+    """A policy's working memory. Only `rng` matters from one call to the next."""
+
+    rng: RngRecord
+    slots: Array = array(np.uint16, MAX_SIDE**2)  # the units that are deciding
+    actions: Array = array(np.uint16, MAX_SIDE**2)  # and what they chose
+    joint: JointRecord
+
+
+SCRATCH = layout(ScratchRecord)
 
 
 @lru_cache(maxsize=16)
-def compile_policy(
-    weights: int | Model, sampler: int = DRAW_ONCE, value: UnitNetwork | None = None
-) -> Bytes:
+def compile_policy(weights: int | Model, sampler: int = DRAW_ONCE) -> Bytes:
     """A POLICY record for UNIFORM or BIASED weights, or a model's. Callers must not change it."""
     if isinstance(weights, NeuralModel):
         kind, tables = BY_NETWORK, compile_network(weights.policy)
@@ -90,11 +92,9 @@ def compile_policy(
         kind, tables = BY_MODEL, compile_model(weights)
     else:
         kind, tables = weights, allocate(0)
-    valuer = allocate(0) if value is None else compile_network(value)
-    offset = _MODEL_OFFSET + whole_lines(len(tables))
-    buffer = allocate(offset + len(valuer))
-    view(buffer, POLICY)[0] = kind, sampler, offset * (value is not None)
-    buffer[_MODEL_OFFSET:][: len(tables)], buffer[offset:] = tables, valuer
+    buffer = allocate(_MODEL_OFFSET + len(tables))
+    view(buffer, POLICY)[0] = kind, sampler
+    buffer[_MODEL_OFFSET:] = tables
     return buffer
 
 

@@ -19,13 +19,16 @@ ENEMIES, PILES, STOCKPILES, WORKERS = range(4)  # groups; the last two are the p
 _GROUPS = 4
 _SLOT_BITS = 16
 
-UNIT_LISTS = layout(
-    births=np.int64,  # as they were when it was listed
-    living=np.int64,
-    counts=(np.int64, _GROUPS),
-    slots=(np.uint16, (_GROUPS, MAX_SIDE**2 + 1)),  # in unit order
-)
-type UnitListsRecord = Record
+
+
+class UnitListsRecord(Record):
+    births: Int64  # as they were when it was listed
+    living: Int64
+    counts: Array = array(np.int64, _GROUPS)
+    slots: Array = array(np.uint16, (_GROUPS, MAX_SIDE ** 2 + 1))  # in unit order
+
+
+UNIT_LISTS = layout(UnitListsRecord)
 
 
 @inline

@@ -14,19 +14,23 @@ from playout.runtime.rng import below
 BANDITS = ("greedy", "puct")
 _GREEDY, _PUCT = range(len(BANDITS))
 
-NAIVE = layout(
-    epsilon0=np.float64,  # the chance of exploring a node that has children
-    epsilon_local=np.float64,  # the prior's share in a unit's draw
-    epsilon_global=np.float64,  # the chance of a random child when exploiting
-    depth=np.int64,
-    tries_all_first=np.bool_,  # Java's ε-greedy rule; else the paper's
-    bandit=np.int64,  # its place in BANDITS
-    exploration=np.float64,  # PUCT's constant
-)
+
+
+class NaiveRecord(Record):
+    epsilon0: Float64  # the chance of exploring a node that has children
+    epsilon_local: Float64  # the prior's share in a unit's draw
+    epsilon_global: Float64  # the chance of a random child when exploiting
+    depth: Int64
+    tries_all_first: Flag  # Java's ε-greedy rule; else the paper's
+    bandit: Int64  # its place in BANDITS
+    exploration: Float64  # PUCT's constant
+
+
+NAIVE = layout(NaiveRecord)
 
 
 @inline
-def weigh_arms(arms: Array, group: Record, scratch: ScratchRecord, settings: Record) -> None:
+def weigh_arms(arms: Array, group: GroupRecord, scratch: ScratchRecord, settings: NaiveRecord) -> None:
     if settings.bandit == _GREEDY:
         _greedy(arms, group, scratch, settings)
     else:
@@ -34,7 +38,7 @@ def weigh_arms(arms: Array, group: Record, scratch: ScratchRecord, settings: Rec
 
 
 @inline
-def _greedy(arms: Array, group: Record, scratch: ScratchRecord, settings: Record) -> None:
+def _greedy(arms: Array, group: GroupRecord, scratch: ScratchRecord, settings: NaiveRecord) -> None:
     """Informed ε-greedy."""
     weights = scratch.weights
     if settings.tries_all_first and group.untried:
@@ -55,7 +59,7 @@ def _greedy(arms: Array, group: Record, scratch: ScratchRecord, settings: Record
 
 
 @kernel
-def _puct(arms: Array, group: Record, scratch: ScratchRecord, exploration: float) -> None:
+def _puct(arms: Array, group: GroupRecord, scratch: ScratchRecord, exploration: float) -> None:
     """Of the arms that fit, those with the highest mean + c × prior × sqrt(N + 1) / (1 + n).
 
     An untried arm has the mean of all the unit's playouts.

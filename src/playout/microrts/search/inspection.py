@@ -47,7 +47,7 @@ def network_evaluation(model: ModelLike, state: State, player: int = 0) -> float
         network = value_of(load_model(model))
         network.check_fits(state.table)
         buffers = state.setting.rules, state.buffer, compile_network(network)
-        return _value(*buffers, check_player(player), allocate(SCRATCH.itemsize, zeroed=False))
+        return _value(*buffers, check_player(player), allocate(WEIGHING.itemsize, zeroed=False))
 
 
 def feature_values(
@@ -82,7 +82,7 @@ def _serial(state: State, unit: Unit | int) -> int:
 
 @entry
 def _evaluate(rules_buffer: Bytes, state_buffer: Bytes, player: int, divides_truly: bool) -> float:
-    return evaluate(as_rules(rules_buffer), as_state(state_buffer), player, divides_truly)
+    return material(as_rules(rules_buffer), as_state(state_buffer), player, divides_truly)
 
 
 @entry
@@ -90,7 +90,7 @@ def _value(
     rules_buffer: Bytes, state_buffer: Bytes, network: Bytes, player: int, scratch: Bytes
 ) -> float:
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    return network_value(rules, state, player, record_at(network, 0, NETWORK), as_scratch(scratch))
+    return network_value(rules, state, player, record_at(network, 0, NETWORK), record_at(scratch, 0, WEIGHING))
 
 
 @entry

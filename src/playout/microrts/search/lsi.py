@@ -30,11 +30,7 @@ LOWEST_WEIGHT = 0.01  # of a unit's worst action
 
 @entry
 def run_lsi(
-    rules_buffer: Bytes,
-    state_buffer: Bytes,
-    tree_buffer: Bytes,
-    rollout_buffer: Bytes,
-    odds_cache_buffer: Bytes,
+    buffers: SearchBuffers,
     candidates: Array,
     totals: Array,
     visits: Array,
@@ -46,8 +42,8 @@ def run_lsi(
     With `candidates` ([k, groups] picks) they take turns, and `totals` and `visits` ([k]) grow.
     With none, the arms take turns and are credited: that is the estimating stage.
     """
-    rules, state, tree = as_rules(rules_buffer), as_state(state_buffer), as_tree(tree_buffer)
-    root, odds_cache = node_at(tree, ROOT), as_odds_cache(odds_cache_buffer)
+    rules, state, tree = as_rules(buffers.rules), as_state(buffers.state), as_tree(buffers.tree)
+    root, odds_cache = node_at(tree, ROOT), as_odds_cache(buffers.odds_cache)
     for turn in range(first, first + playouts):
         if len(candidates):
             picks = candidates[turn % len(candidates)]
@@ -55,7 +51,7 @@ def run_lsi(
             _pick_around(tree, turn % root.arm_count, odds_cache.scratch)
             picks = array_at(tree.picks, 0, PICK, root.group_count)
         play_picks(rules, state, tree, ROOT, picks)
-        value = sample_value(rules, state, as_policy(rollout_buffer), odds_cache, tree.valuation)
+        value = sample_value(rules, state, as_policy(buffers.rollout), odds_cache, tree.valuation)
         if len(candidates):
             totals[turn % len(candidates)] += value
             visits[turn % len(candidates)] += 1

@@ -32,22 +32,35 @@ from playout.runtime.rng import Rng, below, shuffle, uniform
 
 
 @entry
-def run_naive(buffers: tuple[Bytes, ...], playouts: int, can_enlarge: bool) -> int:
-    return search(buffers, playouts, can_enlarge, weigh_arms)
+def run_naive(
+    buffers: SearchBuffers, prior: Bytes, settings: Bytes, playouts: int, can_enlarge: bool
+) -> int:
+    return search(buffers, prior, settings, playouts, can_enlarge, weigh_arms)
 
 
 @inline
-def search(buffers: tuple[Bytes, ...], playouts: int, can_enlarge: bool, bandit: Any) -> int:
+def search(
+    buffers: SearchBuffers,
+    prior_buffer: Bytes,
+    settings_buffer: Bytes,
+    playouts: int,
+    can_enlarge: bool,
+    bandit: Any,
+) -> int:
     """Add up to `playouts` playouts to a planted tree, and return how many.
 
-    `buffers` are the rules, state, tree, playout policy, odds cache, prior policy and NAIVE record.
     `bandit` is a kernel like `weigh_arms`; since it is only passed to inlined functions, the disk
     cache works. When the tree is full it returns early if Python `can_enlarge` it, and else adds no
     more nodes.
     """
-    rules, state, tree = as_rules(buffers[0]), as_state(buffers[1]), as_tree(buffers[2])
-    rollout, scratch, prior = as_policy(buffers[3]), as_scratch(buffers[4]), as_policy(buffers[5])
-    settings = record_at(buffers[6], 0, NAIVE)
+    rules = as_rules(buffers.rules)
+    state = as_state(buffers.state)
+    tree = as_tree(buffers.tree)
+    rollout = as_policy(buffers.rollout)
+    odds_cache = as_odds_cache(buffers.odds_cache)
+    scratch = odds_cache.scratch
+    prior = as_policy(prior_buffer)
+    settings = record_at(settings_buffer, 0, NAIVE)
     for done in range(playouts):
         if has_room(rules, tree):
             leaf = _descend(rules, state, tree, prior, scratch, settings, bandit)
@@ -56,7 +69,7 @@ def search(buffers: tuple[Bytes, ...], playouts: int, can_enlarge: bool, bandit:
         else:
             leaf = _descend_full_tree(tree, scratch.rng, settings)
         load(tree, state, leaf)
-        value = sample_value(rules, state, rollout, as_odds_cache(buffers[4]), tree.valuation)
+        value = sample_value(rules, state, rollout, odds_cache, tree.valuation)
         back_up(tree, leaf, value)
     return playouts
 
@@ -68,7 +81,7 @@ def _descend(
     tree: TreeRecord,
     prior: PolicyRecord,
     scratch: ScratchRecord,
-    settings: Record,
+    settings: NaiveRecord,
     bandit: Any,
 ) -> int:
     """The node to play out from: a finished game, one at the depth limit, or a new child."""
@@ -89,7 +102,7 @@ def _descend(
 
 
 @kernel
-def _descend_full_tree(tree: TreeRecord, rng: Rng, settings: Record) -> int:
+def _descend_full_tree(tree: TreeRecord, rng: RngRecord, settings: NaiveRecord) -> int:
     offset = ROOT
     while node_at(tree, offset).child_count:
         offset = _exploit(tree, node_at(tree, offset), rng, settings.epsilon0)
@@ -97,14 +110,14 @@ def _descend_full_tree(tree: TreeRecord, rng: Rng, settings: Record) -> int:
 
 
 @inline
-def _exploit(tree: TreeRecord, node: NodeRecord, rng: Rng, epsilon: float) -> int:
+def _exploit(tree: TreeRecord, node: NodeRecord, rng: RngRecord, epsilon: float) -> int:
     place = below(rng, node.child_count) if epsilon > 0 and uniform(rng) < epsilon else 0
     return children_of(tree, node)[place].node
 
 
 @inline
 def _explore(
-    tree: TreeRecord, node: NodeRecord, scratch: ScratchRecord, settings: Record, bandit: Any
+    tree: TreeRecord, node: NodeRecord, scratch: ScratchRecord, settings: NaiveRecord, bandit: Any
 ) -> None:
     """Let the local bandits choose, in random order."""
     turns = scratch.slots

@@ -26,7 +26,7 @@ def search_with(bandit: Any) -> Any:
     """A kernel like `run_naive`, for a function `bandit(arms, weights, rng)`."""
 
     @gateway
-    def call(arms: Array, weights: Array, rng: Rng) -> None:
+    def call(arms: Array, weights: Array, rng: RngRecord) -> None:
         bandit(arms, weights, rng)
 
     try:
@@ -37,7 +37,7 @@ def search_with(bandit: Any) -> Any:
         raise InputError(f"Numba cannot compile {bandit.__name__}: {_cause(error)}") from error
 
     @kernel
-    def weigh(arms: Array, group: Record, scratch: ScratchRecord, settings: Record) -> None:
+    def weigh(arms: Array, group: GroupRecord, scratch: ScratchRecord, settings: NaiveRecord) -> None:
         own = array_at(arms, group.first * _ARM_BYTES, ARM, group.count)
         weights = array_at(scratch.weights, 0, _FLOAT, group.count)
         for each in range(group.count):
@@ -47,8 +47,8 @@ def search_with(bandit: Any) -> Any:
             weights[each] = min(weights[each], _HEAVIEST) if weights[each] > 0 else 0
 
     @uncached_entry
-    def run(buffers: tuple[Array, ...], playouts: int, can_enlarge: bool) -> int:
-        return search(buffers, playouts, can_enlarge, weigh)
+    def run(buffers: SearchBuffers, prior: Bytes, settings: Bytes, playouts: int, can_enlarge: bool) -> int:
+        return search(buffers, prior, settings, playouts, can_enlarge, weigh)
 
     return run
 

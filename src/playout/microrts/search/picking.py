@@ -12,7 +12,7 @@ from playout.runtime.rng import draw_weighted
 
 
 @inline
-def arm_fits(scratch: ScratchRecord, arm: Record) -> bool:
+def arm_fits(scratch: ScratchRecord, arm: ArmRecord) -> bool:
     """Whether an arm fits beside the running orders and the arms picked so far."""
     return can_take(scratch.joint, arm.cell, arm.cost)
 

@@ -1,4 +1,4 @@
-"""Playouts, and the evaluation of the states in which they end."""
+"""Playouts, and the values of the states in which they end."""
 
 import math
 
@@ -15,19 +15,26 @@ from playout.runtime.bits import select
 from playout.runtime.jit import kernel
 from playout.runtime.memory import Record, layout, record_at
 
-STOCK_WORTH, LOAD_WORTH, COST_WORTH = 20, 10, 40
-NO_WORTH_VALUE = 0.5  # Java's evaluation for either player when neither has any worth
 DISCOUNT_CYCLES = 10
 
-# How a search values a state.
-VALUATION = layout(
-    horizon=np.int64,  # the cycles of a playout
-    discount=np.float64,  # for each DISCOUNT_CYCLES from the root to the playout's end
-    root_time=np.int64,
-    player=np.int64,  # for whom values are given
-    divides_truly=np.bool_,
-    value_share=np.float64,  # of the playout policy's value network, beside the evaluation
-)
+
+
+class ValuationRecord(Record):
+    """How a search values a state."""
+
+    horizon: Int64  # the cycles of a playout
+    discount: Float64  # for each DISCOUNT_CYCLES from the root to the playout's end
+    root_time: Int64
+    player: Int64  # for whom values are given
+    evaluator: Int64  # the address of an EVALUATOR record
+    script_routine: Int64  # the address of `play_out_by_script`, or 0 if the policy plays
+    matchup: Int64  # the address of its MATCHUP record
+
+
+VALUATION = layout(ValuationRecord)
+SCRIPT_PLAYOUT = Signature(np.int64, RULES, STATE, VALUATION, RNG)
+_call_script = SCRIPT_PLAYOUT.call
+_SEEDS = 2**31 - 1
 
 
 @kernel
@@ -47,28 +54,13 @@ def play_out(
         advance_to(rules, state, odds_cache.scratch.rng, stop)
 
 
-@kernel
-def evaluate(rules: RulesRecord, state: StateRecord, player: int, divides_truly: bool) -> float:
-    """A player's share of all worth, from -1 to 1.
-
-    Java divides hit points as integers, so that a damaged unit is worth only its load.
-    """
-    own = other = 0.0
-    for slot in range(1, state.slots):
-        unit = unit_at(state, slot)
-        spec = rules.types[unit.type]
-        health = 1.0
-        if (unit.hp != spec.hp) & is_alive(unit):
-            health = math.sqrt(unit.hp / spec.hp if divides_truly else unit.hp // spec.hp)
-        worth = (LOAD_WORTH * unit.load + COST_WORTH * spec.cost * health) * is_alive(unit)
-        own += worth * (unit.owner == player)
-        other += worth * (unit.owner == 1 - player)
-    mine, theirs = state.sides[player], state.sides[1 - player]
-    own += select(mine.units > 0, STOCK_WORTH * float(mine.stock), 0.0)
-    other += select(theirs.units > 0, STOCK_WORTH * float(theirs.stock), 0.0)
-    if own + other == 0:
-        return 0.0 if divides_truly else NO_WORTH_VALUE
-    return 2 * own / (own + other) - 1
+@entry
+def play_out_by_script(
+    rules: RulesRecord, state: StateRecord, valuation: ValuationRecord, rng: RngRecord
+) -> int:
+    matchup = record_from(valuation.matchup, MATCHUP)
+    begin_playout(matchup, below(rng, _SEEDS))
+    return play_until(rules, state, matchup, state.time + valuation.horizon, NO_WORK_LIMIT)
 
 
 @kernel
@@ -77,13 +69,12 @@ def sample_value(
     state: StateRecord,
     policy: PolicyRecord,
     odds_cache: OddsCacheRecord,
-    valuation: Record,
+    valuation: ValuationRecord,
 ) -> float:
     """The discounted evaluation after one playout, which uses up `state`."""
-    play_out(rules, state, policy, odds_cache, valuation.horizon)
-    value = evaluate(rules, state, valuation.player, valuation.divides_truly)
-    if policy.value_offset and not is_over(state):
-        network = record_at(policy, policy.value_offset, NETWORK)
-        learned = network_value(rules, state, valuation.player, network, odds_cache.scratch)
-        value += valuation.value_share * (learned - value)
+    if valuation.script_routine:
+        _call_script(valuation.script_routine, (rules, state, valuation, odds_cache.scratch.rng))
+    else:
+        play_out(rules, state, policy, odds_cache, valuation.horizon)
+    value = evaluate(rules, state, valuation.player, record_from(valuation.evaluator, EVALUATOR))
     return value * valuation.discount ** ((state.time - valuation.root_time) / DISCOUNT_CYCLES)

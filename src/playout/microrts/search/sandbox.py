@@ -74,40 +74,37 @@ class Game(NamedTuple):
     since: int  # its first cycle
 
 
+class SandboxBuffers(NamedTuple):
+    """What the champion's kernels work on."""
+
+    rules: Bytes
+    matchup: Bytes
+    evaluator: Bytes
+
+
 class Sandbox:
     """It serves the states of one map and unit table."""
 
     def __init__(self, state: State) -> None:
-        self.rules, self._map = state.setting.rules, _map_of(state)
-        self._cell_count = state.setting.grid.cell_count
-        self._reserve()
+        self.rules = state.setting.rules
+        self._matchup = Matchup(state)
+        self._evaluator = Evaluator(divides_truly=True)
         self.board = state.buffer.copy()  # for playouts
         self.horizon = _LEAST_HORIZON + _HORIZON_PER_STEP * (state.width + state.height)
-        self.cycles, self._pace, self._piles = 0, _FIRST_PACE, -1
-        self.follow(state)
+        self.cycles = 0
+        self._pace = _FIRST_PACE
 
-    def _reserve(self) -> None:
-        self.distances, self.matchup = new_distances(self._cell_count), reserve(MATCHUP.itemsize)
-        self._owned: list[tuple[int, ...]] = []  # each player's types, as the roles last knew them
+    @property
+    def buffers(self) -> SandboxBuffers:
+        return SandboxBuffers(self.rules, self._matchup.buffer, self._evaluator.buffer)
 
     def serves(self, state: State) -> bool:
-        return _map_of(state) == self._map
+        return self._matchup.serves(state)
 
     def follow(self, state: State) -> None:
-        """Get ready for a decision: draw the distance table again if a pile has come or gone."""
+        """Get ready for a decision."""
         self._pace = max(self._pace, _LEAST_PACE)  # or one stall would end all thinking
-        self._assign_roles(state)
-        if (piles := state.record["sides"][NEUTRAL]["units"]) != self._piles:
-            self._piles = piles
-            _draw(state.buffer, self.distances)
-
-    def _assign_roles(self, state: State) -> None:
-        owned = [owned_types(state, player) for player in range(2)]
-        if owned != self._owned:
-            self._owned = owned
-            roles = view(self.matchup, MATCHUP)[0]["scripts"]["roles"]
-            for player, types in enumerate(owned):
-                roles[player] = roles_of(state.table, types)
+        self._matchup.follow(state)
 
     def limit(self, playouts: float, deadline: float) -> Limit:
         return Limit(self.cycles + playouts * PLAYOUT_CYCLES, deadline)
@@ -121,21 +118,20 @@ class Sandbox:
     def allowance(self, limit: Limit) -> int:
         """Work for the next call of a kernel, which will end well within a limit; or else 0."""
         check_not_stopped()
-        self._started, self._work = time.monotonic(), work_done(self.distances)
+        self._started, self._work = time.monotonic(), work_done(self._matchup.distances)
         work = min((limit.deadline - self._started) * self._pace / 2, _MOST_WORK)
         return int(work) if work >= _LEAST_WORK and self.cycles < limit.cycles else 0
 
     def account(self, cycles: int) -> None:
         """Count what the kernel did with it."""
         self.cycles += cycles
-        seconds, work = time.monotonic() - self._started, work_done(self.distances) - self._work
+        seconds, work = time.monotonic() - self._started, work_done(self._matchup.distances) - self._work
         self._pace = (self._pace * _PACE_SECONDS + work) / (_PACE_SECONDS + seconds)
 
     def commands(self, state: State, player: int, plans: Array, plan: int, seed: int) -> Array:
         """What the script does under a plan, as COMMAND records."""
         found = np.empty(state.record["slots"], COMMAND)
-        fixed = self.rules, state.buffer, self.distances, self.matchup
-        return found[: _command(*fixed, plans, plan, player, seed, found)]
+        return found[: _decide(self.buffers, state.buffer, plans, plan, player, seed, found)]
 
     def orders(self, state: State, commands: Array) -> list[Order]:
         """A unit that waits is asked again in the next cycle."""
@@ -147,8 +143,9 @@ class Sandbox:
         """The value of the game on a board, or None if the limit comes before its end."""
         while allowance := self.allowance(limit):
             most_cycles = math.ceil(min(limit.cycles - self.cycles, self.horizon))
-            fixed = self.rules, board, self.distances, self.matchup, plans
-            cycles, value = _play_on(*fixed, *game, self.horizon, allowance, most_cycles)
+            cycles, value = _play_on(
+                self.buffers, board, plans, game, self.horizon, allowance, most_cycles
+            )
             self.account(cycles)
             if not math.isnan(value):
                 return value
@@ -156,7 +153,7 @@ class Sandbox:
 
     def duel(self, start: State, plans: Array, own: int, other: int, seed: int) -> float:
         """One plan's mean value against another, over both seats."""
-        self._assign_roles(start)
+        self.follow(start)
         total = 0.0
         for player in range(2):
             copy_buffer(self.board, start.buffer)
@@ -164,93 +161,68 @@ class Sandbox:
             total += self.play_on(self.board, plans, game, Limit()) or 0.0
         return total / 2
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"chart": part_in_use(self.distances), "matchup": None}
 
-    def __setstate__(self, values: dict[str, Any]) -> None:
-        self.__dict__ = values
-        used = self.distances
-        self._reserve()
-        self.distances[: len(used)] = used
-
-
-def _map_of(state: State) -> tuple[object, ...]:
-    return state.table, state.width, state.setting.terrain
-
-
-@kernel
-def _outcome(rules: RulesRecord, state: StateRecord, player: int, since: int) -> float:
+@inline
+def _outcome(
+    rules: RulesRecord, state: StateRecord, game: Game, evaluator: EvaluatorRecord
+) -> float:
     """From -1 to 1. A win counts for more than any lead, and an early one for more still."""
-    discount = math.pow(_DISCOUNT_PER_CYCLE, state.time - since)
+    discount = math.pow(_DISCOUNT_PER_CYCLE, state.time - game.since)
     if is_over(state):
-        return discount * ((state.sides[player].units > 0) - (state.sides[1 - player].units > 0))
-    return discount * (_UNFINISHED_SHARE * evaluate(rules, state, player, True) - _CONTEMPT)
+        own, other = state.sides[game.player], state.sides[1 - game.player]
+        return discount * ((own.units > 0) - (other.units > 0))
+    value = evaluate(rules, state, game.player, evaluator)
+    return discount * (_UNFINISHED_SHARE * value - _CONTEMPT)
 
 
 @entry
-def _draw(state_buffer: Bytes, distances_buffer: Bytes) -> None:
-    reset_distances(as_state(state_buffer), as_distances(distances_buffer))
-
-
-@entry
-def _command(
-    rules_buffer: Bytes,
+def _decide(
+    buffers: SandboxBuffers,
     state_buffer: Bytes,
-    distances_buffer: Bytes,
-    matchup_buffer: Bytes,
     plans: Array,
     plan: int,
     player: int,
     seed: int,
     found: Array,
 ) -> int:
-    matchup = as_matchup(matchup_buffer)
-    set_plans(matchup, plans, player, plan, plan, seed)
-    script = matchup.scripts[player]
-    count = command(
-        as_rules(rules_buffer), as_state(state_buffer), as_distances(distances_buffer), script
-    )
+    matchup = as_matchup(buffers.matchup)
+    controller = controller_of(matchup, player)
+    set_plans(matchup, player, plans[plan], plans[plan])
+    begin_playout(matchup, seed)
+    count = decide(as_rules(buffers.rules), as_state(state_buffer), player, controller)
     for index in range(count):
-        found[index] = script.commands[index]
+        found[index] = controller.commands[index]
     return count
 
 
 @entry
 def _write_orders(rules_buffer: Bytes, state_buffer: Bytes, commands: Array, orders: Array) -> None:
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
     for index in range(len(commands)):
-        given = commands[index]
-        write_order(rules, state, unit_at(state, given.slot), given.action, orders[index])
-        if given.action == WAIT_ACTION:
-            orders[index].first = 1
+        commands[index].wait = 1
+        write_command(as_rules(rules_buffer), as_state(state_buffer), commands[index], orders[index])
 
 
 @entry
 def _play_on(
-    rules_buffer: Bytes,
+    buffers: SandboxBuffers,
     board_buffer: Bytes,
-    distances_buffer: Bytes,
-    matchup_buffer: Bytes,
     plans: Array,
-    player: int,
-    own: int,
-    other: int,
-    seed: int,
-    since: int,
+    game: Game,
     horizon: int,
     work: int,
     most_cycles: int,
 ) -> tuple[int, float]:
     """Returns the cycles played, and the game's value; NaN if it has yet to end."""
-    rules, board, distances = (
-        as_rules(rules_buffer),
-        as_state(board_buffer),
-        as_distances(distances_buffer),
-    )
-    matchup, started, end = as_matchup(matchup_buffer), board.time, min(since + horizon, MAX_TIME)
-    set_plans(matchup, plans, player, own, other, seed + (started - since))
-    play_until(
-        rules, board, distances, matchup, min(end, started + most_cycles), distances.work + work
-    )
-    value = _outcome(rules, board, player, since) if board.time >= end or is_over(board) else np.nan
-    return max(board.time - started, 1), value
+    rules = as_rules(buffers.rules)
+    board = as_state(board_buffer)
+    matchup = as_matchup(buffers.matchup)
+    started = board.time
+    end = min(game.since + horizon, MAX_TIME)
+    set_plans(matchup, game.player, plans[game.own], plans[game.other])
+    begin_playout(matchup, game.seed + (started - game.since))
+    work_limit = distances_of(matchup).work + work
+    play_until(rules, board, matchup, min(end, started + most_cycles), work_limit)
+    cycles = max(board.time - started, 1)
+    if board.time < end and not is_over(board):
+        return cycles, np.nan
+    return cycles, _outcome(rules, board, game, as_evaluator(buffers.evaluator))

@@ -1,6 +1,6 @@
 """Correcting the script in a fight: unit by unit, each other action is tried in short playouts.
 
-All of a unit's actions meet the same opponents with the same luck, and one replaces the script's
+All of a unit's actions meet the same opponents with the same random numbers, and one replaces the script's
 only if it is clearly better.
 """
 
@@ -41,6 +41,18 @@ _CERTAINTY = 1.5  # standard errors
 _MARGIN = 0.002  # of the evaluation
 
 
+class Trial(NamedTuple):
+    """Playouts in which each option in turn takes the place of one command."""
+
+    commands: Array
+    place: int
+    options: Array
+    plans: Array
+    opponents: Array  # [round]: a place among the plans
+    horizons: Array  # [round]
+    seed: int
+
+
 @dataclass(frozen=True)
 class Tactics:
     """`commands` are the script's COMMAND records for a state, and are improved in place."""
@@ -67,8 +79,8 @@ class Tactics:
     def _choose(self, index: int, share: Limit, limit: Limit) -> Array:
         """Race a unit's options. Its first rounds may overrun its share, as fewer say nothing."""
         options = np.empty(LEGAL_ROOM, COMMAND)
-        fixed = self.sandbox.rules, self.state.buffer, self.sandbox.matchup
-        options = options[: _list_options(*fixed, self.commands, index, options)]
+        count = _list_options(self.sandbox.buffers, self.state.buffer, self.commands, index, options)
+        options = options[:count]
         best, gains = options[0], self._gains(index, options, _FIRST_ROUNDS, limit)
         while len(gains) >= _FIRST_ROUNDS:
             means, errors = gains.mean(0), _CERTAINTY * gains.std(0) / math.sqrt(len(gains) - 1)
@@ -94,15 +106,10 @@ class Tactics:
         if rounds < _FIRST_ROUNDS:
             return np.empty((0, len(options)))
         values, opponents = np.empty((rounds, len(options))), self.race.opponents(rounds)
-        done = _try_options(
-            *(sandbox.rules, self.state.buffer, sandbox.board, sandbox.distances, sandbox.matchup),
-            *(self.race.plans, opponents, horizons, draw_seed(self.rng)),
-            self.commands,
-            index,
-            options,
-            sandbox.allowance(limit),
-            values,
-        )
+        seed = draw_seed(self.rng)
+        trial = Trial(self.commands, index, options, self.race.plans, opponents, horizons, seed)
+        work = sandbox.allowance(limit)
+        done = _try_options(sandbox.buffers, self.state.buffer, sandbox.board, trial, work, values)
         sandbox.account(int(costs[min(done, rounds - 1)]))  # with a round that was cut short
         return values[:done] - values[:done, :1]
 
@@ -123,16 +130,15 @@ def _find_gaps(rules_buffer: Bytes, state_buffer: Bytes, commands: Array, gaps: 
 
 @entry
 def _list_options(
-    rules_buffer: Bytes,
+    buffers: SandboxBuffers,
     state_buffer: Bytes,
-    matchup_buffer: Bytes,
     commands: Array,
     index: int,
     options: Array,
 ) -> int:
     """The command at `index`, and then what its unit could do in its place. Returns how many."""
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    given, legal = commands[index], as_matchup(matchup_buffer).legal
+    rules, state = as_rules(buffers.rules), as_state(state_buffer)
+    given, legal = commands[index], as_matchup(buffers.matchup).legal
     unit, count = unit_at(state, given.slot), 1
     options[0] = given
     for each in range(legal_actions(rules, state, unit, legal)[0] - 1):  # all but the wait
@@ -146,51 +152,52 @@ def _list_options(
         if is_new:
             option = options[count]
             option.slot, option.action = given.slot, action
-            option.cycles = duration_of(rules, unit, action)
             count += 1
     for cycles in _HOLDS:
         option = options[count]
-        option.slot, option.action, option.cycles = given.slot, WAIT_ACTION, cycles
+        option.slot, option.action, option.wait = given.slot, WAIT_ACTION, cycles
         count += 1
     return count
 
 
 @entry
 def _try_options(
-    rules_buffer: Bytes,
+    buffers: SandboxBuffers,
     root_buffer: Bytes,
     board_buffer: Bytes,
-    distances_buffer: Bytes,
-    matchup_buffer: Bytes,
-    plans: Array,
-    opponents: Array,
-    horizons: Array,
-    seed: int,
-    commands: Array,
-    index: int,
-    options: Array,
+    trial: Trial,
     work: int,
     values: Array,
 ) -> int:
     """Fill `values`, [round, option], until the work is spent. Returns the whole rounds."""
-    rules, root, board = as_rules(rules_buffer), as_state(root_buffer), as_state(board_buffer)
-    distances, matchup = as_distances(distances_buffer), as_matchup(matchup_buffer)
-    player, work_limit = unit_at(root, commands[index].slot).owner, distances.work + work
-    rival = matchup.scripts[1 - player]
+    rules = as_rules(buffers.rules)
+    root = as_state(root_buffer)
+    board = as_state(board_buffer)
+    matchup = as_matchup(buffers.matchup)
+    player = signed(unit_at(root, trial.commands[trial.place].slot).owner)
+    work_limit = distances_of(matchup).work + work
     for turn in range(len(values)):
-        for option in range(len(options)):
+        set_plans(matchup, player, trial.plans[IN_FORCE], trial.plans[trial.opponents[turn]])
+        for option in range(len(trial.options)):
             copy_state(board, root)
-            set_plans(matchup, plans, player, IN_FORCE, opponents[turn], seed + turn)
-            commands[index] = options[option]
-            count = command(rules, board, distances, rival)
-            for side in range(2):
-                if side == player:
-                    issue_commands(rules, board, matchup, commands, len(commands))
-                else:
-                    issue_commands(rules, board, matchup, rival.commands, count)
-            if not play_until(
-                rules, board, distances, matchup, root.time + horizons[turn], work_limit
-            ):
+            begin_playout(matchup, trial.seed + turn)
+            trial.commands[trial.place] = trial.options[option]
+            _open_with(rules, board, matchup, player, trial.commands)
+            if not play_until(rules, board, matchup, root.time + trial.horizons[turn], work_limit):
                 return turn
-            values[turn, option] = evaluate(rules, board, player, True)
+            values[turn, option] = evaluate(rules, board, player, as_evaluator(buffers.evaluator))
     return len(values)
+
+
+@inline
+def _open_with(
+    rules: RulesRecord, board: StateRecord, matchup: MatchupRecord, player: int, commands: Any
+) -> None:
+    """Issue the player's commands, and those that its opponent gives in the same cycle."""
+    rival = controller_of(matchup, 1 - player)
+    count = decide(rules, board, 1 - player, rival)
+    for side in range(2):
+        if side == player:
+            issue_commands(rules, board, matchup, commands, len(commands))
+        else:
+            issue_commands(rules, board, matchup, rival.commands, count)

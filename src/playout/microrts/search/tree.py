@@ -45,54 +45,85 @@ from playout.runtime.rng import Rng, below, scramble, uniform
 NO_NODE = 0
 NOBODY = -1  # the mover in a finished game
 
-ARM = layout(
-    mean=np.float64,
-    prior=np.float64,
-    visits=np.uint32,
-    cost=np.int32,
-    cell=np.uint16,  # as `needed_cell` gives it
-    action=np.uint16,
-)
-GROUP = layout(first=np.uint32, count=np.uint16, untried=np.uint16, slot=np.uint16)
+
+
+class ArmRecord(Record):
+    mean: Float64
+    prior: Float64
+    visits: UInt32
+    cost: Int32
+    cell: UInt16  # as `needed_cell` gives it
+    action: UInt16
+
+
+ARM = layout(ArmRecord)
+
+
+class GroupRecord(Record):
+    first: UInt32
+    count: UInt16
+    untried: UInt16
+    slot: UInt16
+
+
+GROUP = layout(GroupRecord)
 PICK = np.dtype(np.uint32)  # an index among a node's arms
-CHILD = layout(mean=np.float64, node=np.int64)
-NODE = layout(
-    key=np.uint64,  # a hash of the picks that lead to it
-    budget=np.int64,  # the mover's uncommitted stock
-    visits=np.uint32,
-    parent=np.uint32,
-    picks=np.uint32,
-    snapshot=np.uint32,
-    groups=np.uint32,
-    group_count=np.uint32,  # 0 until it is expanded
-    arms=np.uint32,
-    arm_count=np.uint32,
-    children=np.uint32,  # a heap with the best mean first, and the earliest among equals
-    child_count=np.uint32,
-    place=np.uint32,  # in its parent's heap
-    index=np.uint32,  # its first child, from which `branches` lead to the others by key
-    branches=(np.uint32, 2),
-    depth=np.int32,
-    mover=np.int32,
-)
-# How a policy's weights become priors.
-SHAPING = layout(
-    filter=np.float64,  # the share of legal actions that get a prior of 0
-    power=np.float64,  # to which the weights are raised
-    uniform=np.float64,  # the share of the prior that is spread evenly
-)
-TREE = layout(
-    valuation=VALUATION,
-    shaping=SHAPING,
-    size=np.int64,  # of the buffer, in bytes
-    used=np.int64,
-    playouts=np.int64,
-    most_slots=np.int64,  # in any node's state
-    loaded=np.int64,  # the node whose state the working state now is, or NO_NODE
-    picks=(PICK, MAX_SIDE**2),  # the joint action being drawn
-)
-type TreeRecord = Record
-type NodeRecord = Record
+
+
+class ChildRecord(Record):
+    mean: Float64
+    node: Int64
+
+
+CHILD = layout(ChildRecord)
+
+
+class NodeRecord(Record):
+    key: UInt64  # a hash of the picks that lead to it
+    budget: Int64  # the mover's uncommitted stock
+    visits: UInt32
+    parent: UInt32
+    picks: UInt32
+    snapshot: UInt32
+    groups: UInt32
+    group_count: UInt32  # 0 until it is expanded
+    arms: UInt32
+    arm_count: UInt32
+    children: UInt32  # a heap with the best mean first, and the earliest among equals
+    child_count: UInt32
+    place: UInt32  # in its parent's heap
+    index: UInt32  # its first child, from which `branches` lead to the others by key
+    branches: Array = array(np.uint32, 2)
+    depth: Int32
+    mover: Int32
+
+
+NODE = layout(NodeRecord)
+
+
+class ShapingRecord(Record):
+    """How a policy's weights become priors."""
+
+    filter: Float64  # the share of legal actions that get a prior of 0
+    power: Float64  # to which the weights are raised
+    uniform: Float64  # the share of the prior that is spread evenly
+
+
+SHAPING = layout(ShapingRecord)
+
+
+class TreeRecord(Record):
+    valuation: ValuationRecord
+    shaping: ShapingRecord
+    size: Int64  # of the buffer, in bytes
+    used: Int64
+    playouts: Int64
+    most_slots: Int64  # in any node's state
+    loaded: Int64  # the node whose state the working state now is, or NO_NODE
+    picks: Records[PickRecord] = array(PICK, MAX_SIDE ** 2)  # the joint action being drawn
+
+
+TREE = layout(TreeRecord)
 
 _ALIGNMENT = 8
 ROOT = TREE.itemsize
@@ -218,7 +249,7 @@ def expand(
 
 
 @kernel
-def _shape(scratch: ScratchRecord, count: int, shaping: Record) -> None:
+def _shape(scratch: ScratchRecord, count: int, shaping: ShapingRecord) -> None:
     if shaping.filter:
         _filter(scratch, count, shaping.filter)
     weights, heaviest, total = scratch.weights, 0.0, 0.0
@@ -257,7 +288,7 @@ def play_picks(
 
 @kernel
 def child_for_picks(
-    rules: RulesRecord, state: StateRecord, tree: TreeRecord, parent: int, rng: Rng
+    rules: RulesRecord, state: StateRecord, tree: TreeRecord, parent: int, rng: RngRecord
 ) -> int:
     """The child that `tree.picks` lead to. If there was none, it is made and has no visits."""
     node, key = node_at(tree, parent), np.uint64(0)
@@ -280,7 +311,7 @@ def child_for_picks(
 
 @inline
 def _add_child(
-    rules: RulesRecord, state: StateRecord, tree: TreeRecord, parent: int, rng: Rng
+    rules: RulesRecord, state: StateRecord, tree: TreeRecord, parent: int, rng: RngRecord
 ) -> int:
     node = node_at(tree, parent)
     play_picks(rules, state, tree, parent, array_at(tree.picks, 0, PICK, node.group_count))

@@ -38,6 +38,16 @@ MAX_TREE_BYTES = 2**30
 _FIRST_TREE_BYTES = 2**22
 
 
+class SearchBuffers(NamedTuple):
+    """What a search's kernel works on."""
+
+    rules: Bytes
+    state: Bytes
+    tree: Bytes
+    rollout: Bytes  # a POLICY record
+    odds_cache: Bytes  # which starts with a SCRATCH record
+
+
 class Workspace:
     """A tree, a working state and a policy's scratch memory with the search's random numbers.
 
@@ -47,23 +57,32 @@ class Workspace:
     state: State
 
     def __init__(
-        self, horizon: int, discount: float, divides_truly: bool, value_share: float
+        self, rollout: Program, evaluator: Evaluator, horizon: int, discount: float
     ) -> None:
+        self._rollout = rollout
+        self._evaluator = evaluator
+        self._matchup: Matchup | None = None  # if the script plays the playouts
         self.scratch = allocate(ODDS_CACHE.itemsize)
         self._table: UnitTable | None = None  # that of the odds cache
         self.tree = allocate(_FIRST_TREE_BYTES, zeroed=False)
-        self.header["size"], self.header["shaping"] = len(self.tree), (0, 1, 0)
-        self.header["valuation"] = (horizon, discount, 0, 0, divides_truly, value_share)
+        self.header["size"] = len(self.tree)
+        self.header["shaping"] = 0, 1, 0
+        self.header["valuation"] = horizon, discount, 0, 0, 0, 0, 0
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        twin = copy.copy(self)
+        twin.__dict__ = copy.deepcopy(self.__dict__, memo | {id(self._rollout): self._rollout})
+        return twin
 
     @property
-    def header(self) -> Record:
+    def header(self) -> Fields:
         return view(self.tree, TREE)[0]
 
     @property
-    def root(self) -> Record:
+    def root(self) -> Fields:
         return self.node(ROOT)
 
-    def node(self, offset: int) -> Record:
+    def node(self, offset: int) -> Fields:
         return view(self.tree, NODE, 1, offset)[0]
 
     def groups(self) -> Array:
@@ -79,9 +98,9 @@ class Workspace:
         root = self.root
         return view(self.tree, dtype, root[count], root[offset] if root[count] else 0)
 
-    def buffers(self, rollout: Bytes) -> tuple[Bytes, Bytes, Bytes, Bytes, Bytes]:
-        """The first arguments of a search's kernel: rules, state, tree, rollout policy, odds cache."""
-        return self.state.setting.rules, self.state.buffer, self.tree, rollout, self.scratch
+    def buffers(self) -> SearchBuffers:
+        rules = self.state.setting.rules
+        return SearchBuffers(rules, self.state.buffer, self.tree, self._rollout.policy, self.scratch)
 
     def seed(self, seed: int) -> None:
         view(self.scratch, SCRATCH)["rng"]["counter"] = new_rng(seed)
@@ -109,6 +128,7 @@ class Workspace:
         if self._table not in (state.table, None):
             self.forget()
         self._table = state.table
+        self._link(state)
         rules = state.setting.rules
         while (
             groups := _plant(rules, self.state.buffer, self.tree, prior, self.scratch, player)
@@ -117,6 +137,18 @@ class Workspace:
                 raise InputError("the state has too many units and actions to be searched")
             self.enlarge()
         return groups > 0
+
+    def _link(self, state: State) -> None:
+        """Tell the tree where its evaluator lies and, if it has one, its script."""
+        valuation = self.header["valuation"]
+        valuation["evaluator"] = address_of(self._evaluator.buffer)
+        if self._rollout.plan is not None:
+            if self._matchup is None or not self._matchup.serves(state):
+                self._matchup = Matchup(state)
+            self._matchup.follow(state)
+            self._matchup.give_both(self._rollout.plan)
+            valuation["matchup"] = address_of(self._matchup.buffer)
+            valuation["script_routine"] = SCRIPT_PLAYOUT.address_of(play_out_by_script)
 
     def best_child(self) -> int:
         """The root's most visited child; the earliest among equals."""

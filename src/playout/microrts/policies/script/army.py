@@ -53,11 +53,13 @@ def heading(
     script: ScriptRecord,
     unit: UnitRecord,
 ) -> int:
-    """The direction of a fighter that has looked around. It also sets the threats record's `lead`."""
+    """The direction of a fighter that has looked around. It also sets `threats.lead`."""
     threats, target = script.threats, _choose_target(rules, state, distances, script, unit)
     home = script.depots[nearest_depot(rules, distances, script, unit.cell)]
     has_home = home.cell != NO_CELL and are_joined(distances, home.cell, unit.cell)
     is_outnumbered = weigh_lead(rules, state, script)
+    if target == NO_SLOT and script.search_cell != NO_CELL:
+        return step_toward(rules, state, distances, script, unit, script.search_cell, 0)
     if target == NO_SLOT:
         return _make_way(rules, state, distances, script, unit, home)
     enemy, contact = unit_at(state, target), unit_at(state, threats.contact)
@@ -126,7 +128,7 @@ def _make_way(
     distances: DistancesRecord,
     script: ScriptRecord,
     unit: UnitRecord,
-    home: Record,
+    home: DepotRecord,
 ) -> int:
     """Stay, or wander off if it stands on a lane or beside a building, a pile or an idle worker."""
     is_in_way = is_on_lane(rules, distances, home, unit.cell)

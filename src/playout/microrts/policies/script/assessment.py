@@ -87,6 +87,8 @@ def _check_regions(
         cell = signed(unit_at(state, script.unit_lists.slots[PILES, index]).cell)
         piles += cell * cell * cell
     if piles != distances.piles:
+        if not script.is_in_playout:
+            reset_distances(state, distances)
         distances.piles = piles
         divide(rules, state, distances)
 
@@ -163,7 +165,7 @@ def _serve(
     state: StateRecord,
     distances: DistancesRecord,
     script: ScriptRecord,
-    depot: Record,
+    depot: DepotRecord,
     pile: UnitRecord,
     trip: int,
 ) -> float:
@@ -310,7 +312,7 @@ def _hire(
     state: StateRecord,
     distances: DistancesRecord,
     script: ScriptRecord,
-    depot: Record,
+    depot: DepotRecord,
 ) -> bool:
     home, pile = row_of(rules, distances, depot.cell), row_of(rules, distances, depot.pile)
     best, least = NO_SLOT, 2 * NO_WAY

@@ -1,4 +1,4 @@
-"""The script: one side's orders under a plan, and games between two plans."""
+"""The script: one side's commands under a plan."""
 
 import numpy as np
 
@@ -32,49 +32,28 @@ from playout.runtime.memory import Array, Bytes, Record, layout, record_at
 from playout.runtime.rng import RNG, below, derive_seed, seed_rng
 
 _ALERT_WAIT, _IDLE_WAIT = 4, 12  # cycles
-_MOST_WORK = 20_000  # on one side's orders in a cycle; the units that are left then wait
 _CROWD = 32  # of more free units than this, a random one goes first, so that each has its turn
 _DELIVERY_STEPS = 4  # a loaded fighter takes its load home if no enemy is so near
 _ENEMIES_PER_WORK = 16
 
-# All that a game between two plans needs beside its state and distance table.
-MATCHUP = layout(rng=RNG, order=ORDER, legal=(np.uint16, LEGAL_ROOM), scripts=(SCRIPT, 2))
-type MatchupRecord = Record
 
 
 @inline
-def as_matchup(buffer: Bytes) -> MatchupRecord:
-    return record_at(buffer, 0, MATCHUP)
-
-
-@kernel
-def set_plans(
-    matchup: MatchupRecord, plans: Array, player: int, own: int, other: int, seed: int
-) -> None:
-    """Give a player and its opponent these plans, for a state that they have not seen."""
-    seed_rng(matchup.rng, seed)
-    for side in range(2):
-        script = matchup.scripts[side]
-        script.player, script.assessment_due = side, 0
-        script.plan = plans[own if side == player else other]
-        seed_rng(script.rng, derive_seed(seed, side))
-
-
-@kernel
-def command(
-    rules: RulesRecord, state: StateRecord, distances: DistancesRecord, script: ScriptRecord
+def command_units(
+    rules: RulesRecord,
+    state: StateRecord,
+    distances: DistancesRecord,
+    script: ScriptRecord,
+    controller: ControllerRecord,
+    work_limit: int,
 ) -> int:
-    """Fill `script.commands` with actions that fit, one for each free unit; return how many."""
+    """Give each free unit of an assessed side a command that fits, and return how many."""
     count = list_free(state, script.player, script.free)
-    if count == 0:
-        return 0
-    keep_assessed(rules, state, distances, script)
     begin_joint(script.joint, spare_stock(state, script.player))
-    work_limit = distances.work + _MOST_WORK
     first = below(script.rng, count) if count > _CROWD else 0
     for index in range(count):
         place = index + first - count * (index + first >= count)
-        slot, given = script.free[place], script.commands[place]
+        slot = script.free[place]
         unit = unit_at(state, slot)
         script.patience = WAIT_CYCLES if is_naive(script) else _ALERT_WAIT
         action = WAIT_ACTION
@@ -83,10 +62,10 @@ def command(
             action = _decide(rules, state, distances, script, unit, script.jobs[slot])
         if not try_to_take(rules, state, script.joint, unit, action):
             action = WAIT_ACTION
-        given.slot, given.action = slot, action
-        given.cycles = (
-            script.patience if action == WAIT_ACTION else duration_of(rules, unit, action)
-        )
+        command = controller.commands[place]
+        command.slot = slot
+        command.action = action
+        command.wait = script.patience
     return count
 
 
@@ -142,37 +121,3 @@ def _weigh_errand(
     return skirmish(rules, state, script, unit, script.plan.styles[GATHERER], onward, errand)
 
 
-@kernel
-def issue_commands(
-    rules: RulesRecord, state: StateRecord, matchup: MatchupRecord, commands: Array, count: int
-) -> None:
-    for index in range(count):
-        given = commands[index]
-        unit = unit_at(state, given.slot)
-        if fits(rules, state, unit, given.action):
-            start_free(rules, state, given.slot, given.action, given.cycles)
-        else:  # the other side wants the same cell
-            write_order(rules, state, unit, given.action, matchup.order)
-            issue_to(rules, state, matchup.rng, given.slot, matchup.order, matchup.legal)
-
-
-@kernel
-def play_until(
-    rules: RulesRecord,
-    state: StateRecord,
-    distances: DistancesRecord,
-    matchup: MatchupRecord,
-    end: int,
-    work_limit: int,
-) -> bool:
-    """Play to cycle `end` or the game's end, and return True; or until `distances.work` is too high."""
-    end, first, second = min(end, MAX_TIME), matchup.scripts[0], matchup.scripts[1]
-    while state.time < end and not is_over(state):
-        if distances.work > work_limit:
-            return False
-        first_count = command(rules, state, distances, first)
-        second_count = command(rules, state, distances, second)
-        issue_commands(rules, state, matchup, first.commands, first_count)
-        issue_commands(rules, state, matchup, second.commands, second_count)
-        advance_once(rules, state, matchup.rng, end)
-    return True

@@ -3,7 +3,7 @@
     DISTANCES record | a row of distances for each cell that has been asked about
 
 A row is worked out when it is first needed. Its ways avoid walls, and cross a pile, as the piles
-stood when the distance table was drawn, only to save PILE_STEPS steps. Other units do not count.
+stood when the table was reset, only to save PILE_STEPS steps. Other units do not count.
 """
 
 import numpy as np
@@ -32,27 +32,38 @@ _NOT_DIVIDED = -1
 _STEPS = np.dtype(np.uint16)
 _STEPS_BYTES = _STEPS.itemsize
 
-DISTANCES = layout(
-    cell_count=np.int64,
-    room=np.int64,  # for distances
-    used=np.int64,
-    work=np.int64,  # counts what its users do, in decisions of a unit
-    piles=np.int64,  # a hash of the piles that `regions` was found for
-    tolls=(np.uint8, MAX_CELLS),  # the steps that crossing a cell takes; 0 for a wall
-    rows=(np.uint32, MAX_CELLS),  # where each cell's row starts; 0 if it has none
-    regions=(np.uint16, MAX_CELLS),
-    queues=(np.uint16, (2, MAX_CELLS)),
-)
-type DistancesRecord = Record
+
+
+class DistancesRecord(Record):
+    cell_count: Int64
+    room: Int64  # for distances
+    used: Int64
+    work: Int64  # counts what its users do, in decisions of a unit
+    piles: Int64  # a hash of the piles that `regions` was found for
+    tolls: Array = array(np.uint8, MAX_CELLS)  # the steps that crossing a cell takes; 0 for a wall
+    rows: Array = array(np.uint32, MAX_CELLS)  # where each cell's row starts; 0 if it has none
+    regions: Array = array(np.uint16, MAX_CELLS)
+    queues: Array = array(np.uint16, (2, MAX_CELLS))
+
+
+DISTANCES = layout(DistancesRecord)
 _ROWS_OFFSET = DISTANCES.itemsize
 
 
-def new_distances(cell_count: int) -> Bytes:
-    room = min((cell_count + 1) * cell_count, MAX_ROWS_BYTES // _STEPS_BYTES)
-    buffer = reserve(_ROWS_OFFSET + room * _STEPS_BYTES)
+def _room(cell_count: int) -> int:
+    return min((cell_count + 1) * cell_count, MAX_ROWS_BYTES // _STEPS_BYTES)
+
+
+def distances_bytes(cell_count: int) -> int:
+    return _ROWS_OFFSET + _room(cell_count) * _STEPS_BYTES
+
+
+def set_up_distances(buffer: Bytes, cell_count: int) -> None:
+    """Make a table serve another map. It must then be reset."""
     header = view(buffer, DISTANCES)[0]
-    header["cell_count"], header["room"] = cell_count, room
-    return buffer
+    header["cell_count"] = cell_count
+    header["room"] = _room(cell_count)
+    header["piles"] = _NOT_DIVIDED
 
 
 def part_in_use(buffer: Bytes) -> Bytes:

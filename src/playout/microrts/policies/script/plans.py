@@ -13,70 +13,84 @@ class Span(NamedTuple):
     plain: float  # in the simplest script, which is a rush
 
 
-STRATEGY = {
-    "gatherers": Span(0.25, 6, 1),  # for each base that has piles
-    "gatherers_per_step": Span(0, 0.8, 0),  # more, for each step between the two
-    "militia": Span(-2, 6, 0),  # its square is the number of workers kept for fighting
-    "levy": Span(0, 2, 0),  # workers are trained until the force at home is this × the intruders'
-    "workers_first": Span(1, 9, 1),  # before the first barracks
-    "barracks": Span(0, 5, 1),  # at most
-    "surplus": Span(-5, 6, 3),  # the stock beyond its cost at which another barracks is wanted
-    "light": Span(-1, 1, 0),  # the shares of the army
-    "heavy": Span(-1, 1, 0),
-    "ranged": Span(-1, 1, 0),
-    "expand_below": Span(-30, 60, 0),  # with less in the piles at home, a base is built at others
-    "forward": Span(-2, 1, 0),  # a site's merit for each step toward the enemy
-    "tidiness": Span(0, 4, 0),  # the steps that it is worth to keep new units off the lanes
-    # These two choose among piles while those wall the enemy off.
-    "spread": Span(-0.5, 1, 0),  # the steps that each resource in a pile is worth
-    "dig": Span(-1, 4, 1),  # and each step nearer to the enemy
-    "muster": Span(-10, 40, 0),  # the force that an attack waits for
-    "odds": Span(-0.5, 1.5, 0),  # and its least ratio to that of the enemy's soldiers
-    "caution": Span(-0.5, 2, 0),  # the least ratio at which a unit closes with those near it
-    "boldness": Span(-0.5, 2.5, 0),  # added to each style's `onward`, `work` and `strike`
-    "guard": Span(2, 16, 8),  # an enemy this close to a base is an intruder
-    "rally": Span(2, 12, 3),  # how far from home the army waits
-    "alarm": Span(0, 4, 0),  # a gatherer heeds an enemy with this many steps to go
-    "spare_buildings": Span(-4, 12, 0),  # steps added to such a target's distance
-    "spare_workers": Span(-4, 6, 0),
-}
-# How a unit near enemies scores its choices. Harm is the share of its hit points that a blow takes;
-# gain is the same share of the enemy's, times their ratio of force.
-STYLE_SPANS = {
-    "onward": Span(0.6, 3, 1),  # the step toward its goal
-    "stay": Span(-1.5, 0.4, 0),
-    "work": Span(-2, 4, 1),  # a gatherer's errand
-    "strike": Span(0, 6, 5),
-    "trapped": Span(-6, 1, 0),  # × the harm of those that it could escape now, but not after a blow
-    "caught": Span(-4, 1, 0),  # × the harm of those that can hit it while it is busy
-    "exposed": Span(-3, 1, 0),  # × the harm of those in range there that it cannot hit back
-    "contact": Span(-3, 1, 0),  # × the harm of those that it can
-    "verge": Span(-2, 2, 0),  # × the harm of those a step from having it in range
-    "outranged": Span(-2, 2, 0),  # the same, of those with a longer range
-    "reach": Span(-1, 3, 0),  # × the best gain in its range there
-    "free_blow": Span(-1, 4, 0),  # the same, of an enemy that is busy until the blow lands
-    "feint": Span(-1, 4, 0),  # the same, of one that is lost if it moves just before the unit comes
-    "support": Span(-1, 3, 0),  # × the friends beside an enemy in its range there
-    "press": Span(-1, 3, 0),  # × its side's lead nearby, for a step toward the nearest enemy
-}
+def _span(low: float, high: float, plain: float) -> Any:
+    return Span(low, high, plain)
+
+
+def _spans(kind: type[Record]) -> dict[str, Span]:
+    return {name: span for name, span in vars(kind).items() if isinstance(span, Span)}
+
+
+class StyleRecord(Record):
+    """How a unit near enemies scores its choices.
+
+    Harm is the share of its hit points that a blow takes. Gain is the same share of the enemy's,
+    times their ratio of force.
+    """
+
+    onward: Float32 = _span(0.6, 3, 1)  # the step toward its goal
+    stay: Float32 = _span(-1.5, 0.4, 0)
+    work: Float32 = _span(-2, 4, 1)  # a gatherer's errand
+    strike: Float32 = _span(0, 6, 5)
+    trapped: Float32 = _span(-6, 1, 0)  # × the harm of those that it could escape now, but not after a blow
+    caught: Float32 = _span(-4, 1, 0)  # × the harm of those that can hit it while it is busy
+    exposed: Float32 = _span(-3, 1, 0)  # × the harm of those in range there that it cannot hit back
+    contact: Float32 = _span(-3, 1, 0)  # × the harm of those that it can
+    verge: Float32 = _span(-2, 2, 0)  # × the harm of those a step from having it in range
+    outranged: Float32 = _span(-2, 2, 0)  # the same, of those with a longer range
+    reach: Float32 = _span(-1, 3, 0)  # × the best gain in its range there
+    free_blow: Float32 = _span(-1, 4, 0)  # the same, of an enemy that is busy until the blow lands
+    feint: Float32 = _span(-1, 4, 0)  # the same, of one that is lost if it moves just before the unit comes
+    support: Float32 = _span(-1, 3, 0)  # × the friends beside an enemy in its range there
+    press: Float32 = _span(-1, 3, 0)  # × its side's lead nearby, for a step toward the nearest enemy
+
+
+STYLE = layout(StyleRecord)
 STYLES = ("gatherer", "militia", "melee", "ranged")
 GATHERER, MILITIA, MELEE, RANGED = range(len(STYLES))
 
-# Above a half, units fight as the rushes do: they ignore where an enemy is going, and wait long.
-_NAIVETY = {"naivety": Span(0, 1, 0)}
-SPANS = (
-    STRATEGY
-    | _NAIVETY
-    | {f"{style}.{name}": span for style in STYLES for name, span in STYLE_SPANS.items()}
-)
+
+class PlanRecord(Record):
+    gatherers: Float32 = _span(0.25, 6, 1)  # for each base that has piles
+    gatherers_per_step: Float32 = _span(0, 0.8, 0)  # more, for each step between the two
+    militia: Float32 = _span(-2, 6, 0)  # its square is the number of workers kept for fighting
+    levy: Float32 = _span(0, 2, 0)  # workers are trained until the force at home is this × the intruders'
+    workers_first: Float32 = _span(1, 9, 1)  # before the first barracks
+    barracks: Float32 = _span(0, 5, 1)  # at most
+    surplus: Float32 = _span(-5, 6, 3)  # the stock beyond its cost at which another barracks is wanted
+    light: Float32 = _span(-1, 1, 0)  # the shares of the army
+    heavy: Float32 = _span(-1, 1, 0)
+    ranged: Float32 = _span(-1, 1, 0)
+    expand_below: Float32 = _span(-30, 60, 0)  # with less in the piles at home, a base is built at others
+    forward: Float32 = _span(-2, 1, 0)  # a site's merit for each step toward the enemy
+    tidiness: Float32 = _span(0, 4, 0)  # the steps that it is worth to keep new units off the lanes
+    # These two choose among piles while those wall the enemy off.
+    spread: Float32 = _span(-0.5, 1, 0)  # the steps that each resource in a pile is worth
+    dig: Float32 = _span(-1, 4, 1)  # and each step nearer to the enemy
+    muster: Float32 = _span(-10, 40, 0)  # the force that an attack waits for
+    odds: Float32 = _span(-0.5, 1.5, 0)  # and its least ratio to that of the enemy's soldiers
+    caution: Float32 = _span(-0.5, 2, 0)  # the least ratio at which a unit closes with those near it
+    boldness: Float32 = _span(-0.5, 2.5, 0)  # added to each style's `onward`, `work` and `strike`
+    guard: Float32 = _span(2, 16, 8)  # an enemy this close to a base is an intruder
+    rally: Float32 = _span(2, 12, 3)  # how far from home the army waits
+    alarm: Float32 = _span(0, 4, 0)  # a gatherer heeds an enemy with this many steps to go
+    spare_buildings: Float32 = _span(-4, 12, 0)  # steps added to such a target's distance
+    spare_workers: Float32 = _span(-4, 6, 0)
+    # Above a half, units fight as the rushes do: they wait long, and ignore where enemies go.
+    naivety: Float32 = _span(0, 1, 0)
+    styles: Records[StyleRecord] = array(STYLE, len(STYLES))
+
+
+PLAN = layout(PlanRecord)
+SPANS = _spans(PlanRecord) | {
+    f"{style}.{name}": span for style in STYLES for name, span in _spans(StyleRecord).items()
+}
 LOW, HIGH, PLAIN = np.array(list(SPANS.values()), np.float32).T
-STYLES_START = len(STRATEGY)  # at the naivety
+STYLES_START = list(SPANS).index("naivety")  # the numbers before it are the strategy
 _MIX = np.array([list(SPANS).index(name) for name in ("light", "heavy", "ranged")])
 _FURTHER_CHANGES = 1  # in a variant, on average
 _PLAIN_SHARE, _NAIVE_SHARE, _REMIXED_SHARE = 0.5, 0.3, 0.4  # of opponents
 
-STYLE = layout(**dict.fromkeys(STYLE_SPANS, np.float32))
-PLAN = layout(**dict.fromkeys(STRATEGY | _NAIVETY, np.float32), styles=(STYLE, len(STYLES)))
 
 
 def plain_plan(**changes: float) -> Array:

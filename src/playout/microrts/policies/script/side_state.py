@@ -21,81 +21,99 @@ DETOUR_CELLS = 48  # how many a search for a way round looks at
 _NAIVE_ABOVE = 0.5
 FIGHT, GATHER, PRODUCING, BUILD_BASE, BUILD_BARRACKS = range(5)  # jobs
 
-# A stockpile, standing or being built.
-DEPOT = layout(
-    cell=np.int64,
-    ready=np.int64,  # the cycle from which it stands
-    pile=np.int64,  # the cell of the best pile that it serves, or NO_CELL
-    trip=np.int64,  # the distance to that
-    effort=np.float64,  # the same, with the plan's liking for the pile
-    is_walled_off=np.bool_,  # whether piles part it from all enemies
-    supply=np.int64,  # in all that it serves
-    vacancies=np.int64,  # the gatherers that it lacks, less the workers that it is training
-    barracks=np.int64,  # that have it as their nearest depot
-)
-# An enemy near the unit that is deciding.
-NEIGHBOUR = layout(
-    x=np.int64,  # where it will stand when it is free, from that unit
-    y=np.int64,
-    from_x=np.int64,  # where it stands now
-    from_y=np.int64,
-    free_in=np.int64,
-    range=np.int64,
-    move_time=np.int64,
-    attack_time=np.int64,
-    besiegers=np.int64,
-    harm=np.float64,
-    gain=np.float64,
-)
-# What the unit that is deciding sees.
-THREATS = layout(
-    contact=np.int64,  # the slot of the nearest armed enemy
-    gap=np.int64,  # its Manhattan distance
-    victim=np.int64,  # the slot of the best enemy to hit now
-    lead=np.float64,  # from -1 to 1: its side's, around the contact
-    count=np.int64,
-    neighbours=(NEIGHBOUR, MAX_NEIGHBOURS),
-)
-COMMAND = layout(slot=np.int64, action=np.int64, cycles=np.int64)
-SCRIPT = layout(
-    player=np.int64,
-    plan=PLAN,
-    roles=ROLES,
-    rng=RNG,
-    assessment_due=np.int64,
-    committed=np.int64,  # at the last assessment
-    workers=np.int64,  # these three count those in the making too
-    barracks=np.int64,
-    soldiers=(np.int64, SOLDIER_KINDS),
-    gatherers=np.int64,
-    militia=np.int64,
-    savings=np.int64,  # the stock that is kept for buildings
-    sites=(np.int64, BUILD_BARRACKS + 1),  # by job
-    enemy_home=np.int64,  # a cell
-    intruder=np.int64,  # the slot of the enemy that is nearest to a depot, within the guard
-    is_pressed=np.bool_,  # whether the intruders call for a levy
-    is_attacking=np.bool_,
-    is_finishing=np.bool_,  # so far ahead that gatherers, who could jam the way, fight too
-    patience=np.int64,  # how long the unit that is deciding waits, if it does
-    threats=THREATS,
-    depot_count=np.int64,
-    depots=(DEPOT, MAX_DEPOTS),
-    detour=(np.int64, (DETOUR_CELLS + DIRECTION_COUNT, 3)),  # cell, first direction, steps
-    searches=np.int64,
-    own_count=np.int64,
-    own=(np.uint16, MAX_SIDE**2 + 1),  # slots
-    unit_lists=UNIT_LISTS,
-    joint=JOINT,
-    free=(np.uint16, MAX_SIDE**2),
-    commands=(COMMAND, MAX_SIDE**2),
-    jobs=(np.uint8, MAX_SLOTS),  # by slot, as are the next four
-    trips=(np.uint16, MAX_SLOTS),  # a pile's distance from its depot; NO_WAY if it is not worked
-    efforts=(np.float32, MAX_SLOTS),  # of a pile that is
-    incoming=(np.int64, MAX_SLOTS),  # the damage of the blows that are on their way to an enemy
-    landing=(np.int64, MAX_SLOTS),  # when the first of them lands
-    seen=(np.int64, MAX_CELLS),  # the last search for a way round that came to each cell
-)
-type ScriptRecord = Record
+
+
+class DepotRecord(Record):
+    """A stockpile, standing or being built."""
+
+    cell: Int64
+    ready: Int64  # the cycle from which it stands
+    pile: Int64  # the cell of the best pile that it serves, or NO_CELL
+    trip: Int64  # the distance to that
+    effort: Float64  # the same, with the plan's liking for the pile
+    is_walled_off: Flag  # whether piles part it from all enemies
+    supply: Int64  # in all that it serves
+    vacancies: Int64  # the gatherers that it lacks, less the workers that it is training
+    barracks: Int64  # that have it as their nearest depot
+
+
+DEPOT = layout(DepotRecord)
+
+
+class NeighbourRecord(Record):
+    """An enemy near the unit that is deciding."""
+
+    x: Int64  # where it will stand when it is free, from that unit
+    y: Int64
+    from_x: Int64  # where it stands now
+    from_y: Int64
+    free_in: Int64
+    range: Int64
+    move_time: Int64
+    attack_time: Int64
+    besiegers: Int64
+    harm: Float64
+    gain: Float64
+
+
+NEIGHBOUR = layout(NeighbourRecord)
+
+
+class ThreatsRecord(Record):
+    """What the unit that is deciding sees."""
+
+    contact: Int64  # the slot of the nearest armed enemy
+    gap: Int64  # its Manhattan distance
+    victim: Int64  # the slot of the best enemy to hit now
+    lead: Float64  # from -1 to 1: its side's, around the contact
+    count: Int64
+    neighbours: Records[NeighbourRecord] = array(NEIGHBOUR, MAX_NEIGHBOURS)
+
+
+THREATS = layout(ThreatsRecord)
+
+
+class ScriptRecord(Record):
+    player: Int64
+    plan: PlanRecord
+    roles: RolesRecord
+    rng: RngRecord
+    is_in_playout: Flag  # else in a game, where it keeps up with every change
+    search_cell: Int64  # where to look for an enemy under fog, or NO_CELL
+    assessment_due: Int64
+    committed: Int64  # at the last assessment
+    workers: Int64  # these three count those in the making too
+    barracks: Int64
+    soldiers: Array = array(np.int64, SOLDIER_KINDS)
+    gatherers: Int64
+    militia: Int64
+    savings: Int64  # the stock that is kept for buildings
+    sites: Array = array(np.int64, BUILD_BARRACKS + 1)  # by job
+    enemy_home: Int64  # a cell
+    intruder: Int64  # the slot of the enemy that is nearest to a depot, within the guard
+    is_pressed: Flag  # whether the intruders call for a levy
+    is_attacking: Flag
+    is_finishing: Flag  # so far ahead that gatherers, who could jam the way, fight too
+    patience: Int64  # how long the unit that is deciding waits, if it does
+    threats: ThreatsRecord
+    depot_count: Int64
+    depots: Records[DepotRecord] = array(DEPOT, MAX_DEPOTS)
+    detour: Array = array(np.int64, (DETOUR_CELLS + DIRECTION_COUNT, 3))  # cell, first direction, steps
+    searches: Int64
+    own_count: Int64
+    own: Array = array(np.uint16, MAX_SIDE ** 2 + 1)  # slots
+    unit_lists: UnitListsRecord
+    joint: JointRecord
+    free: Array = array(np.uint16, MAX_SIDE ** 2)
+    jobs: Array = array(np.uint8, MAX_SLOTS)  # by slot, as are the next four
+    trips: Array = array(np.uint16, MAX_SLOTS)  # a pile's distance from its depot; NO_WAY if it is not worked
+    efforts: Array = array(np.float32, MAX_SLOTS)  # of a pile that is
+    incoming: Array = array(np.int64, MAX_SLOTS)  # the damage of the blows that are on their way to an enemy
+    landing: Array = array(np.int64, MAX_SLOTS)  # when the first of them lands
+    seen: Array = array(np.int64, MAX_CELLS)  # the last search for a way round that came to each cell
+
+
+SCRIPT = layout(ScriptRecord)
 
 
 @inline
@@ -127,7 +145,7 @@ def nearest_depot(
 
 
 @inline
-def is_on_lane(rules: RulesRecord, distances: DistancesRecord, depot: Record, cell: int) -> bool:
+def is_on_lane(rules: RulesRecord, distances: DistancesRecord, depot: DepotRecord, cell: int) -> bool:
     """Whether a cell is on a shortest way between a depot and its pile."""
     if depot.pile == NO_CELL:
         return False

@@ -35,7 +35,7 @@ def skirmish(
     state: StateRecord,
     script: ScriptRecord,
     unit: UnitRecord,
-    style: Record,
+    style: StyleRecord,
     onward: int,
     errand: int,
 ) -> int:
@@ -71,7 +71,7 @@ def skirmish(
 
 @inline
 def _judge_errand(
-    rules: RulesRecord, script: ScriptRecord, unit: UnitRecord, style: Record, errand: int
+    rules: RulesRecord, script: ScriptRecord, unit: UnitRecord, style: StyleRecord, errand: int
 ) -> float:
     action, cycles = action_of(rules, errand), duration_of(rules, unit, errand)
     moves = action.kind == MOVE
@@ -85,7 +85,7 @@ def _judge_errand(
 
 
 @inline
-def _closing(state: StateRecord, threats: Record, unit: UnitRecord, dx: int, dy: int) -> int:
+def _closing(state: StateRecord, threats: ThreatsRecord, unit: UnitRecord, dx: int, dy: int) -> int:
     """1 for a step toward the contact, -1 for any other."""
     contact = unit_at(state, threats.contact)
     return 1 if dx * (contact.x - unit.x) + dy * (contact.y - unit.y) > 0 else -1
@@ -101,7 +101,7 @@ def steps_into_range(dx: int, dy: int, reach: int) -> int:
 
 
 @kernel
-def _harm_within(threats: Record, cycles: int) -> float:
+def _harm_within(threats: ThreatsRecord, cycles: int) -> float:
     """The harm of the neighbours that could land a blow on the unit's cell in fewer cycles."""
     harm = 0.0
     for index in range(threats.count):
@@ -116,7 +116,7 @@ def _judge_cell(
     rules: RulesRecord,
     script: ScriptRecord,
     unit: UnitRecord,
-    style: Record,
+    style: StyleRecord,
     dx: int,
     dy: int,
     arrival: int,

@@ -1,4 +1,4 @@
-"""The next step toward a cell: down the distance table's distances, or else round what is in the way."""
+"""The next step toward a cell: down the distances, or else round what is in the way."""
 
 from playout.microrts.engine.actions import DIRECTION_COUNT, MOVE, NO_DIRECTION, WAIT_ACTION
 from playout.microrts.engine.layout import (
