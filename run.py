@@ -1,68 +1,82 @@
-"""Set playout up in .venv, and run it or its tests. This needs nothing but Python 3.11 or later.
+"""Set playout up in .venv, and run it or its tests. This needs nothing but Python 3.14 or later.
 
 python run.py quickstart    or any other playout command
-python run.py test          the tests; further arguments go to pytest
+python run.py test          all the tests, on every core
+python run.py test quick    all but those marked `slow`; any other arguments go to pytest
 python run.py check         ruff, mypy and import-linter
+
+It takes the Python that .python-version names if that is installed, and else the one that runs it.
+PLAYOUT_PYTHON names another, and PLAYOUT_VENV another folder for the environment.
 """
 
 import os
 import subprocess
 import sys
-import tempfile
-import venv
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = Path(os.environ.get("PLAYOUT_VENV", ROOT / ".venv"))
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
-FIRST_LANE = ["tests/arena", "tests/cli", "tests/feedback"]  # they take half of the time
+ON_EVERY_CORE = ("--numprocesses=auto", "--dist=worksteal")
+BOUNDS_CHECKED = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1"}  # less optimised, to compile sooner
 
 
-def call(program, *arguments, cwd=ROOT, stdout=None):
-    if status := subprocess.call([PROGRAMS / program, *arguments], cwd=cwd, stdout=stdout):
+def call(program, *arguments, cwd=ROOT, **options):
+    if status := subprocess.call([PROGRAMS / program, *arguments], cwd=cwd, **options):
         sys.exit(status)
 
 
-def test_all():
-    """The tests in two lanes. The second first runs those marked `bounds` with bounds checks."""
+def is_new_enough(python):
+    """Whether a command starts Python 3.14 or later."""
+    with suppress(OSError):
+        probe = [*python, "-c", "import sys; sys.exit(sys.version_info < (3, 14))"]
+        return subprocess.run(probe, capture_output=True, cwd=ROOT).returncode == 0
+    return False
 
-    def second_lane(log):
-        options = {"cwd": ROOT, "stdout": log, "stderr": subprocess.STDOUT}
-        command = [PROGRAMS / "pytest", "-p", "no:cacheprovider"]
-        checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1"}  # to compile sooner
-        status = subprocess.call([*command, "-m", "bounds"], env=checked, **options)
-        others = [f"--ignore={folder}" for folder in FIRST_LANE]
-        return status or subprocess.call([*command, *others], **options)
 
-    with tempfile.TemporaryFile("w+") as log, ThreadPoolExecutor(1) as pool:
-        second = pool.submit(second_lane, log)
-        status = subprocess.call([PROGRAMS / "pytest", *FIRST_LANE], cwd=ROOT) or second.result()
-        pool.shutdown()
-        log.seek(0)
-        print(f"\nWith bounds checks, and then the other folders:\n{log.read()}")
-    sys.exit(status)
+def find_python():
+    version = (ROOT / ".python-version").read_text().strip()
+    preferred = ["py", f"-{version}"] if os.name == "nt" else [f"python{version}"]
+    named = os.environ.get("PLAYOUT_PYTHON")
+    for python in [[named]] if named else [preferred, [sys.executable]]:
+        if is_new_enough(python):
+            return python
+    sys.exit("playout needs Python 3.14 or later")
 
 
 def install(extra):
     """Install, unless that was done with the present pyproject.toml."""
-    stamp, project = ENVIRONMENT / f"installed-{extra}", (ROOT / "pyproject.toml").read_text()
-    if not stamp.exists() or stamp.read_text() != project:
-        print(f"Installing playout in {ENVIRONMENT} ...", file=sys.stderr)
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-        target = f".[{extra}]" if extra else "."
-        call("python", "-m", "pip", "install", "--quiet", "--editable", target, stdout=sys.stderr)
-        call("python", "-m", "compileall", "-q", "src")  # as pip does, except for editable code
-        stamp.write_text(project)
+    stamp = ENVIRONMENT / f"installed-{extra}"
+    project = (ROOT / "pyproject.toml").read_text()
+    if stamp.exists() and stamp.read_text() == project:
+        return
+    print(f"Installing playout in {ENVIRONMENT} ...", file=sys.stderr)
+    if not (ENVIRONMENT / "pyvenv.cfg").exists():
+        subprocess.run([*find_python(), "-m", "venv", ENVIRONMENT], check=True, cwd=ROOT)
+    elif not is_new_enough([PROGRAMS / "python"]):
+        sys.exit(f"{ENVIRONMENT} has a Python before 3.14; remove that folder, and run this again")
+    target = f".[{extra}]" if extra else "."
+    call("python", "-m", "pip", "install", "--quiet", "--editable", target, stdout=sys.stderr)
+    call("python", "-m", "compileall", "-q", "src")  # as pip does, except for editable code
+    stamp.write_text(project)
+
+
+def test(arguments):
+    if not arguments:
+        call("pytest", *ON_EVERY_CORE)
+        print("\nThose marked `bounds` again, with Numba's bounds checks:", flush=True)
+        call("pytest", *ON_EVERY_CORE, "-m", "bounds", env=os.environ | BOUNDS_CHECKED)
+    elif arguments[0] == "quick":
+        call("pytest", *ON_EVERY_CORE, "-m", "not slow", *arguments[1:])
+    else:
+        call("pytest", *arguments)
 
 
 def main(command="--help", *arguments):
     if command == "test":
         install("dev")
-        if arguments:
-            call("pytest", *arguments)
-        else:
-            test_all()
+        test(arguments)
     elif command == "check":
         install("dev")
         call("ruff", "check")
@@ -75,8 +89,6 @@ def main(command="--help", *arguments):
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):
-        sys.exit("playout needs Python 3.11 or later")
     try:
         main(*sys.argv[1:])
     except KeyboardInterrupt:

@@ -15,9 +15,10 @@ from playout.microrts.engine.copying import copy_state
 from playout.microrts.engine.layout import as_state, living_units
 from playout.microrts.engine.rules import as_rules
 from playout.microrts.formats import schema
-from playout.microrts.policies.odds_cache import MEMO, as_memo
+from playout.microrts.policies.odds_cache import ODDS_CACHE, as_odds_cache
 from playout.microrts.policies.stochastic import BIASED, as_policy, compile_policy
-from playout.microrts.search.rollout import evaluate, play_out
+from playout.microrts.search.evaluation import material
+from playout.microrts.search.rollout import play_out
 from playout.runtime.files import validate
 from playout.runtime.memory import allocate
 from tests.support import DATA, needs_data, spec_of
@@ -102,12 +103,14 @@ def test_probes():
 
 
 @numba.njit
-def sample_playouts(rules, start, state, policy, memo, count):
+def sample_playouts(rules, start, state, policy, odds_cache, count):
     values, units = np.empty(count), np.empty(count)
     for index in range(count):
         copy_state(as_state(state), as_state(start))
-        play_out(as_rules(rules), as_state(state), as_policy(policy), as_memo(memo), 100)
-        values[index] = evaluate(as_rules(rules), as_state(state), 0, False)
+        play_out(
+            as_rules(rules), as_state(state), as_policy(policy), as_odds_cache(odds_cache), 100
+        )
+        values[index] = material(as_rules(rules), as_state(state), 0, False)
         units[index] = living_units(as_state(state))
     return values, units
 
@@ -116,7 +119,7 @@ def test_playouts_are_distributed_as_javas():
     count = 100_000
     for row in rows("playouts.tsv", delimiter="\t"):
         state = playout.load_state(DATA / "positions" / row["position"])
-        memory = state.clone().buffer, compile_policy(BIASED), allocate(MEMO.itemsize)
+        memory = state.clone().buffer, compile_policy(BIASED), allocate(ODDS_CACHE.itemsize)
         values, units = sample_playouts(state.setting.rules, state.buffer, *memory, count)
         four_errors = 4 * math.sqrt(1 / count + 1 / int(row["playouts"]))
         assert (

@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from playout.envs import planes, stepping
-from playout.envs.encoding import Encoding
-from playout.envs.layout import BATCH, GAME, NO_ROW, REWARDS, ROW
+from playout.envs import showing, stepping
+from playout.envs.layout import BATCH, GAME, NO_ROW, ROW
+from playout.envs.rewards import REWARDS
 from playout.envs.rows import SELF, rows_by_game
 from playout.microrts.arena.java_seats import JavaSeats
 from playout.microrts.arena.limits import Limits
 from playout.microrts.arena.match import is_compiled
 from playout.microrts.arena.seats import Seat
-from playout.microrts.bots.compiled import Program
 from playout.microrts.bots.external.java import as_in_microrts_py
 from playout.microrts.bots.registry import BotLike, bot_factory, bot_name, check_bot
+from playout.microrts.engine.cell_actions import ALL_VALID
+from playout.microrts.engine.encoding import Encoding
 from playout.microrts.engine.fog import sight_bytes
 from playout.microrts.engine.fog_view import names_of, restore_names
 from playout.microrts.engine.issue import ORDER
@@ -27,8 +28,10 @@ from playout.microrts.engine.replay import join_records
 from playout.microrts.engine.setting import Setting
 from playout.microrts.engine.state import State
 from playout.microrts.policies.controller import CONTROLLER, OUTSIDE, memory_of, restore_memory
+from playout.microrts.policies.program import Program
 from playout.runtime.errors import InputError, blame, whole_number
-from playout.runtime.memory import Array, Bytes, reserve, view, whole_lines
+from playout.runtime.memory import Array, Bytes, reserve, view
+from playout.runtime.records import whole_lines
 
 
 class Outcome(NamedTuple):
@@ -43,6 +46,7 @@ class Outcome(NamedTuple):
 class SavedGame(NamedTuple):
     state: State
     player: int
+    start_time: int
     record: dict[str, Any]  # of its GAME record
     memory: dict[str, Any]  # a compiled opponent's
     names: list[Any]  # each player's, under fog
@@ -81,32 +85,35 @@ class Batch:
         maps: Sequence[State],
         opponents: Sequence[BotLike],
         encoding: Encoding,
+        weights: Array,
         max_cycles: int,
     ) -> None:
-        self._arguments = maps, opponents, encoding, max_cycles
+        self._arguments = maps, opponents, encoding, weights, max_cycles
         self.encoding, self.rows = encoding, rows_by_game(opponents)
         self._max_cycles = whole_number("the limit on cycles", max_cycles, 1, MAX_TIME)
         self._limits = Limits(MAX_TIME, fog=encoding.has_fog)
         self._bots = _make_bots([opponents[rows[0]] for rows in self.rows], encoding)
-        self._allocate(maps, len(opponents))
+        self._allocate(maps, len(opponents), weights)
         self._settings: list[Setting | None] = [None] * len(self.rows)
         self._seats: dict[int, Seat] = {}  # by game, for the bots that Python asks
         self._java = JavaSeats()  # those of them that are asked together
         self._all_rows, self._no_orders = np.arange(len(opponents)), np.zeros(1, ORDER)
 
-    def _allocate(self, maps: Sequence[State], row_count: int) -> None:
+    def _allocate(self, maps: Sequence[State], row_count: int, weights: Array) -> None:
         encoding, count = self.encoding, len(self.rows)
         plan = _Planner(BATCH.itemsize + count * GAME.itemsize)
         rows_offset = plan.room(row_count * ROW.itemsize)
         sizes = {(start.width, start.height): start.setting.rules for start in maps}
         self._rules = {size: plan.place(rules) for size, rules in sizes.items()}
         frame = Position(encoding.width, encoding.height, "0" * encoding.mask_shape[0], (0, 0), ())
-        state_bytes = Setting(frame, encoding.table).state_bytes
+        largest = Setting(frame, encoding.table)
+        state_bytes = largest.state_bytes
         self._agent_controllers = [plan.room(CONTROLLER.itemsize) for _ in range(2)]
         programs = [bot.program if is_compiled(bot) else Program(OUTSIDE) for bot in self._bots]
-        self._policies = [plan.place(program.policy) for program in programs]
         states = [plan.room(state_bytes) for _ in programs]
-        self._controllers = [plan.room(CONTROLLER.itemsize) for _ in programs]
+        self._controllers = [
+            plan.room(each.controller_bytes(largest.grid.cell_count)) for each in programs
+        ]
         room = encoding.has_fog * sight_bytes(state_bytes)
         sights = [[plan.room(room), plan.room(room)] for _ in programs]
 
@@ -115,7 +122,8 @@ class Batch:
         header = view(self._memory, BATCH)[0]
         header["game_count"], header["row_count"] = count, row_count
         header["rows_offset"] = rows_offset
-        encoding.fill(header)
+        header["weights"] = weights
+        header["frame"] = encoding.frame[0]
         self._games = view(self._memory, GAME, count, BATCH.itemsize)
         self._games["state"], self._games["players"]["sight"] = states, sights
         self._row_records = view(self._memory, ROW, row_count, rows_offset)
@@ -127,7 +135,7 @@ class Batch:
         return Batch, self._arguments, self.save() if all(self._settings) else None
 
     def _controller(self, index: int) -> Bytes:
-        return self._memory[self._controllers[index] :][: CONTROLLER.itemsize]
+        return self._memory[self._controllers[index] :]
 
     def _sight(self, index: int, player: int) -> Bytes:
         return self._memory[self._games["players"]["sight"][index, player] :]
@@ -169,26 +177,27 @@ class Batch:
         self._seats.pop(index).end(self.state(index), winner)
 
     def _set_up(self, index: int, start: State, player: int, seed: int) -> None:
-        game, rows, frame = self._games[index], self.rows[index], self.encoding
+        game, rows = self._games[index], self.rows[index]
         self._settings[index], size, time = start.setting, (start.width, start.height), start.time
-        game["rules"], game["start_time"] = self._rules[size], time
+        game["rules"] = self._rules[size]
         game["end_time"] = min(time + self._max_cycles, MAX_TIME)
-        game["has_walls"] = size != (frame.width, frame.height) or "1" in start.setting.terrain
         row_of = dict(enumerate(rows)) if len(rows) == 2 else {player: rows[0]}
         for number, seat in enumerate(game["players"]):
             seat["row"], seat["order_count"] = row_of.get(number, NO_ROW), 0
             seat["controller"] = (
                 self._agent_controllers[number] if number in row_of else self._controllers[index]
             )
-            seat["policy"] = self._policies[index]
         for number, row in row_of.items():
-            self._row_records[row] = index, number, frame.mirrors and number == 1
-        self._programs[index].new_controller(start, 1 - player, self._controller(index))
-        stepping.begin_game(self._memory, index, start.buffer, seed)
+            self._row_records[row] = (
+                *self.encoding.viewpoint(start, number, (time, game["end_time"])),
+                index,
+            )
+        self._programs[index].set_up(self._controller(index), start, 1 - player)
+        stepping.start_game(self._memory, index, start.buffer, seed)
 
     def step(self, actions: Array) -> tuple[Outcome, int]:
         """Step the games that have not ended. Also returns how many end now."""
-        if (place := stepping.find_invalid(self._memory, actions)) != stepping.ALL_VALID:
+        if (place := stepping.find_invalid(self._memory, actions)) != ALL_VALID:
             raise self._invalid(actions, place)
         orders, count = self._ask_seats() if self._seats else self._no_orders, len(actions)
         by_kind, rewards = np.zeros((count, len(REWARDS))), np.zeros(count)
@@ -200,13 +209,9 @@ class Batch:
         return outcome, ended
 
     def _invalid(self, actions: Array, place: int) -> InputError:
-        (row, column), frame = divmod(place, actions.shape[1]), self.encoding
-        cell = column * frame.mask_shape[0] // actions.shape[1]
-        what, known = ("product", frame.table.types) if frame.is_grid else ("action", frame.actions)
-        return InputError(
-            f"environment {row}, cell {cell}: the {what} must be from 0 to {len(known) - 1}, "
-            f"not {actions[row, column]}"
-        )
+        row, column = divmod(place, actions.shape[1])
+        cause = self.encoding.describe_invalid(actions[row], column)
+        return InputError(f"environment {row}, {cause}")
 
     def _ask_seats(self) -> Array:
         answers, count = [], 0
@@ -227,12 +232,11 @@ class Batch:
         return join_records([*answers, self._no_orders])
 
     def observe(self, rows: Array | None = None) -> Array:
-        dtype = np.int32 if self.encoding.is_grid else np.uint8
-        return self._draw(planes.observe, rows, self.encoding.observation_shape, dtype)
+        shape = self.encoding.observation_shape
+        return self._draw(showing.observe, rows, shape, self.encoding.observation_type)
 
     def masks(self) -> Array:
-        dtype = np.int32 if self.encoding.is_grid else np.bool_
-        return self._draw(planes.mask, None, self.encoding.mask_shape, dtype)
+        return self._draw(showing.mask, None, self.encoding.mask_shape, self.encoding.mask_type)
 
     def _draw(self, kernel: Any, rows: Array | None, shape: tuple[int, ...], dtype: Any) -> Array:
         rows = self._all_rows if rows is None else rows
@@ -244,21 +248,24 @@ class Batch:
         saved = []
         for index, (game, rows) in enumerate(zip(self._games, self.rows, strict=True)):
             state, players = self.state(index).clone(), range(2 * self.encoding.has_fog)
-            record = {
-                field: game[field].item() for field in ("start_time", "end_time", "has_ended")
-            }
+            record = {field: game[field].item() for field in ("end_time", "has_ended")}
+            started = int(self._row_records["start_time"][rows[0]])
             memory = memory_of(self._controller(index), state)
             names = [names_of(self._sight(index, player)) for player in players]
             seat = copy.deepcopy(self._seats.get(index))
-            saved.append(SavedGame(state, int(self.players[rows[0]]), record, memory, names, seat))
+            saved.append(
+                SavedGame(state, int(self.players[rows[0]]), started, record, memory, names, seat)
+            )
         return saved
 
     def restore(self, saved: list[SavedGame]) -> None:
         for each in saved:
             self.check_fits(each.state)
         self.close()
-        for index, (state, player, record, memory, names, seat) in enumerate(saved):
+        for index, (state, player, started, record, memory, names, seat) in enumerate(saved):
             self._set_up(index, state, player, 0)
+            self._row_records["start_time"][list(self.rows[index])] = started
+            self._row_records["end_time"][list(self.rows[index])] = record["end_time"]
             restore_memory(self._controller(index), memory)
             for number, each in enumerate(names):
                 restore_names(self._sight(index, number), each)

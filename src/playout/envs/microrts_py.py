@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, MultiDiscrete
 
-from playout.envs import grid_actions
 from playout.envs.batch import Batch
-from playout.envs.encoding import Encoding
 from playout.envs.microrts_py_base import (
     DEFAULT_MAPS,
     DEFAULT_WEIGHTS,
@@ -22,6 +20,8 @@ from playout.envs.microrts_py_base import (
     load_maps,
 )
 from playout.envs.rows import MAX_ROWS, SELF, as_actions
+from playout.microrts.engine import grid_actions
+from playout.microrts.engine.encoding import Encoding
 from playout.microrts.engine.state import State
 from playout.microrts.engine.table import standard_table
 from playout.runtime.errors import InputError, whole_number
@@ -91,11 +91,16 @@ class MicroRTSGridModeVecEnv(VecEnv):
             self.width,
             self.height,
             self.partial_obs,
-            self.reward_weight,
             is_grid=True,
             has_terrain=channels == CHANNELS,
         )
-        self._batch = Batch(first, [SELF] * num_selfplay_envs + as_bots(ai2s), encoding, max_steps)
+        self._batch = Batch(
+            first,
+            [SELF] * num_selfplay_envs + as_bots(ai2s),
+            encoding,
+            self.reward_weight,
+            max_steps,
+        )
         for start in dict.fromkeys(first + later):
             self._batch.check_fits(start)
         self._maps = [first[rows[0]] for rows in self._batch.rows]

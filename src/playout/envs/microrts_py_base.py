@@ -6,8 +6,8 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from playout.envs.encoding import reward_weights
 from playout.envs.guarded import GuardedEnv
+from playout.envs.rewards import reward_weights
 from playout.envs.vector import METADATA
 from playout.microrts.bots.registry import BotLike
 from playout.microrts.engine.state import State

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from playout.envs.layout import REWARDS
 from playout.envs.microrts_py_base import (
     DEFAULT_MAPS,
     DEFAULT_WEIGHTS,
@@ -18,6 +17,7 @@ from playout.envs.microrts_py_base import (
     as_bots,
     load_maps,
 )
+from playout.envs.rewards import REWARDS
 from playout.envs.rows import MAX_ROWS
 from playout.microrts.arena.limits import Limits
 from playout.microrts.arena.seats import Seat

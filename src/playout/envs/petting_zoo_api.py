@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium.spaces import Box, Dict
 
 from playout.envs.guarded import GuardedEnv
-from playout.envs.layout import REWARDS
 from playout.envs.microrts_py import CHANNELS, MicroRTSGridModeVecEnv
 from playout.envs.microrts_py_base import DEFAULT_MAPS, DEFAULT_WEIGHTS, MAX_STEPS, Maps, Weights
 from playout.envs.parallel import known_options
+from playout.envs.rewards import REWARDS
 from playout.envs.rows import as_actions
 from playout.envs.vector import METADATA, Options
 from playout.runtime.errors import InputError, blame, missing_extra

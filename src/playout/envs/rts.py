@@ -7,9 +7,8 @@ import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode
 
+from playout.envs import rewards
 from playout.envs.batch import Batch
-from playout.envs.encoding import Encoding, reward_weights
-from playout.envs.planes import FULL
 from playout.envs.rows import SELF, opponents_by_row
 from playout.envs.single import SingleEnv
 from playout.envs.spaces import MaskedMultiDiscrete
@@ -17,6 +16,8 @@ from playout.envs.vector import GamesEnv
 from playout.microrts.arena.entrants import load_maps
 from playout.microrts.arena.limits import MAX_CYCLES
 from playout.microrts.bots.registry import BotLike, bot_name
+from playout.microrts.engine.encoding import Encoding
+from playout.microrts.engine.observations import FULL
 from playout.microrts.engine.state import State
 from playout.microrts.formats.maps import TableLike, load_state
 from playout.report.pictures import draw_state
@@ -81,8 +82,9 @@ class MicroRTSVectorEnv(GamesEnv):
         self._maps = [state for _, state in load_maps(map, table, conflicts)]
         self._seat = _check_seat(seat)
         self._opponents = opponents_by_row(opponent, num_envs)
-        encoding = _encode(self._maps, fog, mirror, reward_weights)
-        self._batch = Batch(self._maps, self._opponents, encoding, max_cycles)
+        encoding = _encode(self._maps, fog, mirror)
+        weights = rewards.reward_weights(reward_weights)
+        self._batch = Batch(self._maps, self._opponents, encoding, weights, max_cycles)
         for start in self._maps:
             self._batch.check_fits(start)
         super().__init__(self._batch.rows, autoreset_mode, render_mode, max_episode_steps)
@@ -150,9 +152,9 @@ class MicroRTSVectorEnv(GamesEnv):
         self._batch.close()
 
 
-def _encode(maps: list[State], fog: bool, mirror: bool, weights: Any) -> Encoding:
+def _encode(maps: list[State], fog: bool, mirror: bool) -> Encoding:
     size = max(each.width for each in maps), max(each.height for each in maps)
-    return Encoding(maps[0].table, *size, bool(fog), reward_weights(weights), mirrors=bool(mirror))
+    return Encoding(maps[0].table, *size, bool(fog), mirrors=bool(mirror))
 
 
 def _check_seat(seat: Any) -> Any:

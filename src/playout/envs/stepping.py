@@ -1,14 +1,11 @@
 """One cycle of every game in a batch. `actions` is [row, cell], or [row, cell × part]."""
 
-from playout.envs import grid_actions
 from playout.envs.layout import (
     NO_ROW,
-    REWARDS,
     BatchRecord,
     GameRecord,
     as_batch,
     controller_of,
-    frame_cell,
     game_at,
     row_at,
     rules_of,
@@ -16,29 +13,32 @@ from playout.envs.layout import (
     sight_of,
     state_of,
 )
-from playout.microrts.engine.actions import ATTACK, HARVEST, PRODUCE, RETURN, WAIT_ACTION
+from playout.envs.rewards import REWARDS
+from playout.microrts.engine import grid_actions
+from playout.microrts.engine.actions import ATTACK, HARVEST, PRODUCE, RETURN
+from playout.microrts.engine.cell_actions import ALL_VALID, first_invalid, keep_actions
 from playout.microrts.engine.clock import advance_once
 from playout.microrts.engine.copying import copy_state
 from playout.microrts.engine.fog import draw_view, reset_sight
-from playout.microrts.engine.issue import ILLEGAL, issue, issue_to, legal_action, write_order
-from playout.microrts.engine.joint import begin_joint, spare_stock, try_to_take
-from playout.microrts.engine.layout import as_state, cell_at, is_over, unit_at
-from playout.microrts.engine.legal import is_legal
-from playout.microrts.engine.rules import RulesRecord, action_of
-from playout.microrts.engine.running import list_free
-from playout.microrts.policies.controller import consult, reset_controller
-from playout.microrts.policies.stochastic import POLICY
+from playout.microrts.engine.issue import ILLEGAL, issue, issue_to, legal_action
+from playout.microrts.engine.layout import StateRecord, as_state, cell_at, is_over, unit_at
+from playout.microrts.engine.rules import ActionRecord, RulesRecord, action_of
+from playout.microrts.policies.controller import (
+    begin_game,
+    command_listed,
+    consult,
+    write_command,
+)
 from playout.runtime.jit import entry, inline, kernel
-from playout.runtime.memory import Array, Bytes, Record, record_at
-from playout.runtime.rng import derive_seed, seed_rng
+from playout.runtime.memory import Array, Bytes
+from playout.runtime.rng import seed_rng
 
 _WIN, _GATHER, _WORKER, _BUILDING, _ATTACK, _SOLDIER = range(len(REWARDS))
-ALL_VALID = -1
 
 
 @entry
-def begin_game(buffer: Bytes, index: int, start_buffer: Bytes, seed: int) -> None:
-    """Start a game whose GAME record Python has filled in, with the luck that `play` gives it."""
+def start_game(buffer: Bytes, index: int, start_buffer: Bytes, seed: int) -> None:
+    """Start a game whose GAME record Python has filled in, seeded as `play` would seed it."""
     batch = as_batch(buffer)
     game = game_at(batch, index)
     state = state_of(batch, game)
@@ -46,16 +46,15 @@ def begin_game(buffer: Bytes, index: int, start_buffer: Bytes, seed: int) -> Non
     seed_rng(game.rng, seed)
     for player in range(2):
         if game.players[player].row == NO_ROW:
-            reset_controller(controller_of(batch, game, player), state)
-            seed_rng(controller_of(batch, game, player).scratch.rng, derive_seed(seed, player))
-        if batch.has_fog:
+            begin_game(controller_of(batch, game, player), state, player, seed)
+        if batch.frame.has_fog:
             reset_sight(sight_of(batch, game, player), state)
     _draw_views(batch, game)
 
 
 @inline
 def _draw_views(batch: BatchRecord, game: GameRecord) -> None:
-    for player in range(2 * batch.has_fog):
+    for player in range(2 * batch.frame.has_fog):
         if game.players[player].row != NO_ROW:
             sight = sight_of(batch, game, player)
             draw_view(rules_of(batch, game), state_of(batch, game), player, sight)
@@ -68,17 +67,13 @@ def find_invalid(buffer: Bytes, actions: Array) -> int:
     for index in range(batch.row_count):
         row = row_at(batch, index)
         game = game_at(batch, row.game)
-        state, slots = state_of(batch, game), controller_of(batch, game, row.player).scratch.slots
-        for each in range(0 if game.has_ended else list_free(state, row.player, slots)):
-            unit = unit_at(state, slots[each])
-            at = frame_cell(batch, rules_of(batch, game), row, unit.x, unit.y)
-            size = batch.mask_width
-            if batch.is_grid:
-                if actions[index, at * grid_actions.PARTS] != PRODUCE:
-                    continue
-                at, size = at * grid_actions.PARTS + grid_actions.PRODUCT, grid_actions.TYPE_COUNT
-            if not 0 <= actions[index, at] < size:
-                return index * actions.shape[1] + at
+        if game.has_ended:
+            continue
+        rules = rules_of(batch, game)
+        scratch = controller_of(batch, game, row.player).scratch
+        at = first_invalid(batch.frame, rules, state_of(batch, game), row, actions[index], scratch)
+        if at != ALL_VALID:
+            return index * actions.shape[1] + at
     return ALL_VALID
 
 
@@ -121,25 +116,22 @@ def step_games(
 
 @kernel
 def _choose(batch: BatchRecord, game: GameRecord, player: int, actions: Array) -> int:
-    """Fill a player's `scratch.slots` and `.actions`, before either player's orders are issued."""
-    rules, state, seat = rules_of(batch, game), state_of(batch, game), game.players[player]
+    """Fill a player's commands, before either player's orders are issued."""
+    rules = rules_of(batch, game)
+    state = state_of(batch, game)
+    row = game.players[player].row
     controller = controller_of(batch, game, player)
-    if seat.row == NO_ROW:
-        policy, sight = record_at(batch, seat.policy, POLICY), sight_of(batch, game, player)
-        return consult(rules, state, player, policy, controller, sight, batch.has_fog)
-    if batch.is_grid:
+    if row == NO_ROW:
+        sight = sight_of(batch, game, player)
+        return consult(rules, state, player, controller, sight, batch.frame.has_fog)
+    if batch.frame.is_grid:
         return 0
-    shown, row, scratch = shown_to(batch, game, player), row_at(batch, seat.row), controller.scratch
-    begin_joint(scratch.joint, spare_stock(shown, player))
-    count = 0
-    for index in range(list_free(shown, player, scratch.slots)):
-        unit = unit_at(shown, scratch.slots[index])
-        given = actions[seat.row, frame_cell(batch, rules, row, unit.x, unit.y)]
-        action = batch.marks[int(row.is_turned), given, 0]  # a second half turn undoes the first
-        if action != WAIT_ACTION and is_legal(rules, shown, unit, action, scratch.legal):
-            scratch.slots[count], scratch.actions[count] = cell_at(state, unit.cell).slot, action
-            count += try_to_take(rules, shown, scratch.joint, unit, action)
-    return count
+    shown = shown_to(batch, game, player)
+    scratch = controller.scratch
+    count = keep_actions(batch.frame, rules, shown, row_at(batch, row), actions[row], scratch)
+    for index in range(count):
+        scratch.slots[index] = cell_at(state, unit_at(shown, scratch.slots[index]).cell).slot
+    return command_listed(controller, count)
 
 
 @kernel
@@ -153,21 +145,24 @@ def _issue(
     by_kind: Array,
 ) -> None:
     rules, state, seat = rules_of(batch, game), state_of(batch, game), game.players[player]
-    scratch, order = controller_of(batch, game, player).scratch, orders[len(orders) - 1]
-    is_grid = batch.is_grid and seat.row != NO_ROW
+    controller = controller_of(batch, game, player)
+    scratch = controller.scratch
+    order = orders[len(orders) - 1]
+    is_grid = batch.frame.is_grid and seat.row != NO_ROW
     if is_grid:  # only now, since MicroRTS-Py's second agent finds the first one's orders issued
         count = grid_actions.keep_orders(rules, state, player, actions[seat.row], order, scratch)
     for index in range(count):
-        unit = unit_at(state, scratch.slots[index])
+        slot = scratch.slots[index] if is_grid else controller.commands[index].slot
+        unit = unit_at(state, slot)
         if is_grid:
             grid_actions.read_order(rules, unit, actions[seat.row], order)
             action = legal_action(rules, state, unit, order, scratch.legal)
         else:
-            action = scratch.actions[index]
-            write_order(rules, state, unit, action, order)
+            action = controller.commands[index].action
+            write_command(rules, state, controller.commands[index], order)
         if seat.row != NO_ROW and action != ILLEGAL:
             _reward(rules, action_of(rules, action), by_kind[seat.row])
-        issue_to(rules, state, game.rng, scratch.slots[index], order, scratch.legal)
+        issue_to(rules, state, game.rng, slot, order, scratch.legal)
     for index in range(seat.first_order, seat.first_order + seat.order_count):
         issue(rules, state, game.rng, orders[index], scratch.legal)
 
@@ -187,7 +182,7 @@ def _reward(rules: RulesRecord, action: ActionRecord, by_kind: Array) -> None:
 def _settle(batch: BatchRecord, state: StateRecord, player: int, by_kind: Array) -> float:
     """Add the reward for winning, and weigh them all. To MicroRTS-Py, a draw is a loss for both."""
     has_won, has_lost = state.sides[1 - player].units == 0, state.sides[player].units == 0
-    by_kind[_WIN] = -1 if has_lost and batch.is_grid else int(has_won) - int(has_lost)
+    by_kind[_WIN] = -1 if has_lost and batch.frame.is_grid else int(has_won) - int(has_lost)
     total = 0.0
     for kind in range(len(by_kind)):
         total += batch.weights[kind] * by_kind[kind]

@@ -20,11 +20,12 @@ from playout.moba.data import (
     STAND,
     STUN,
     VOLLEY,
+    KitRecord,
+    SideRecord,
 )
-from playout.moba.effects import HERO_TARGET, STRUCTURE_TARGET, Effects, hit
+from playout.moba.effects import HERO_TARGET, STRUCTURE_TARGET, EffectsRecord, hit
 from playout.moba.geometry import (
     NOBODY,
-    Side,
     enemy_structure_x,
     escorts,
     gap,
@@ -35,7 +36,6 @@ from playout.moba.geometry import (
     structure_gap,
 )
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record
 from playout.runtime.rng import uniform
 
 _MOVES, _FOUR_WAYS = 0xFF << FIRST_MOVE, 0xF
@@ -69,7 +69,9 @@ def power(me: SideRecord) -> float:
 
 
 @kernel
-def perform(me: SideRecord, foe: SideRecord, kit: KitRecord, action: int, effects: EffectsRecord) -> None:
+def perform(
+    me: SideRecord, foe: SideRecord, kit: KitRecord, action: int, effects: EffectsRecord
+) -> None:
     """Carry out a legal action. Its steps and damage wait in `effects`, until both have acted."""
     if action == STAND:
         return
@@ -106,7 +108,9 @@ def _walk(me: SideRecord, kit: KitRecord, effects: EffectsRecord, dx: float, dy:
 
 
 @inline
-def _attack(me: SideRecord, foe: SideRecord, kit: KitRecord, action: int, effects: EffectsRecord) -> None:
+def _attack(
+    me: SideRecord, foe: SideRecord, kit: KitRecord, action: int, effects: EffectsRecord
+) -> None:
     target, x, y, reach = HERO_TARGET, -foe.x, foe.y, kit.range
     if action == ATTACK_MINION:
         target = _weakest_in_range(me, foe, reach)

@@ -6,7 +6,19 @@ x runs from its fountain at -LANE_END to the enemy's at +LANE_END, so the other 
 
 import numpy as np
 
-from playout.runtime.memory import layout
+from playout.runtime.memory import Array
+from playout.runtime.records import (
+    Flag,
+    Float32,
+    Float64,
+    Int8,
+    Int16,
+    Int64,
+    Record,
+    Records,
+    array,
+    layout,
+)
 
 VERSION = 1
 FRAMES_PER_STEP = 4  # of 33 ms
@@ -65,7 +77,6 @@ ACTION_NAMES = (
 FEATURES = 41
 
 
-
 class SkillRecord(Record):
     damage: Float64
     length: Float64
@@ -114,7 +125,6 @@ HERO_NAMES = tuple(HEROES)
 KITS = np.array(list(HEROES.values()), KIT)
 
 
-
 class MinionRecord(Record):
     x: Float32
     y: Float32
@@ -145,7 +155,9 @@ class SideRecord(Record):
     experience: Float32
     structures: Array = array(np.float32, 2)  # their health
     shots: Records[ShotRecord] = array(SHOT, 2)  # the volley and the stun under way
-    minions: Records[MinionRecord] = array(MINION, MAX_MINIONS)  # the living first, and zeros after them
+    minions: Records[MinionRecord] = array(
+        MINION, MAX_MINIONS
+    )  # the living first, and zeros after them
     cooldowns: Array = array(np.int16, 4)
     structure_cooldowns: Array = array(np.int8, 2)
     respawn: Int16

@@ -4,12 +4,12 @@ import numpy as np
 
 from playout.moba.data import MAX_MINIONS
 from playout.runtime.jit import inline
-from playout.runtime.memory import Record, layout
-from playout.runtime.rng import RNG
+from playout.runtime.memory import Array
+from playout.runtime.records import Flag, Int8, Int64, Record, array, layout
+from playout.runtime.rng import RngRecord
 
 HERO_TARGET, STRUCTURE_TARGET = MAX_MINIONS, MAX_MINIONS + 1  # after the minions
 _TARGETS = STRUCTURE_TARGET + 1
-
 
 
 class EffectsRecord(Record):

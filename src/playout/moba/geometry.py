@@ -9,10 +9,13 @@ from playout.moba.data import (
     STRUCTURE_RANGE,
     STRUCTURE_X,
     TOWER,
+    MinionRecord,
+    ShotRecord,
+    SideRecord,
+    SkillRecord,
 )
 from playout.runtime.bits import select
 from playout.runtime.jit import inline
-from playout.runtime.memory import Record
 
 type Body = SideRecord | MinionRecord | ShotRecord  # a hero, a minion or a shot
 NOBODY = -1

@@ -4,10 +4,19 @@ import math
 
 from playout.moba import data
 from playout.moba.actions import legal_set, perform, power
-from playout.moba.data import CRYSTAL, LANE_END, LANE_SIDE, MINION_RANGE, STRUCTURE_RANGE, TOWER
-from playout.moba.effects import HERO_TARGET, STRUCTURE_TARGET, Effects, clear, hit
+from playout.moba.data import (
+    CRYSTAL,
+    LANE_END,
+    LANE_SIDE,
+    MINION_RANGE,
+    STRUCTURE_RANGE,
+    TOWER,
+    GameRecord,
+    KitRecord,
+    SideRecord,
+)
+from playout.moba.effects import HERO_TARGET, STRUCTURE_TARGET, EffectsRecord, clear, hit
 from playout.moba.geometry import (
-    Side,
     enemy_structure_x,
     front_structure,
     gap,
@@ -20,7 +29,7 @@ from playout.moba.geometry import (
 )
 from playout.moba.script import scripted_action
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Array, Record
+from playout.runtime.memory import Array
 
 
 @inline

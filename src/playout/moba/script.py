@@ -15,10 +15,11 @@ from playout.moba.data import (
     STRUCTURE_RANGE,
     STUN,
     VOLLEY,
+    KitRecord,
+    SideRecord,
 )
 from playout.moba.geometry import (
     NOBODY,
-    Side,
     enemy_structure_x,
     escorts,
     hero_gap,
@@ -27,8 +28,7 @@ from playout.moba.geometry import (
     structure_gap,
 )
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record
-from playout.runtime.rng import Rng, uniform
+from playout.runtime.rng import RngRecord, uniform
 
 _FORWARD, _BACK = FIRST_MOVE, FIRST_MOVE + 4
 _HEAL_BELOW, _RESTED_ABOVE = 0.55, 0.9

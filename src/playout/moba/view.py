@@ -1,10 +1,19 @@
 """What a learner gets of the game: its features and its shaped reward."""
 
 from playout.moba import data
-from playout.moba.data import CRYSTAL, LANE_END, LANE_SIDE, STRUCTURE_HEALTH, TOWER
-from playout.moba.geometry import Side, enemy_structure_x, escorts
+from playout.moba.data import (
+    CRYSTAL,
+    LANE_END,
+    LANE_SIDE,
+    STRUCTURE_HEALTH,
+    TOWER,
+    GameRecord,
+    KitRecord,
+    SideRecord,
+)
+from playout.moba.geometry import enemy_structure_x, escorts
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Array, Record
+from playout.runtime.memory import Array
 
 # The reward is the change in a side's standing less the other's.
 HEALTH_WORTH = 1.0  # for full health

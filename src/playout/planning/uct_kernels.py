@@ -10,12 +10,12 @@ import math
 import numpy as np
 
 from playout.runtime.jit import entry, inline, kernel
-from playout.runtime.memory import Array, Record, layout
-from playout.runtime.rng import RNG, Rng, below, uniform
+from playout.runtime.memory import Array
+from playout.runtime.records import Flag, Float64, Int32, Int64, Record, UInt8, UInt16, layout
+from playout.runtime.rng import RngRecord, below, uniform
 
 NO_NODE = -1
 OPEN, TERMINATED, TRUNCATED = range(3)  # kinds of node
-
 
 
 class NodeRecord(Record):
@@ -225,7 +225,7 @@ def _nth_untried(edges: Array, skipped: int) -> int:
 
 
 @inline
-def _gumbel(rng: Rng) -> float:
+def _gumbel(rng: RngRecord) -> float:
     return -math.log(-math.log(uniform(rng) + _TINY))
 
 

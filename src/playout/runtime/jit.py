@@ -104,8 +104,14 @@ class _Internal(_Dispatcher):
 
     @override
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        """Numba would compile a copy for each constant argument and each width of integer."""
-        return super().get_call_template(tuple(map(_widen, arguments)), keywords)
+        """Numba would compile a copy for each constant argument and each width of integer.
+
+        It would also weigh the copies for other records that start with the same fields, and warn.
+        """
+        found = super().get_call_template(tuple(map(_widen, arguments)), keywords)
+        template, _, widened, _ = found
+        template.cases = [self.overloads[tuple(widened)].signature]
+        return found
 
 
 def _widen(argument: Any) -> Any:

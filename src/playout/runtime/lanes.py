@@ -6,7 +6,6 @@ The order of every sum is fixed, so results are the same whatever the width of t
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model

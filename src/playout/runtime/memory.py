@@ -103,12 +103,12 @@ def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size:
 
 
 if TYPE_CHECKING:
-    type _Base = Record | Array
+    type _Base = Record | Records[Any] | Array
 
     def record_at[Kind: Record](base: _Base, offset: int, dtype: Layout[Kind]) -> Kind: ...
     def record_from[Kind: Record](address: int, dtype: Layout[Kind]) -> Kind: ...
     @overload
-    def array_at[Kind: Record](  # type: ignore[overload-overlap]
+    def array_at[Kind: Record](
         base: _Base, offset: int, dtype: Layout[Kind], count: int
     ) -> Records[Kind]: ...
     @overload

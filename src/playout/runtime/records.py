@@ -8,7 +8,7 @@ that each gets the right record and uses only its fields.
 from annotationlib import get_annotations
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol, SupportsIndex, cast
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Records[Item: Record](Protocol):
 
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Item]: ...
-    def __getitem__(self, index: int | tuple[int, ...], /) -> Item: ...
+    def __getitem__(self, index: SupportsIndex | tuple[int, ...], /) -> Item: ...
     def __setitem__(self, index: int, item: Item, /) -> None: ...
 
 
@@ -72,7 +72,7 @@ def whole_lines(size: int) -> int:
 
 def layout[Kind: Record](kind: type[Kind]) -> Layout[Kind]:
     """The NumPy type of a record, aligned as a C struct is. A base class's fields come first."""
-    return cast("Layout[Kind]", _dtype(kind))
+    return cast("Layout[Kind]", _dtype(kind))  # type: ignore[arg-type]
 
 
 @cache

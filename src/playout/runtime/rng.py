@@ -5,8 +5,8 @@ import numpy as np
 from playout.runtime.bits import folded_product, signed
 from playout.runtime.errors import whole_number
 from playout.runtime.jit import entry, inline, kernel
-from playout.runtime.memory import Array, Record, layout
-
+from playout.runtime.memory import Array
+from playout.runtime.records import Record, UInt64, layout
 
 
 class RngRecord(Record):

@@ -162,12 +162,12 @@ def test_a_tournament_notices_other_plans_in_the_same_file(with_plans, tmp_path)
 def test_no_kernel_is_left_to_load_during_a_game():
     program = """
 import playout
-from playout.runtime.jit import _RoomCache
+from playout.runtime.cache import KernelCache
 from tests.support import board
 
 fight = board(("Worker", 0, 0, 0), ("Worker", 1, 2, 1), ("Resource", -1, 5, 5, 1))
 bot = playout.make_bot("champion")
-_RoomCache.load_overload = None
+KernelCache.load_overload = None
 assert bot.decide(fight.clone(), 0)
 """
     subprocess.run([sys.executable, "-c", program], check=True, cwd=ROOT)

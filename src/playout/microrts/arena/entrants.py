@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 
 from playout.microrts.arena.fingerprints import Description, map_fingerprint
-from playout.microrts.bots.compiled import CompiledBot, Program
+from playout.microrts.bots.compiled import CompiledBot
 from playout.microrts.bots.external.hosted import Guest
 from playout.microrts.bots.registry import (
     PAPER_OPPONENTS,
@@ -24,6 +24,7 @@ from playout.microrts.bots.registry import (
 from playout.microrts.bots.sources import file_digest
 from playout.microrts.engine.state import State
 from playout.microrts.formats.maps import PAPER_MAPS, MapLike, TableLike, load_state, map_name
+from playout.microrts.policies.program import Program
 from playout.runtime.errors import InputError, describe_error
 from playout.runtime.files import as_list, as_path, exists
 

@@ -95,6 +95,7 @@ class Description:
             return fingerprint(f"{soldier.lower()}-rush" if soldier else "passive", [])
         parts: list[object] = [model.digest for each in bot.programs for model in each.models]
         parts += [view(program.policy, POLICY)[0].item() for program in bot.programs]
+        parts += [each.plan.tolist() for each in bot.programs if each.plan is not None]
         if isinstance(bot, Champion):
             parts.append(bot.digest)
         for option in msgspec.structs.astuple(bot.options) if hasattr(bot, "options") else ():

@@ -1,11 +1,13 @@
 """The game loop. It plays game after game, and returns to Python only when it needs to."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from playout.microrts.engine.clock import advance_once
 from playout.microrts.engine.copying import copy_state
 from playout.microrts.engine.fog import as_sight, reset_sight
-from playout.microrts.engine.issue import issue_to, write_order
+from playout.microrts.engine.issue import issue_to
 from playout.microrts.engine.layout import StateRecord, as_state, find_slot, is_over, unit_at
 from playout.microrts.engine.rules import RulesRecord, as_rules
 from playout.microrts.engine.running import has_free_unit
@@ -14,19 +16,19 @@ from playout.microrts.policies.controller import (
     OUTSIDE_EVERY_CYCLE,
     ControllerRecord,
     as_controller,
+    begin_game,
     consult,
     needs_next_cycle,
-    reset_controller,
+    write_command,
 )
-from playout.microrts.policies.stochastic import as_policy
 from playout.runtime.bits import folded_product
 from playout.runtime.jit import entry, inline
-from playout.runtime.memory import Array, Bytes, Record, layout, record_at
-from playout.runtime.rng import RNG, derive_seed, seed_rng
+from playout.runtime.memory import Array, Bytes, record_at
+from playout.runtime.records import Flag, Int64, Record, array, layout
+from playout.runtime.rng import RngRecord, seed_rng
 
 FINISHED, PAUSED, NEEDS_ORDERS = range(3)  # why `run_games` returned
 DRAW = -1
-
 
 
 class OutcomeRecord(Record):
@@ -61,15 +63,20 @@ _WORK_PER_CALL = 10**7  # in units × cycles, so that Ctrl-C is heard
 _SLOTS_PER_PATH_SEARCH = 16  # a unit's order can cost a search of all cells, this many for a slot
 
 
+class GameBuffers(NamedTuple):
+    """What the game loop works on. The pairs go by player."""
+
+    rules: Bytes
+    start: Bytes
+    state: Bytes
+    game: Bytes
+    controllers: tuple[Bytes, ...]
+    sights: tuple[Bytes, ...]  # empty arrays without fog
+
+
 @entry
 def run_games(
-    rules_buffer: Bytes,
-    start_buffer: Bytes,
-    state_buffer: Bytes,
-    game_buffer: Bytes,
-    policies: tuple[Bytes, ...],
-    controllers: tuple[Bytes, ...],
-    sights: tuple[Bytes, ...],
+    buffers: GameBuffers,
     seeds: Array,
     outcomes: Array,
     outside_orders: Array,
@@ -78,18 +85,17 @@ def run_games(
     """Play from the start state once for each seed, going on from where the last call stopped.
 
     When recording, ORDER records go to `log`, which must hold a cycle's worth. It returns PAUSED
-    when that is full. Without fog, `sights` may be empty arrays.
+    when that is full.
     """
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    game, first, second = (
-        record_at(game_buffer, 0, GAME),
-        as_controller(controllers[0]),
-        as_controller(controllers[1]),
-    )
+    rules = as_rules(buffers.rules)
+    state = as_state(buffers.state)
+    game = record_at(buffers.game, 0, GAME)
+    first, second = as_controller(buffers.controllers[0]), as_controller(buffers.controllers[1])
+    sights = buffers.sights
     work = 0
     while game.index < len(seeds):
         if not game.is_under_way:
-            _begin(state, as_state(start_buffer), game, first, second, seeds[game.index])
+            _begin(state, as_state(buffers.start), game, first, second, seeds[game.index])
             for player in range(2 * game.has_fog):
                 reset_sight(as_sight(sights[player]), state)
         if not game.has_outside_orders and (
@@ -98,12 +104,8 @@ def run_games(
             return NEEDS_ORDERS
         if work > _WORK_PER_CALL or game.logged + state.slots + len(outside_orders) > len(log):
             return PAUSED
-        first_count = consult(
-            rules, state, 0, as_policy(policies[0]), first, as_sight(sights[0]), game.has_fog
-        )
-        second_count = consult(
-            rules, state, 1, as_policy(policies[1]), second, as_sight(sights[1]), game.has_fog
-        )
+        first_count = consult(rules, state, 0, first, as_sight(sights[0]), game.has_fog)
+        second_count = consult(rules, state, 1, second, as_sight(sights[1]), game.has_fog)
         _issue_all(rules, state, game, 0, first, first_count, outside_orders, log)
         _issue_all(rules, state, game, 1, second, second_count, outside_orders, log)
         game.has_outside_orders = False
@@ -126,9 +128,8 @@ def _begin(
 ) -> None:
     copy_state(state, start)
     seed_rng(game.rng, seed)
-    for player, controller in enumerate((first, second)):
-        reset_controller(controller, state)
-        seed_rng(controller.scratch.rng, derive_seed(seed, player))
+    begin_game(first, state, 0, seed)
+    begin_game(second, state, 1, seed)
     game.is_under_way, game.last_activity = True, state.time
     game.outcome.digest = game.outcome.decisions[0] = game.outcome.decisions[1] = 0
 
@@ -155,9 +156,9 @@ def _issue_all(
     scratch = controller.scratch
     game.outcome.decisions[player] += has_free_unit(state, player)
     for index in range(count):
-        slot = scratch.slots[index]
-        write_order(rules, state, unit_at(state, slot), scratch.actions[index], log[game.logged])
-        _issue_logged(rules, state, game, slot, log, scratch.legal)
+        command = controller.commands[index]
+        write_command(rules, state, command, log[game.logged])
+        _issue_logged(rules, state, game, command.slot, log, scratch.legal)
     for index in range(len(outside_orders) if game.has_outside_orders else 0):
         if outside_orders[index].player == player:
             log[game.logged] = outside_orders[index]

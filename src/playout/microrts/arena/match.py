@@ -9,20 +9,30 @@ from typing import Any
 import numpy as np
 
 from playout.microrts.arena.limits import Limits
-from playout.microrts.arena.loop import DRAW, FINISHED, GAME, NEEDS_ORDERS, OUTCOME, run_games
+from playout.microrts.arena.loop import (
+    DRAW,
+    FINISHED,
+    GAME,
+    NEEDS_ORDERS,
+    OUTCOME,
+    GameBuffers,
+    run_games,
+)
 from playout.microrts.arena.seats import Seat
-from playout.microrts.bots.compiled import CompiledBot, Program
+from playout.microrts.bots.compiled import CompiledBot
 from playout.microrts.engine.fog import sight_bytes
 from playout.microrts.engine.issue import ORDER
 from playout.microrts.engine.replay import Replay, join_records
 from playout.microrts.engine.state import State
 from playout.microrts.policies.controller import CONTROLLER, OUTSIDE, OUTSIDE_EVERY_CYCLE
+from playout.microrts.policies.program import Program
 from playout.runtime.display import Viewable
 from playout.runtime.memory import Array, allocate, view
 from playout.runtime.workers import check_not_stopped
 
 _LOG_ROOM = 2**12
-_NO_ORDERS, _NOTHING = np.empty(0, ORDER), allocate(0)
+_NO_ORDERS: Array = np.empty(0, ORDER)
+_NOTHING = allocate(0)
 
 
 @dataclass(frozen=True)
@@ -48,9 +58,10 @@ class GameResult(Viewable):
 @cache
 def load_game_loop() -> None:
     """Compile it, or load it from the cache."""
-    buffers, pair = (_NOTHING, _NOTHING, _NOTHING, allocate(GAME.itemsize)), (_NOTHING, _NOTHING)
+    pair = _NOTHING, _NOTHING
+    buffers = GameBuffers(_NOTHING, _NOTHING, _NOTHING, allocate(GAME.itemsize), pair, pair)
     seeds, outcomes = np.empty(0, np.int64), np.empty(0, OUTCOME)
-    run_games(*buffers, pair, pair, pair, seeds, outcomes, _NO_ORDERS, _NO_ORDERS)
+    run_games(buffers, seeds, outcomes, _NO_ORDERS, _NO_ORDERS)
 
 
 def is_compiled(bot: Any) -> bool:
@@ -96,19 +107,22 @@ class Match:
             if not is_compiled(bot)
         ]
         programs = [bot.program if is_compiled(bot) else Program(OUTSIDE) for bot in bots]
-        self._policies = tuple(program.policy for program in programs)
+        self._programs = programs  # which must outlive the controllers
         try:
             self._memory = memory = _spare_memory.pop()
         except IndexError:
             self._memory = memory = _Memory()
-        self._controllers, self._buffer, self._game = memory.controllers, memory.buffer, memory.game
+        self._buffer, self._game = memory.buffer, memory.game
         for player, program in enumerate(programs):
             program.check_can_play(start, player)
-            program.new_controller(start, player, self._controllers[player])
+        self._controllers = tuple(
+            program.new_controller(start, player, memory.controllers[player])
+            for player, program in enumerate(programs)
+        )
         self._buffer.fill(0)
         self._game["max_cycles"], self._game["idle_cycles"] = limits.max_cycles, limits.idle_cycles
         self._game["has_fog"] = limits.fog
-        self._log = np.empty(_LOG_ROOM + start.setting.capacity, ORDER)
+        self._log: Array = np.empty(_LOG_ROOM + start.setting.capacity, ORDER)
         load_game_loop()  # so that compiling is not counted as thinking
 
     def close(self) -> None:
@@ -146,13 +160,19 @@ class Match:
     def _run(self, seeds: Array, record: bool) -> Array:
         game, self.outcomes = self._game, np.zeros(len(seeds), OUTCOME)
         game["index"], game["is_under_way"], game["is_recording"] = 0, False, record
-        fixed = self._start.setting.rules, self._start.buffer, self._state.buffer, self._buffer
-        players = self._policies, self._controllers, self._sights
+        buffers = GameBuffers(
+            self._start.setting.rules,
+            self._start.buffer,
+            self._state.buffer,
+            self._buffer,
+            self._controllers,
+            self._sights,
+        )
         given, logged, status, self._in_loop = _NO_ORDERS, [], None, 0.0
         while status != FINISHED and not self._is_forfeited():
             check_not_stopped()
             started = time.thread_time()
-            status = run_games(*fixed, *players, seeds, self.outcomes, given, self._log)
+            status = run_games(buffers, seeds, self.outcomes, given, self._log)
             self._in_loop += time.thread_time() - started
             self._state.changed()
             if status == NEEDS_ORDERS:

@@ -1,7 +1,6 @@
 """The bots that are compiled policies. In a game they never leave the kernel."""
 
-from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,13 +9,9 @@ from playout.microrts.engine.issue import ORDER
 from playout.microrts.engine.position import Order
 from playout.microrts.engine.setting import Setting
 from playout.microrts.engine.state import State, check_player
-from playout.microrts.engine.table import UnitTable
-from playout.microrts.models.unit_network import Model
-from playout.microrts.policies import controller
-from playout.microrts.policies.roles import owned_types
-from playout.microrts.policies.rush_roles import check_rush_can_play, rush_roles
-from playout.microrts.policies.stochastic import UNIFORM, compile_policy
-from playout.runtime.memory import Array, Bytes, allocate, view
+from playout.microrts.policies.controller import CONTROLLER, decide_orders, reset_buffer
+from playout.microrts.policies.program import Program
+from playout.runtime.memory import Array, view
 from playout.runtime.rng import check_seed, new_rng
 from playout.runtime.threads import Guarded, exclusive
 
@@ -45,9 +40,7 @@ class CompiledBot(Guarded, Bot):
         with state.lock:
             self._follow(state, check_player(player))
             records = np.empty(state.record["slots"], ORDER)
-            count = decide_orders(
-                rules, state.buffer, int(player), self._controller, records
-            )
+            count = decide_orders(rules, state.buffer, int(player), self._controller, records)
         return state.setting.decode(records[:count])
 
     def observe(self, state: State, player: int) -> None:

@@ -1,4 +1,4 @@
-"""The process in which a user's bot plays tournament games: `python -m playout.microrts.bots.host PARENT`.
+"""The process in which a user's bot plays tournament games. Its argument is its parent's ID.
 
 It answers pickled requests from the `HostedBot` that started it, over its standard streams.
 """

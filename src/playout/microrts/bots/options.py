@@ -26,6 +26,11 @@ class PolicyOptions(NoOptions, frozen=True):
     sampler: _Variant = "java"
 
 
+class ScriptOptions(NoOptions, frozen=True):
+    plan: Any = 1  # a name, or a place from 1
+    plans: Any = "champion"
+
+
 class BudgetOptions(NoOptions, frozen=True):
     playouts: Annotated[int, Meta(ge=1, le=MAX_PLAYOUTS)] | None = None
     ms: Annotated[float, Meta(gt=0, le=MAX_DURATION)] | None = None

@@ -1,6 +1,7 @@
 """Bots from specs: `name` or `name:key=value,key=value`."""
 
 import copy
+import dataclasses
 import inspect
 import json
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ from numba.extending import is_jitted
 
 from playout.microrts.bots import options
 from playout.microrts.bots.champion import Champion
-from playout.microrts.bots.compiled import CompiledBot, Program
+from playout.microrts.bots.compiled import CompiledBot
 from playout.microrts.bots.external.java import JavaBot
 from playout.microrts.bots.external.remote import SocketBot
 from playout.microrts.bots.protocol import Bot, start_game
@@ -22,8 +23,10 @@ from playout.microrts.bots.searching import Lsi, NaiveMcts, SearchBot
 from playout.microrts.bots.specs import split_options
 from playout.microrts.formats.models import BUNDLED_MODELS, load_model
 from playout.microrts.models.unit_network import value_of
-from playout.microrts.policies import controller, stochastic
-from playout.microrts.policies.script.portfolio import load_portfolio
+from playout.microrts.policies import stochastic
+from playout.microrts.policies.controller import PASSIVE, RUSHING, SCRIPTED, STOCHASTIC
+from playout.microrts.policies.program import Program
+from playout.microrts.policies.script.portfolio import load_plan, load_portfolio
 from playout.microrts.search.bandits import BANDITS
 from playout.runtime.errors import InputError, blame, choose_name, find_name, unknown_name
 from playout.runtime.files import locate
@@ -35,14 +38,20 @@ type BotLike = str | Bot
 type Factory = Callable[[], Bot]
 
 PAPER_OPPONENTS = (
-    *("random", "random-biased", "worker-rush", "light-rush", "heavy-rush", "ranged-rush"),
-    *("lsi", "naive-mcts"),
+    "random",
+    "random-biased",
+    "worker-rush",
+    "light-rush",
+    "heavy-rush",
+    "ranged-rush",
+    "lsi",
+    "naive-mcts",
 )
 _OUTSIDERS = ("python", "java", "socket")
 _PLAIN_WEIGHTS = ("random", "uniform", "random-biased")
 
 
-def _stochastic(source: Any, sampler: str = "java", value: Any = None) -> Program:
+def _stochastic(source: Any, sampler: str = "java") -> Program:
     """The policy that a model, or the name of plain weights, stands for."""
     name = source.lower() if isinstance(source, str) else None
     weights, model, java_sampler = stochastic.BIASED, None, stochastic.DRAW_ONCE
@@ -53,16 +62,29 @@ def _stochastic(source: Any, sampler: str = "java", value: Any = None) -> Progra
             locate("model", source, BUNDLED_MODELS, _PLAIN_WEIGHTS)
         model = load_model(source)
     chosen = java_sampler if sampler == "java" else stochastic.SHUFFLED_AMONG_FITTING
-    has_none = value is None or (isinstance(value, str) and value.lower() == "none")
-    valuer = None if has_none else load_model(value)
-    policy = stochastic.compile_policy(model or weights, chosen, valuer and value_of(valuer))
-    return Program(controller.STOCHASTIC, policy, tuple(filter(None, (model, valuer))))
+    policy = stochastic.compile_policy(model or weights, chosen)
+    return Program(STOCHASTIC, policy, () if model is None else (model,))
+
+
+def _scripted(chosen: options.ScriptOptions) -> Program:
+    return Program(SCRIPTED, plan=load_plan(chosen.plans, chosen.plan))
+
+
+def _rollout(chosen: options.SearchOptions) -> Program:
+    """A search's playout policy, with the value network that judges its ends."""
+    kind = chosen.rollout.partition(":")[0] if isinstance(chosen.rollout, str) else ""
+    if find_name(kind, ["script"]):
+        program = _scripted(read_options(options.ScriptOptions, parse_spec(chosen.rollout)[1]))
+    else:
+        program = _stochastic(chosen.rollout, chosen.sampler)
+    if chosen.value is None or (isinstance(chosen.value, str) and chosen.value.lower() == "none"):
+        return program
+    valuer = load_model(chosen.value)
+    return dataclasses.replace(program, models=(*program.models, valuer), value=value_of(valuer))
 
 
 def _one_unit() -> Program:
-    return Program(
-        controller.STOCHASTIC, stochastic.compile_policy(stochastic.BIASED, stochastic.ONE_UNIT)
-    )
+    return Program(STOCHASTIC, stochastic.compile_policy(stochastic.BIASED, stochastic.ONE_UNIT))
 
 
 def _fixed(program: Callable[[], Program], given: dict[str, Any], name: str) -> Factory:
@@ -72,12 +94,16 @@ def _fixed(program: Callable[[], Program], given: dict[str, Any], name: str) -> 
 
 
 def _rush(soldier: str) -> Callable[[dict[str, Any], str], Factory]:
-    return partial(_fixed, partial(Program, controller.RUSHING, soldier=soldier))
+    return partial(_fixed, partial(Program, RUSHING, soldier=soldier))
 
 
 def _policy(given: dict[str, Any], name: str) -> Factory:
     chosen = read_options(options.PolicyOptions, given)
     return partial(CompiledBot, _stochastic(chosen.model, chosen.sampler), name)
+
+
+def _script(given: dict[str, Any], name: str) -> Factory:
+    return partial(CompiledBot, _scripted(read_options(options.ScriptOptions, given)), name)
 
 
 def _searcher(kind: type[SearchBot[Any] | Champion], *arguments: Any) -> Bot:
@@ -93,7 +119,7 @@ def _mcts(schema: type[options.NaiveOptions], given: dict[str, Any], name: str) 
         missing = [part for part in ("rollout", "tree", "value") if getattr(chosen, part) is None]
         chosen = replace(chosen, **dict.fromkeys(missing, load_model(chosen.model)))
     rollout, prior = (
-        _stochastic(chosen.rollout, chosen.sampler, chosen.value),
+        _rollout(chosen),
         _stochastic(chosen.tree),
     )
     return partial(_searcher, NaiveMcts, chosen, name, rollout, prior)
@@ -113,7 +139,7 @@ def _bandit(given: Any) -> Any:
 
 def _lsi(given: dict[str, Any], name: str) -> Factory:
     chosen = read_options(options.LsiOptions, given)
-    rollout = _stochastic(chosen.rollout, chosen.sampler, chosen.value)
+    rollout = _rollout(chosen)
     return partial(_searcher, Lsi, chosen, name, rollout, _stochastic("uniform"))
 
 
@@ -152,49 +178,54 @@ def _as_json(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Kind:
+class BotKind:
     summary: str
     prepare: Callable[[dict[str, Any], str], Factory]
     schema: type[options.NoOptions] = options.NoOptions
 
 
 BOTS = {
-    "random": Kind(
+    "random": BotKind(
         "Each unit takes a uniformly random action", partial(_fixed, partial(_stochastic, "random"))
     ),
-    "random-biased": Kind(
+    "random-biased": BotKind(
         "Random, but five times as keen to attack, harvest and return",
         partial(_fixed, partial(_stochastic, "random-biased")),
     ),
-    "random-single": Kind(
+    "random-single": BotKind(
         "One free unit acts as in random-biased, and the others wait", partial(_fixed, _one_unit)
     ),
-    "passive": Kind("Only waits", partial(_fixed, partial(Program, controller.PASSIVE))),
-    "worker-rush": Kind("One Worker gathers and all others attack", _rush("Worker")),
-    "light-rush": Kind("Builds a Barracks and attacks with Lights", _rush("Light")),
-    "heavy-rush": Kind("Builds a Barracks and attacks with Heavies", _rush("Heavy")),
-    "ranged-rush": Kind("Builds a Barracks and attacks with Ranged units", _rush("Ranged")),
-    "policy": Kind("Draws each unit's action from a model", _policy, options.PolicyOptions),
-    "lsi": Kind("Linear side information search", _lsi, options.LsiOptions),
-    "naive-mcts": Kind("NaiveMCTS", partial(_mcts, options.NaiveOptions), options.NaiveOptions),
-    "informed-mcts": Kind(
+    "passive": BotKind("Only waits", partial(_fixed, partial(Program, PASSIVE))),
+    "worker-rush": BotKind("One Worker gathers and all others attack", _rush("Worker")),
+    "light-rush": BotKind("Builds a Barracks and attacks with Lights", _rush("Light")),
+    "heavy-rush": BotKind("Builds a Barracks and attacks with Heavies", _rush("Heavy")),
+    "ranged-rush": BotKind("Builds a Barracks and attacks with Ranged units", _rush("Ranged")),
+    "policy": BotKind("Draws each unit's action from a model", _policy, options.PolicyOptions),
+    "script": BotKind(
+        "One of the champion's plans, with no search", _script, options.ScriptOptions
+    ),
+    "lsi": BotKind("Linear side information search", _lsi, options.LsiOptions),
+    "naive-mcts": BotKind("NaiveMCTS", partial(_mcts, options.NaiveOptions), options.NaiveOptions),
+    "informed-mcts": BotKind(
         "NaiveMCTS with models in its tree and its playouts",
         partial(_mcts, options.InformedOptions),
         options.InformedOptions,
     ),
-    "self-taught": Kind(
+    "self-taught": BotKind(
         "NaiveMCTS with networks that it trained by self-play",
         partial(_mcts, options.SelfTaughtOptions),
         options.SelfTaughtOptions,
     ),
-    "champion": Kind(
+    "champion": BotKind(
         "Races scripts in long playouts, and corrects their fights in short ones",
         _champion,
         options.ChampionOptions,
     ),
-    "java": Kind("A bot written for Java's microRTS", _java, options.JavaOptions),
-    "socket": Kind("A bot that speaks microRTS's socket protocol", _socket, options.SocketOptions),
-    "python": Kind("Your own class: python:bot=package.module.Class", _python),
+    "java": BotKind("A bot written for Java's microRTS", _java, options.JavaOptions),
+    "socket": BotKind(
+        "A bot that speaks microRTS's socket protocol", _socket, options.SocketOptions
+    ),
+    "python": BotKind("Your own class: python:bot=package.module.Class", _python),
 }
 
 

@@ -9,16 +9,17 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec.structs import replace as replace_options
 
-from playout.microrts.bots.compiled import Program
 from playout.microrts.bots.fog_memory import FogMemory, RememberingBot
 from playout.microrts.bots.options import LsiOptions, NaiveOptions, SearchOptions
 from playout.microrts.engine.position import Order
 from playout.microrts.engine.state import State, check_player
 from playout.microrts.formats.maps import PAPER_MAPS, load_state
 from playout.microrts.policies.controller import STOCHASTIC
+from playout.microrts.policies.program import Program
 from playout.microrts.search import lsi
 from playout.microrts.search.bandits import BANDITS, NAIVE
 from playout.microrts.search.budget import MAX_PLAYOUTS, spend
+from playout.microrts.search.evaluation import Evaluator
 from playout.microrts.search.halving import halve
 from playout.microrts.search.naive import run_naive
 from playout.microrts.search.own_bandit import search_with

@@ -17,11 +17,10 @@ from playout.microrts.engine.layout import (
     is_alive,
     unit_at,
 )
-from playout.microrts.engine.rules import RulesRecord, action_of, cell_of
+from playout.microrts.engine.rules import ActionRecord, RulesRecord, action_of, cell_of
 from playout.microrts.engine.running import append_to_wheel, next_due, release
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record
-from playout.runtime.rng import Rng, below
+from playout.runtime.rng import RngRecord, below
 
 
 @kernel
@@ -103,7 +102,9 @@ def _affect_target(
 
 
 @inline
-def _strike(rules: RulesRecord, state: StateRecord, rng: RngRecord, unit: UnitRecord, slot: int) -> None:
+def _strike(
+    rules: RulesRecord, state: StateRecord, rng: RngRecord, unit: UnitRecord, slot: int
+) -> None:
     spec, victim = rules.types[unit.type], unit_at(state, slot)
     victim.hp -= spec.min_damage
     if spec.max_damage > spec.min_damage:

@@ -16,7 +16,7 @@ from playout.microrts.engine.layout import (
     word_count,
 )
 from playout.runtime.jit import entry, inline, kernel
-from playout.runtime.memory import Bytes, Record, copy_bytes
+from playout.runtime.memory import Bytes, copy_bytes
 
 _FREE_OFFSET = STATE.fields["free"][1]  # type: ignore[index]
 _FREE_ROW_BYTES = STATE["free"].itemsize // STATE["free"].shape[0]

@@ -5,6 +5,7 @@ from playout.microrts.engine.board import add_unit
 from playout.microrts.engine.clock import advance_once
 from playout.microrts.engine.issue import (
     ILLEGAL,
+    OrderRecord,
     cycles_of,
     issue,
     legal_action,
@@ -26,8 +27,8 @@ from playout.microrts.engine.legal import fits, legal_actions
 from playout.microrts.engine.rules import RulesRecord, as_rules
 from playout.microrts.engine.running import has_free_unit, list_free, start_free
 from playout.runtime.jit import entry, inline
-from playout.runtime.memory import Array, Bytes, Record, record_at
-from playout.runtime.rng import RNG, Rng
+from playout.runtime.memory import Array, Bytes, record_at
+from playout.runtime.rng import RNG, RngRecord
 
 
 @entry

@@ -35,8 +35,8 @@ from playout.microrts.engine.rules import RulesRecord, as_rules, cell_of
 from playout.microrts.engine.running import start_free
 from playout.runtime.bits import lowest_bit
 from playout.runtime.jit import entry, inline, kernel
-from playout.runtime.memory import Array, Bytes, Record, copy_bytes, layout, record_at
-
+from playout.runtime.memory import Array, Bytes, copy_bytes, record_at
+from playout.runtime.records import Flag, Int64, Record, Records, UInt32, array, layout
 
 
 class KnownRecord(Record):
@@ -55,7 +55,9 @@ class SightRecord(Record):
     count: Int64
     looks: Int64
     blank: StateRecord  # the snapshot of a state with no units
-    known: Records[KnownRecord] = array(KNOWN, MAX_SIDE ** 2)  # the living units that have names, in their order
+    known: Records[KnownRecord] = array(
+        KNOWN, MAX_SIDE**2
+    )  # the living units that have names, in their order
     seen: Array = array(np.int64, MAX_CELLS)  # the last look that saw each cell
     is_known: Array = array(np.uint8, MAX_SLOTS)  # by slot in the true state
     shown_at: Array = array(np.uint16, MAX_SLOTS)  # likewise: its slot in the view, or NO_SLOT

@@ -1,7 +1,5 @@
 """Issuing a player's list of orders, which may be illegal, clash, or go to busy units."""
 
-import numpy as np
-
 from playout.microrts.engine.actions import (
     ATTACK,
     NO_DIRECTION,
@@ -25,9 +23,9 @@ from playout.microrts.engine.rules import RulesRecord, action_of, directed_actio
 from playout.microrts.engine.running import duration_of, is_free, restart, start_free
 from playout.microrts.engine.table import MAX_RANGE, Conflicts
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Array, Record, layout
-from playout.runtime.rng import Rng, below
-
+from playout.runtime.memory import Array
+from playout.runtime.records import Int32, Record, UInt8, UInt32, layout
+from playout.runtime.rng import RngRecord, below
 
 
 class OrderRecord(Record):
@@ -99,7 +97,9 @@ def cycles_of(rules: RulesRecord, unit: UnitRecord, order: OrderRecord) -> int:
 
 
 @inline
-def issue(rules: RulesRecord, state: StateRecord, rng: RngRecord, order: OrderRecord, legal: Array) -> bool:
+def issue(
+    rules: RulesRecord, state: StateRecord, rng: RngRecord, order: OrderRecord, legal: Array
+) -> bool:
     """Issue one order to a living unit. Returns whether it ended as something other than a wait.
 
     Legality does not depend on running orders, so it can be judged order by order.
@@ -109,7 +109,12 @@ def issue(rules: RulesRecord, state: StateRecord, rng: RngRecord, order: OrderRe
 
 @kernel
 def issue_to(
-    rules: RulesRecord, state: StateRecord, rng: RngRecord, slot: int, order: OrderRecord, legal: Array
+    rules: RulesRecord,
+    state: StateRecord,
+    rng: RngRecord,
+    slot: int,
+    order: OrderRecord,
+    legal: Array,
 ) -> bool:
     """`issue`, where the unit's slot is known."""
     unit = unit_at(state, slot)
@@ -126,7 +131,12 @@ def issue_to(
 
 @kernel
 def _settle_clashes(
-    rules: RulesRecord, state: StateRecord, rng: RngRecord, unit: UnitRecord, wanted: int, cycles: int
+    rules: RulesRecord,
+    state: StateRecord,
+    rng: RngRecord,
+    unit: UnitRecord,
+    wanted: int,
+    cycles: int,
 ) -> tuple[int, int]:
     """Compare a new order with the running ones. Returns its final action and cycles."""
     action = wanted

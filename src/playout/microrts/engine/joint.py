@@ -3,24 +3,33 @@
 import numpy as np
 
 from playout.microrts.engine.layout import MAX_CELLS, MAX_SIDE, NO_CELL, StateRecord, UnitRecord
-from playout.microrts.engine.legal import fits
+from playout.microrts.engine.legal import LEGAL_ROOM, fits
 from playout.microrts.engine.rules import RulesRecord, action_of
 from playout.runtime.bits import select
 from playout.runtime.jit import inline
-from playout.runtime.memory import Record, layout
+from playout.runtime.memory import Array
+from playout.runtime.records import Int64, Record, array, layout
 
 BLOCKED_CELL = 1  # a cell of the border that always counts as taken
-
 
 
 class JointRecord(Record):
     budget: Int64  # the stock that is left
     count: Int64
-    cells: Array = array(np.uint16, MAX_SIDE ** 2)  # those marked in `taken`
+    cells: Array = array(np.uint16, MAX_SIDE**2)  # those marked in `taken`
     taken: Array = array(np.uint8, MAX_CELLS)
 
 
-JOINT = layout(JointRecord)
+class ChoicesRecord(Record):
+    """The working memory in which a player's free units choose their actions."""
+
+    slots: Array = array(np.uint16, MAX_SIDE**2)  # the units that are deciding
+    actions: Array = array(np.uint16, MAX_SIDE**2)  # and what they chose
+    joint: JointRecord
+    legal: Array = array(np.uint16, LEGAL_ROOM)
+
+
+CHOICES = layout(ChoicesRecord)
 
 
 @inline

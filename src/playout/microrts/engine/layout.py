@@ -17,7 +17,21 @@ import numpy as np
 
 from playout.microrts.engine.table import MAX_TYPES
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Bytes, Record, array_at, layout, record_at
+from playout.runtime.memory import Array, Bytes, array_at, record_at
+from playout.runtime.records import (
+    Flag,
+    Int8,
+    Int32,
+    Int64,
+    Record,
+    Records,
+    UInt8,
+    UInt16,
+    UInt32,
+    UInt64,
+    array,
+    layout,
+)
 
 MAX_SIDE = 128
 FAR = 2 * MAX_SIDE  # beyond any distance on a map
@@ -54,7 +68,6 @@ def codes_of(owner: int) -> slice:
 
 
 MAX_SLOTS = slot_capacity(MAX_SIDE**2)
-
 
 
 class UnitRecord(Record):
@@ -118,15 +131,18 @@ class StateRecord(Record):
     cell_count: UInt32
     cells_offset: UInt32  # in bytes
     sides: Records[SideRecord] = array(SIDE, OWNERS)
-    wheel: Records[BucketRecord] = array(BUCKET, WHEEL_SIZE)  # running orders by due cycle modulo its size, in issue order
-    free: Array = array(np.uint64, (MAX_SLOTS // WORD_BITS + 1, 2))  # [word, player]: a bit for each free slot
+    wheel: Records[BucketRecord] = array(
+        BUCKET, WHEEL_SIZE
+    )  # running orders by due cycle modulo its size, in issue order
+    free: Array = array(
+        np.uint64, (MAX_SLOTS // WORD_BITS + 1, 2)
+    )  # [word, player]: a bit for each free slot
 
 
 STATE = layout(StateRecord)
 UNIT_BYTES = UNIT.itemsize
 CELL_BYTES = CELL.itemsize
 UNITS_OFFSET = STATE.itemsize
-
 
 
 @inline

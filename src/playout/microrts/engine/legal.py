@@ -12,6 +12,7 @@ from playout.microrts.engine.actions import (
 from playout.microrts.engine.layout import (
     FIRST_UNIT_CODE,
     RESERVED,
+    CellRecord,
     StateRecord,
     UnitRecord,
     cell_at,
@@ -30,7 +31,7 @@ from playout.microrts.engine.rules import (
 from playout.microrts.engine.table import MAX_TYPES
 from playout.runtime.bits import count_bits, select, signed
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Array, Record
+from playout.runtime.memory import Array
 from playout.runtime.rng import fold
 
 LEGAL_ROOM = MAX_ACTIONS + 8  # the length of an array for `list_legal`, padding included

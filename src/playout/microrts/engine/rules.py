@@ -22,7 +22,21 @@ from playout.microrts.engine.actions import (
 from playout.microrts.engine.layout import CODES, EMPTY, MIN_BORDER, NEUTRAL, RESERVED, codes_of
 from playout.microrts.engine.table import MAX_RANGE, MAX_TYPES, UnitTable, UnitType
 from playout.runtime.jit import inline
-from playout.runtime.memory import Bytes, Record, allocate, layout, record_at, view
+from playout.runtime.memory import Array, Bytes, allocate, record_at, view
+from playout.runtime.records import (
+    Fields,
+    Flag,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    Record,
+    Records,
+    UInt8,
+    UInt16,
+    array,
+    layout,
+)
 
 MAX_ACTIONS = 3000  # above the length of the longest action list
 NEVER_AFFORDABLE = 2**63 - 1
@@ -34,7 +48,6 @@ OFFER_BITS = 16
 ALL_DIRECTIONS = 0b1111
 
 NEAR = tuple(itertools.product(range(-MIN_BORDER, MIN_BORDER + 1), repeat=2))  # each a (dx, dy)
-
 
 
 class ActionRecord(Record):
@@ -75,7 +88,9 @@ class TypeRecord(Record):
     products: Array = array(np.uint8, MAX_TYPES)
     offers: Array = array(np.uint16, (2, CODES))  # [player, cell code]
     produces: Array = array(np.uint16, _BY_DIRECTIONS)  # the actions that make this type
-    durations: Array = array(np.int32, MAX_ACTIONS)  # of each action, legal for it or not; at least 1
+    durations: Array = array(
+        np.int32, MAX_ACTIONS
+    )  # of each action, legal for it or not; at least 1
 
 
 TYPE = layout(TypeRecord)
@@ -100,7 +115,9 @@ class RulesRecord(Record):
     directions: Array = array(np.int8, MAX_ACTIONS)  # of each action, as files give it
     attacks_by_distance: Array = array(np.uint16, MAX_ACTIONS)
     offsets_by_distance: Array = array(np.int16, MAX_ACTIONS)
-    attack_at: Array = array(np.uint16, (2 * MAX_RANGE + 1, 2 * MAX_RANGE + 1))  # [dx, dy], each + MAX_RANGE
+    attack_at: Array = array(
+        np.uint16, (2 * MAX_RANGE + 1, 2 * MAX_RANGE + 1)
+    )  # [dx, dy], each + MAX_RANGE
 
 
 RULES = layout(RulesRecord)

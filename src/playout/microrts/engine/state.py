@@ -31,7 +31,7 @@ class State(Viewable):
     """A game of microRTS at one moment.
 
     `seed` drives random damage and random conflicts, if the table has them. Kernels read
-    `buffer` (see `playout.microrts.engine.layout`) and `setting.rules`, while their caller holds `lock`.
+    `buffer` (see `layout`) and `setting.rules`, while their caller holds `lock`.
     """
 
     __slots__ = ("_known", "_record", "buffer", "lock", "rng", "setting")

@@ -1,6 +1,6 @@
 """The shape of microRTS's documents, and their meaning as our values.
 
-The structs follow the JSON form. `playout.microrts.formats.java_xml` maps the XML form onto the same shape.
+The structs follow the JSON form. `java_xml` maps the XML form onto the same shape.
 """
 
 import re

@@ -8,6 +8,7 @@ from playout.microrts.engine.layout import (
     MAX_SIDE,
     MAX_SLOTS,
     OWNERS,
+    SideRecord,
     StateRecord,
     UnitRecord,
     is_alive,
@@ -17,7 +18,8 @@ from playout.microrts.engine.rules import RulesRecord, action_of
 from playout.microrts.engine.table import MAX_TYPES
 from playout.runtime.bits import select
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Bytes, Record, allocate, layout, record_at
+from playout.runtime.memory import Array, Bytes, allocate, record_at
+from playout.runtime.records import Int8, Int32, Record, Records, array, layout
 
 UNITS, BUILDINGS, STOCKPILES, PILES = _GROUPS = range(4)
 
@@ -47,7 +49,9 @@ _TALLY = layout(_TallyRecord)
 class SummaryRecord(Record):
     tallies: Records[_TallyRecord] = array(_TALLY, OWNERS)
     seniors: Array = array(np.uint16, MAX_SLOTS)  # by slot: its side's older units of its type
-    spots: Records[_SpotRecord] = array(_SPOT, (MAX_SIDE ** 2 + 1, OWNERS, len(_GROUPS)))  # of each group's members, oldest first
+    spots: Records[_SpotRecord] = array(
+        _SPOT, (MAX_SIDE**2 + 1, OWNERS, len(_GROUPS))
+    )  # of each group's members, oldest first
 
 
 SUMMARY = layout(SummaryRecord)

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from playout.microrts.engine.entries import finish_cycle, reach_order
-from playout.microrts.engine.issue import ILLEGAL, legal_action
-from playout.microrts.engine.layout import StateRecord, as_state, find_unit
+from playout.microrts.engine.issue import ILLEGAL, OrderRecord, legal_action
+from playout.microrts.engine.layout import StateRecord, UnitRecord, as_state, find_unit
 from playout.microrts.engine.legal import legal_actions
 from playout.microrts.engine.replay import (
     Replay,
@@ -30,9 +31,9 @@ from playout.microrts.models.features import (
 from playout.microrts.models.tokens import MAX_TOKENS, write_tokens
 from playout.runtime.errors import InputError
 from playout.runtime.jit import entry, kernel
-from playout.runtime.memory import Array, Bytes, Record, layout, record_at, view
+from playout.runtime.memory import Array, Bytes, record_at, view
+from playout.runtime.records import Int64, Record, UInt8, UInt16, UInt32, layout
 from playout.runtime.rng import RNG
-
 
 
 class InstanceRecord(Record):
@@ -197,7 +198,12 @@ def _extract(
 
 @kernel
 def _describe(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, order: OrderRecord, listed: Array, into: InstanceRecord
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    order: OrderRecord,
+    listed: Array,
+    into: InstanceRecord,
 ) -> bool:
     """Fill an INSTANCE record and `listed`. Returns whether the order is an instance."""
     action = legal_action(rules, state, unit, order, listed)

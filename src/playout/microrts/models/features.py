@@ -26,7 +26,8 @@ from playout.microrts.engine.table import MAX_TYPES
 from playout.runtime.bits import select, signed
 from playout.runtime.errors import InputError, choose_name, find_name, whole_number
 from playout.runtime.jit import inline
-from playout.runtime.memory import Array, Record, layout
+from playout.runtime.memory import Array
+from playout.runtime.records import Flag, Int64, Record, Records, UInt8, UInt16, array, layout
 from playout.runtime.rng import FIRST_KEY, fold
 
 MAX_FEATURES = 64
@@ -63,7 +64,6 @@ _FIRST_OWN_CONTENT = WALL + 1
 _CELL_NAME = re.compile(r"cell([+-]\d{1,9})([+-]\d{1,9})", re.IGNORECASE)
 
 
-
 class SenseRecord(Record):
     source: UInt8
     place: UInt8  # for a cell, its place in NEAR
@@ -89,7 +89,9 @@ class SensesRecord(Record):
 
     cell_count: Int64
     other_count: Int64
-    places: Array = array(np.uint8, len(NEAR) + _CELLS_AT_ONCE)  # of the cells, padded with the unit's own
+    places: Array = array(
+        np.uint8, len(NEAR) + _CELLS_AT_ONCE
+    )  # of the cells, padded with the unit's own
     has_bearing: Array = array(np.uint8, 2)  # to friends, and to enemies
     others: Records[SenseRecord] = array(SENSE, len(_SCALARS))
 
@@ -220,7 +222,11 @@ def is_cell(name: str) -> bool:
 
 @inline
 def hash_senses(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: VocabularyRecord, senses: SensesRecord
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    vocabulary: VocabularyRecord,
+    senses: SensesRecord,
 ) -> int:
     """A hash of a unit's load, and of what some other senses tell it."""
     key = fold(FIRST_KEY, unit.load)
@@ -240,14 +246,22 @@ def hash_senses(
 
 @inline
 def cell_content(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: VocabularyRecord, place: int
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    vocabulary: VocabularyRecord,
+    place: int,
 ) -> int:
     return vocabulary.contents[unit.owner, cell_at(state, unit.cell + rules.near[place]).code]
 
 
 @inline
 def feature_value(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: VocabularyRecord, feature: FeatureRecord
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    vocabulary: VocabularyRecord,
+    feature: FeatureRecord,
 ) -> int:
     value = _read(rules, state, unit, vocabulary, feature.first)
     if feature.second_size:
@@ -257,7 +271,11 @@ def feature_value(
 
 @inline
 def _read(
-    rules: RulesRecord, state: StateRecord, unit: UnitRecord, vocabulary: VocabularyRecord, sense: SenseRecord
+    rules: RulesRecord,
+    state: StateRecord,
+    unit: UnitRecord,
+    vocabulary: VocabularyRecord,
+    sense: SenseRecord,
 ) -> int:
     source = sense.source
     if source == _CELL:

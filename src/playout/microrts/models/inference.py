@@ -14,10 +14,10 @@ from playout.microrts.engine.rules import RulesRecord
 from playout.microrts.engine.table import MAX_TYPES
 from playout.microrts.models.aim import ActionModel, TypeModel
 from playout.microrts.models.features import (
-    FEATURE,
     MAX_FEATURES,
-    SENSES,
-    VOCABULARY,
+    FeatureRecord,
+    SensesRecord,
+    VocabularyRecord,
     cell_content,
     compile_features,
     compile_senses,
@@ -29,11 +29,11 @@ from playout.microrts.models.features import (
 )
 from playout.runtime.bits import count_bits
 from playout.runtime.jit import inline
-from playout.runtime.memory import Array, Bytes, Record, allocate, array_at, layout, view
+from playout.runtime.memory import Array, Bytes, allocate, array_at, view
+from playout.runtime.records import Fields, Int64, Record, Records, UInt32, array, layout
 
 FEWEST_KINDS, MOST_KINDS = 2, KINDS - 1  # with a choice to make; no unit can harvest and return
 _LARGEST_LOG_WEIGHT = 690.0  # thousands of such weights still sum within a float64
-
 
 
 class FactorRecord(Record):
@@ -53,7 +53,9 @@ class PartRecord(Record):
     cells_end: UInt32  # in `factors`, cells come first, for a quicker loop of their own
     feature_count: UInt32
     priors: UInt32  # a row for each set of legal kinds, as bits
-    blocks: Array = array(np.uint32, KINDS + 1)  # by number of legal kinds: where `factors` offsets count from
+    blocks: Array = array(
+        np.uint32, KINDS + 1
+    )  # by number of legal kinds: where `factors` offsets count from
     senses: SensesRecord
     factors: Records[FactorRecord] = array(FACTOR, MAX_FEATURES)
 

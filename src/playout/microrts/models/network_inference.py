@@ -12,31 +12,25 @@ from typing import Any
 import numpy as np
 
 from playout.microrts.engine.actions import DIRECTIONS, WAIT_ACTION
+from playout.microrts.engine.joint import ChoicesRecord
 from playout.microrts.engine.layout import NEUTRAL, StateRecord, UnitRecord, is_alive, unit_at
+from playout.microrts.engine.legal import LEGAL_ROOM
 from playout.microrts.engine.rules import RulesRecord
-from playout.microrts.models.board_summary import summarise_board
-from playout.microrts.models.tokens import list_tokens
+from playout.microrts.models.board_summary import SummaryRecord, summarise_board
+from playout.microrts.models.features import MAX_FEATURES
+from playout.microrts.models.tokens import MAX_TOKENS, list_tokens
 from playout.microrts.models.unit_network import WIDTH, UnitNetwork, action_classes, embedding_rows
 from playout.runtime import lanes
 from playout.runtime.bits import select
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import (
-    CACHE_LINE,
-    Bytes,
-    Record,
-    allocate,
-    array_at,
-    layout,
-    view,
-)
+from playout.runtime.memory import Array, Bytes, allocate, array_at, view
+from playout.runtime.records import CACHE_LINE, Int64, Record, array, layout
 
 
-
-class WeighingRecord(Record):
+class WeighingRecord(ChoicesRecord):
     """The working memory in which a model weighs a unit's actions, or a network values a state."""
 
     rows: Array = array(np.uint32, 1 + max(MAX_FEATURES, MAX_TOKENS))  # of factors or tokens
-    legal: Array = array(np.uint16, LEGAL_ROOM)
     weights: Array = array(np.float64, LEGAL_ROOM)
     summary: SummaryRecord
 
@@ -121,7 +115,11 @@ def weigh_by_network(
 
 @kernel
 def network_value(
-    rules: RulesRecord, state: StateRecord, player: int, network: NetworkRecord, scratch: WeighingRecord
+    rules: RulesRecord,
+    state: StateRecord,
+    player: int,
+    network: NetworkRecord,
+    scratch: WeighingRecord,
 ) -> float:
     """From -1 to 1, for a game that is not over."""
     summarise_board(rules, state, scratch.summary)

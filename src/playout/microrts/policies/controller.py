@@ -5,6 +5,27 @@ A controller holds the address of its policy's routine, so no loop knows the kin
 
 from typing import Any
 
+import numpy as np
+
+from playout.microrts.engine.actions import WAIT_ACTION, WAIT_CYCLES
+from playout.microrts.engine.fog import SightRecord, draw_view, true_slot, view_of
+from playout.microrts.engine.issue import OrderRecord, write_order
+from playout.microrts.engine.layout import MAX_SIDE, STATE, StateRecord, as_state, unit_at
+from playout.microrts.engine.rules import RULES, RulesRecord, as_rules
+from playout.microrts.engine.running import has_free_unit
+from playout.microrts.engine.state import State
+from playout.microrts.policies.goals import GoalsRecord
+from playout.microrts.policies.paths import PathsRecord
+from playout.microrts.policies.rush_roles import RushRecord
+from playout.microrts.policies.stochastic import ScratchRecord
+from playout.microrts.policies.unit_lists import forget_unit_lists
+from playout.runtime.bits import select
+from playout.runtime.jit import entry, inline, kernel
+from playout.runtime.memory import Array, Bytes, record_at, view
+from playout.runtime.records import Fields, Int32, Int64, Record, Records, UInt16, array, layout
+from playout.runtime.rng import derive_seed, seed_rng
+from playout.runtime.routines import Signature
+
 type Saved = dict[str, Any]
 
 # Kinds. Python decides for an OUTSIDE player: when it has a free unit, or in every cycle.

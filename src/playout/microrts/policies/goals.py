@@ -30,22 +30,32 @@ from playout.microrts.engine.rules import RulesRecord, action_of, cell_of, direc
 from playout.microrts.engine.running import has_free_unit, is_free, list_free
 from playout.microrts.engine.table import MAX_RANGE
 from playout.microrts.policies.paths import CLAIMED, PathsRecord, first_step
-from playout.microrts.policies.scouting import SCOUT, give_up
+from playout.microrts.policies.scouting import ScoutRecord, give_up
 from playout.microrts.policies.stochastic import ScratchRecord
 from playout.microrts.policies.unit_lists import (
     ENEMIES,
     PILES,
     STOCKPILES,
-    UNIT_LISTS,
     UnitListsRecord,
     nearest,
 )
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record, layout
+from playout.runtime.memory import Array
+from playout.runtime.records import (
+    Flag,
+    Int8,
+    Int64,
+    Record,
+    Records,
+    UInt8,
+    UInt16,
+    UInt32,
+    array,
+    layout,
+)
 
 ATTACK_UNIT, ATTACK_NEAREST, GATHER, BUILD, TRAIN, TRAINED = range(6)  # kinds of goal
 NO_PROPOSAL = -1
-
 
 
 class GoalRecord(Record):
@@ -68,12 +78,12 @@ class GoalsRecord(Record):
     count: Int64
     is_settled: Flag  # whether another cycle on the same board would leave the list as it is
     is_building: Flag
-    goals: Records[GoalRecord] = array(GOAL, MAX_SIDE ** 2)
+    goals: Records[GoalRecord] = array(GOAL, MAX_SIDE**2)
     unit_lists: UnitListsRecord
     scout: ScoutRecord
     places: Array = array(np.uint16, MAX_SLOTS)  # by slot; stale for a unit with no goal
     has_order: Array = array(np.uint8, MAX_SLOTS)  # by slot, while orders are being listed
-    free: Array = array(np.uint16, MAX_SIDE ** 2)  # likewise
+    free: Array = array(np.uint16, MAX_SIDE**2)  # likewise
 
 
 GOALS = layout(GoalsRecord)

@@ -21,7 +21,6 @@ from playout.microrts.models.inference import hash_features
 from playout.microrts.policies.stochastic import (
     BY_MODEL,
     DRAW_ONCE,
-    SCRATCH,
     PolicyRecord,
     ScratchRecord,
     choose_actions,
@@ -33,13 +32,13 @@ from playout.microrts.policies.stochastic import (
 from playout.runtime import lanes
 from playout.runtime.bits import assume, lowest_bit
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Bytes, Record, layout, padded, record_at
+from playout.runtime.memory import Array, Bytes, record_at
+from playout.runtime.records import Int64, Record, Records, array, layout
 from playout.runtime.rng import FIRST_KEY, below
 
 _PLACE_BITS = 13
 _MOST_ACTIONS = 16  # a unit with more is weighed every time
 _TICKETS = 2**30
-
 
 
 class _EndsRecord(Record):
@@ -59,7 +58,7 @@ class OddsCacheRecord(Record):
     """It must start as zeros. Its buffer also serves as a SCRATCH record's."""
 
     scratch: ScratchRecord
-    odds: Records[OddsRecord] = array(ODDS, 2 ** _PLACE_BITS)
+    odds: Records[OddsRecord] = array(ODDS, 2**_PLACE_BITS)
 
 
 ODDS_CACHE = layout(OddsCacheRecord)

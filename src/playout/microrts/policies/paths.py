@@ -14,7 +14,8 @@ from playout.microrts.engine.layout import (
 from playout.microrts.engine.rules import RulesRecord
 from playout.runtime.bits import select
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record, layout
+from playout.runtime.memory import Array
+from playout.runtime.records import Int64, Record, array, layout
 
 # An open cell is one number, of which a step changes all parts at once. From the low bits up: the
 # cell; dx and dy from it to the target, each + _BIAS; and 1 + the path's first direction.
@@ -28,7 +29,9 @@ CLAIMED = 2**63 - 1
 
 class PathsRecord(Record):
     search: Int64  # counts searches
-    seen: Array = array(np.int64, MAX_CELLS)  # the last search that added each cell, or CLAIMED to block it
+    seen: Array = array(
+        np.int64, MAX_CELLS
+    )  # the last search that added each cell, or CLAIMED to block it
     open: Array = array(np.int64, 2 * _OPEN_ROOM)
 
 

@@ -2,7 +2,28 @@
 
 from dataclasses import dataclass, field
 
-from playout.microrts.models.unit_network import Model
+from playout.microrts.engine.state import State
+from playout.microrts.engine.table import UnitTable
+from playout.microrts.models.unit_network import Model, UnitNetwork
+from playout.microrts.policies.controller import (
+    CONTROLLER,
+    DECIDE,
+    PASSIVE,
+    RUSHING,
+    SCRIPTED,
+    STOCHASTIC,
+)
+from playout.microrts.policies.roles import owned_types
+from playout.microrts.policies.routines import (
+    decide_by_rush,
+    decide_passively,
+    decide_stochastically,
+)
+from playout.microrts.policies.rush_roles import check_rush_can_play, rush_roles
+from playout.microrts.policies.script.policy import decide_by_script, script_bytes, set_up_script
+from playout.microrts.policies.stochastic import UNIFORM, compile_policy
+from playout.runtime.memory import Array, Bytes, address_of, allocate, reserve, view
+from playout.runtime.records import Fields
 
 _NO_POLICY = compile_policy(UNIFORM)
 _ROUTINES = {
@@ -15,7 +36,7 @@ _ROUTINES = {
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """It holds nothing of any game, so bots and threads share it. It must outlive its controllers."""
+    """It holds nothing of any game, so threads share it. It must outlive its controllers."""
 
     kind: int  # of controller
     policy: Bytes = field(default_factory=lambda: _NO_POLICY)
@@ -38,7 +59,7 @@ class Program:
         return CONTROLLER.itemsize if self.plan is None else script_bytes(cell_count)
 
     def new_controller(self, start: State, player: int, spare: Bytes | None = None) -> Bytes:
-        """One that is set up. `spare` has room for a CONTROLLER record, and is used if that does."""
+        """One that is set up. `spare` is used if its room for a CONTROLLER record will do."""
         if self.plan is not None:
             buffer = reserve(script_bytes(start.setting.grid.cell_count))
         else:

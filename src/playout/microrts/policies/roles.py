@@ -11,12 +11,12 @@ import numpy as np
 
 from playout.microrts.engine.state import State
 from playout.microrts.engine.table import MAX_TYPES, UnitTable, UnitType
-from playout.runtime.memory import Record, layout
+from playout.runtime.memory import Array
+from playout.runtime.records import Fields, Flag, Int64, Record, array, layout
 
 NO_TYPE = -1
 SOLDIER_KINDS = 3  # light, heavy and ranged
 _SOLDIER_FORCE = 1.5  # for each resource that it costs, where a worker has 1
-
 
 
 class RolesRecord(Record):

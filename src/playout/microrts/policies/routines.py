@@ -1,6 +1,17 @@
 """The routines of the simple policies. Each fills a controller's commands, and returns how many."""
 
-from playout.microrts.policies.unit_lists import PILES
+from playout.microrts.engine.actions import WAIT_ACTION
+from playout.microrts.engine.layout import StateRecord
+from playout.microrts.engine.rules import RulesRecord
+from playout.microrts.engine.running import has_free_unit, list_free
+from playout.microrts.policies.controller import ControllerRecord, command_listed
+from playout.microrts.policies.goals import locate_units, pursue_goals
+from playout.microrts.policies.rush import employ_free_units, employ_workers
+from playout.microrts.policies.scouting import watch
+from playout.microrts.policies.stochastic import POLICY, choose_actions
+from playout.microrts.policies.unit_lists import PILES, is_out_of_date, list_units
+from playout.runtime.jit import entry
+from playout.runtime.memory import record_from
 
 
 @entry

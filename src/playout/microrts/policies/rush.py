@@ -21,9 +21,10 @@ from playout.microrts.policies.goals import (
     has_goal,
     set_goal,
 )
+from playout.microrts.policies.rush_roles import RushRecord
 from playout.microrts.policies.unit_lists import ENEMIES, PILES, STOCKPILES, WORKERS, nearest
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Array, Record
+from playout.runtime.memory import Array
 
 
 @kernel

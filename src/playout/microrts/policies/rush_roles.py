@@ -2,13 +2,10 @@
 
 from functools import lru_cache
 
-import numpy as np
-
 from playout.microrts.engine.table import UnitTable
 from playout.microrts.policies.roles import NO_TYPE, roles_of, within_reach
 from playout.runtime.errors import InputError
-from playout.runtime.memory import layout
-
+from playout.runtime.records import Int64, Record, layout
 
 
 class RushRecord(Record):

@@ -14,15 +14,17 @@ from playout.microrts.engine.layout import (
 )
 from playout.microrts.engine.rules import RulesRecord, as_rules, cell_of
 from playout.runtime.jit import entry, inline, kernel
-from playout.runtime.memory import Bytes, Record, layout, record_at
-
+from playout.runtime.memory import Array, Bytes, record_at
+from playout.runtime.records import Flag, Int64, Record, array, layout
 
 
 class ScoutRecord(Record):
     is_started: Flag
     x: Int64  # the cell to look at next
     y: Int64
-    seen: Array = array(np.int64, MAX_CELLS)  # for each cell, 1 + the last cycle in which it was seen; else 0
+    seen: Array = array(
+        np.int64, MAX_CELLS
+    )  # for each cell, 1 + the last cycle in which it was seen; else 0
 
 
 SCOUT = layout(ScoutRecord)

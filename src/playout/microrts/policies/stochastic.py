@@ -5,24 +5,20 @@ POLICY record | MODEL or NETWORK, if it has one
 
 from functools import lru_cache
 
-import numpy as np
-
 from playout.microrts.engine.actions import WAIT_ACTION
 from playout.microrts.engine.joint import (
-    JOINT,
     begin_joint,
     can_take,
     needed_cell,
     spare_stock,
     try_to_take,
 )
-from playout.microrts.engine.layout import MAX_SIDE, StateRecord, UnitRecord, unit_at
-from playout.microrts.engine.legal import LEGAL_ROOM, is_overcommitted, list_legal, must_wait
+from playout.microrts.engine.layout import StateRecord, UnitRecord, unit_at
+from playout.microrts.engine.legal import is_overcommitted, list_legal, must_wait
 from playout.microrts.engine.rules import RulesRecord, action_of
 from playout.microrts.engine.running import list_free
 from playout.microrts.models.aim import ActionModel
-from playout.microrts.models.board_summary import SUMMARY, summarise_board
-from playout.microrts.models.features import MAX_FEATURES
+from playout.microrts.models.board_summary import summarise_board
 from playout.microrts.models.inference import (
     MODEL,
     ModelRecord,
@@ -30,23 +26,18 @@ from playout.microrts.models.inference import (
     find_rows,
     weigh_four,
 )
-from playout.microrts.models.network_inference import NETWORK, compile_network, weigh_by_network
-from playout.microrts.models.tokens import MAX_TOKENS
-from playout.microrts.models.unit_network import Model, NeuralModel, UnitNetwork
+from playout.microrts.models.network_inference import (
+    NETWORK,
+    WeighingRecord,
+    compile_network,
+    weigh_by_network,
+)
+from playout.microrts.models.unit_network import Model, NeuralModel
 from playout.runtime.bits import select
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import (
-    CACHE_LINE,
-    Bytes,
-    Record,
-    allocate,
-    layout,
-    padded,
-    record_at,
-    view,
-    whole_lines,
-)
-from playout.runtime.rng import RNG, draw_weighted, shuffle
+from playout.runtime.memory import Bytes, allocate, record_at, view
+from playout.runtime.records import CACHE_LINE, Int64, Record, layout
+from playout.runtime.rng import RngRecord, draw_weighted, shuffle
 
 UNIFORM, BIASED, BY_MODEL, BY_NETWORK = range(4)  # weights
 BIAS = 5  # the weight of an attack, harvest or return under BIASED; other actions have 1
@@ -59,7 +50,6 @@ SHUFFLED_AMONG_FITTING = 2
 ONE_UNIT = 3  # as DRAW_ONCE for one unit, taken at random, while the others wait
 
 
-
 class PolicyRecord(Record):
     weights: Int64
     sampler: Int64
@@ -69,14 +59,10 @@ POLICY = layout(PolicyRecord)
 _MODEL_OFFSET = CACHE_LINE
 
 
-
 class ScratchRecord(WeighingRecord, padded=True):
     """A policy's working memory. Only `rng` matters from one call to the next."""
 
     rng: RngRecord
-    slots: Array = array(np.uint16, MAX_SIDE**2)  # the units that are deciding
-    actions: Array = array(np.uint16, MAX_SIDE**2)  # and what they chose
-    joint: JointRecord
 
 
 SCRATCH = layout(ScratchRecord)

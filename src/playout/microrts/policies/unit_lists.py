@@ -13,19 +13,19 @@ from playout.microrts.engine.layout import (
 )
 from playout.microrts.engine.rules import RulesRecord
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record, layout
+from playout.runtime.memory import Array
+from playout.runtime.records import Int64, Record, array, layout
 
 ENEMIES, PILES, STOCKPILES, WORKERS = range(4)  # groups; the last two are the player's own
 _GROUPS = 4
 _SLOT_BITS = 16
 
 
-
 class UnitListsRecord(Record):
     births: Int64  # as they were when it was listed
     living: Int64
     counts: Array = array(np.int64, _GROUPS)
-    slots: Array = array(np.uint16, (_GROUPS, MAX_SIDE ** 2 + 1))  # in unit order
+    slots: Array = array(np.uint16, (_GROUPS, MAX_SIDE**2 + 1))  # in unit order
 
 
 UNIT_LISTS = layout(UnitListsRecord)

@@ -6,14 +6,14 @@ import numpy as np
 
 from playout.microrts.policies.stochastic import ScratchRecord
 from playout.microrts.search.picking import arm_fits
+from playout.microrts.search.tree import ArmRecord, GroupRecord
 from playout.runtime.bits import select
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Array, Record, layout
+from playout.runtime.records import Flag, Float64, Int64, Record, Records, layout
 from playout.runtime.rng import below
 
 BANDITS = ("greedy", "puct")
 _GREEDY, _PUCT = range(len(BANDITS))
-
 
 
 class NaiveRecord(Record):
@@ -30,7 +30,9 @@ NAIVE = layout(NaiveRecord)
 
 
 @inline
-def weigh_arms(arms: Array, group: GroupRecord, scratch: ScratchRecord, settings: NaiveRecord) -> None:
+def weigh_arms(
+    arms: Records[ArmRecord], group: GroupRecord, scratch: ScratchRecord, settings: NaiveRecord
+) -> None:
     if settings.bandit == _GREEDY:
         _greedy(arms, group, scratch, settings)
     else:
@@ -38,7 +40,9 @@ def weigh_arms(arms: Array, group: GroupRecord, scratch: ScratchRecord, settings
 
 
 @inline
-def _greedy(arms: Array, group: GroupRecord, scratch: ScratchRecord, settings: NaiveRecord) -> None:
+def _greedy(
+    arms: Records[ArmRecord], group: GroupRecord, scratch: ScratchRecord, settings: NaiveRecord
+) -> None:
     """Informed ε-greedy."""
     weights = scratch.weights
     if settings.tries_all_first and group.untried:
@@ -59,7 +63,9 @@ def _greedy(arms: Array, group: GroupRecord, scratch: ScratchRecord, settings: N
 
 
 @kernel
-def _puct(arms: Array, group: GroupRecord, scratch: ScratchRecord, exploration: float) -> None:
+def _puct(
+    arms: Records[ArmRecord], group: GroupRecord, scratch: ScratchRecord, exploration: float
+) -> None:
     """Of the arms that fit, those with the highest mean + c × prior × sqrt(N + 1) / (1 + n).
 
     An untried arm has the mean of all the unit's playouts.

@@ -1,10 +1,27 @@
 """What a state is worth to a player. Every search asks through `evaluate`.
 
-    EVALUATOR record | a value's NETWORK, if it has one
+EVALUATOR record | a value's NETWORK, if it has one
 """
 
 import math
 from typing import Any
+
+import numpy as np
+
+from playout.microrts.engine.layout import STATE, StateRecord, is_alive, is_over, unit_at
+from playout.microrts.engine.rules import RULES, RulesRecord
+from playout.microrts.models.network_inference import (
+    NETWORK,
+    WeighingRecord,
+    compile_network,
+    network_value,
+)
+from playout.microrts.models.unit_network import UnitNetwork
+from playout.runtime.bits import select
+from playout.runtime.jit import entry, inline, kernel
+from playout.runtime.memory import Bytes, allocate, record_at, view
+from playout.runtime.records import Flag, Float64, Int64, Record, layout
+from playout.runtime.routines import Signature
 
 STOCK_WORTH, LOAD_WORTH, COST_WORTH = 20, 10, 40
 NO_WORTH_VALUE = 0.5  # Java's evaluation for either player when neither has any worth

@@ -15,7 +15,12 @@ from playout.microrts.models.features import (
     feature_names,
     feature_value,
 )
-from playout.microrts.models.network_inference import NETWORK, compile_network, network_value
+from playout.microrts.models.network_inference import (
+    NETWORK,
+    WEIGHING,
+    compile_network,
+    network_value,
+)
 from playout.microrts.models.unit_network import value_of
 from playout.microrts.policies.stochastic import (
     SCRATCH,
@@ -25,7 +30,7 @@ from playout.microrts.policies.stochastic import (
     compile_policy,
     weigh_legal,
 )
-from playout.microrts.search.rollout import evaluate
+from playout.microrts.search.evaluation import material
 from playout.runtime.errors import InputError
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array, Bytes, allocate, record_at, view
@@ -90,7 +95,9 @@ def _value(
     rules_buffer: Bytes, state_buffer: Bytes, network: Bytes, player: int, scratch: Bytes
 ) -> float:
     rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    return network_value(rules, state, player, record_at(network, 0, NETWORK), record_at(scratch, 0, WEIGHING))
+    return network_value(
+        rules, state, player, record_at(network, 0, NETWORK), record_at(scratch, 0, WEIGHING)
+    )
 
 
 @entry

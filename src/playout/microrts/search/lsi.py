@@ -22,6 +22,7 @@ from playout.microrts.search.tree import (
     node_at,
     play_picks,
 )
+from playout.microrts.search.workspace import SearchBuffers
 from playout.runtime.jit import entry, kernel
 from playout.runtime.memory import Array, Bytes, array_at
 

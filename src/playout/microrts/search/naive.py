@@ -6,8 +6,8 @@ from playout.microrts.engine.joint import begin_joint
 from playout.microrts.engine.layout import StateRecord, as_state
 from playout.microrts.engine.rules import RulesRecord, as_rules
 from playout.microrts.policies.odds_cache import as_odds_cache
-from playout.microrts.policies.stochastic import PolicyRecord, ScratchRecord, as_policy, as_scratch
-from playout.microrts.search.bandits import NAIVE, weigh_arms
+from playout.microrts.policies.stochastic import PolicyRecord, ScratchRecord, as_policy
+from playout.microrts.search.bandits import NAIVE, NaiveRecord, weigh_arms
 from playout.microrts.search.picking import pick, pick_by_weight
 from playout.microrts.search.rollout import sample_value
 from playout.microrts.search.tree import (
@@ -26,9 +26,10 @@ from playout.microrts.search.tree import (
     load,
     node_at,
 )
+from playout.microrts.search.workspace import SearchBuffers
 from playout.runtime.jit import entry, inline, kernel
-from playout.runtime.memory import Bytes, Record, record_at
-from playout.runtime.rng import Rng, below, shuffle, uniform
+from playout.runtime.memory import Bytes, record_at
+from playout.runtime.rng import RngRecord, below, shuffle, uniform
 
 
 @entry

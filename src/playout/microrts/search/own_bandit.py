@@ -8,13 +8,16 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from playout.microrts.policies.stochastic import ScratchRecord
+from playout.microrts.search.bandits import NaiveRecord
 from playout.microrts.search.naive import search
 from playout.microrts.search.picking import arm_fits
-from playout.microrts.search.tree import ARM
+from playout.microrts.search.tree import ARM, ArmRecord, GroupRecord
+from playout.microrts.search.workspace import SearchBuffers
 from playout.runtime.errors import InputError
 from playout.runtime.jit import gateway, kernel, uncached_entry
-from playout.runtime.memory import Array, Record, array_at
-from playout.runtime.rng import RNG, Rng
+from playout.runtime.memory import Array, Bytes, array_at
+from playout.runtime.records import Records
+from playout.runtime.rng import RNG, RngRecord
 
 _ARM_BYTES, _FLOAT = ARM.itemsize, np.dtype(np.float64)
 _ARGUMENTS = numba.from_dtype(ARM)[::1], numba.float64[::1], numba.from_dtype(RNG)
@@ -26,7 +29,7 @@ def search_with(bandit: Any) -> Any:
     """A kernel like `run_naive`, for a function `bandit(arms, weights, rng)`."""
 
     @gateway
-    def call(arms: Array, weights: Array, rng: RngRecord) -> None:
+    def call(arms: Records[ArmRecord], weights: Array, rng: RngRecord) -> None:
         bandit(arms, weights, rng)
 
     try:
@@ -37,7 +40,9 @@ def search_with(bandit: Any) -> Any:
         raise InputError(f"Numba cannot compile {bandit.__name__}: {_cause(error)}") from error
 
     @kernel
-    def weigh(arms: Array, group: GroupRecord, scratch: ScratchRecord, settings: NaiveRecord) -> None:
+    def weigh(
+        arms: Records[ArmRecord], group: GroupRecord, scratch: ScratchRecord, settings: NaiveRecord
+    ) -> None:
         own = array_at(arms, group.first * _ARM_BYTES, ARM, group.count)
         weights = array_at(scratch.weights, 0, _FLOAT, group.count)
         for each in range(group.count):
@@ -47,7 +52,9 @@ def search_with(bandit: Any) -> Any:
             weights[each] = min(weights[each], _HEAVIEST) if weights[each] > 0 else 0
 
     @uncached_entry
-    def run(buffers: SearchBuffers, prior: Bytes, settings: Bytes, playouts: int, can_enlarge: bool) -> int:
+    def run(
+        buffers: SearchBuffers, prior: Bytes, settings: Bytes, playouts: int, can_enlarge: bool
+    ) -> int:
         return search(buffers, prior, settings, playouts, can_enlarge, weigh)
 
     return run

@@ -5,9 +5,8 @@ Start each with `begin_joint(scratch.joint, node.budget)`.
 
 from playout.microrts.engine.joint import can_take, take
 from playout.microrts.policies.stochastic import ScratchRecord
-from playout.microrts.search.tree import NodeRecord, TreeRecord, arms_of, groups_of
+from playout.microrts.search.tree import ArmRecord, NodeRecord, TreeRecord, arms_of, groups_of
 from playout.runtime.jit import inline
-from playout.runtime.memory import Record
 from playout.runtime.rng import draw_weighted
 
 

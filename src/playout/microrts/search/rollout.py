@@ -1,22 +1,23 @@
 """Playouts, and the values of the states in which they end."""
 
-import math
-
 import numpy as np
 
 from playout.microrts.engine.clock import advance_to
-from playout.microrts.engine.layout import MAX_TIME, StateRecord, is_alive, is_over, unit_at
-from playout.microrts.engine.rules import RulesRecord
+from playout.microrts.engine.layout import MAX_TIME, STATE, StateRecord, is_over
+from playout.microrts.engine.rules import RULES, RulesRecord
 from playout.microrts.engine.running import next_due
-from playout.microrts.models.network_inference import NETWORK, network_value
 from playout.microrts.policies.odds_cache import OddsCacheRecord, start_actions
+from playout.microrts.policies.script.matchup import MATCHUP, begin_playout, play_until
+from playout.microrts.policies.script.policy import NO_WORK_LIMIT
 from playout.microrts.policies.stochastic import PolicyRecord
-from playout.runtime.bits import select
-from playout.runtime.jit import kernel
-from playout.runtime.memory import Record, layout, record_at
+from playout.microrts.search.evaluation import EVALUATOR, evaluate
+from playout.runtime.jit import entry, kernel
+from playout.runtime.memory import record_from
+from playout.runtime.records import Float64, Int64, Record, layout
+from playout.runtime.rng import RNG, RngRecord, below
+from playout.runtime.routines import Signature
 
 DISCOUNT_CYCLES = 10
-
 
 
 class ValuationRecord(Record):

@@ -2,43 +2,37 @@
 
 import math
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from playout.microrts.engine.actions import WAIT_ACTION
 from playout.microrts.engine.copying import copy_buffer
-from playout.microrts.engine.issue import ORDER, write_order
+from playout.microrts.engine.issue import ORDER
 from playout.microrts.engine.layout import (
     MAX_TIME,
-    NEUTRAL,
     StateRecord,
     as_state,
     is_over,
-    unit_at,
 )
 from playout.microrts.engine.position import Order
 from playout.microrts.engine.rules import RulesRecord, as_rules
 from playout.microrts.engine.state import State
-from playout.microrts.policies.roles import owned_types, roles_of
-from playout.microrts.policies.script.commands import (
-    MATCHUP,
+from playout.microrts.policies.controller import COMMAND, decide, write_command
+from playout.microrts.policies.script.distances import (
+    work_done,
+)
+from playout.microrts.policies.script.matchup import (
+    Matchup,
     as_matchup,
-    command,
+    begin_playout,
+    controller_of,
+    distances_of,
     play_until,
     set_plans,
 )
-from playout.microrts.policies.script.distances import (
-    as_distances,
-    new_distances,
-    part_in_use,
-    reset_distances,
-    work_done,
-)
-from playout.microrts.policies.script.side_state import COMMAND
-from playout.microrts.search.rollout import evaluate
-from playout.runtime.jit import entry, kernel
-from playout.runtime.memory import Array, Bytes, reserve, view
+from playout.microrts.search.evaluation import Evaluator, EvaluatorRecord, as_evaluator, evaluate
+from playout.runtime.jit import entry, inline
+from playout.runtime.memory import Array, Bytes
 from playout.runtime.rng import MAX_SEED
 from playout.runtime.workers import check_not_stopped
 
@@ -125,7 +119,10 @@ class Sandbox:
     def account(self, cycles: int) -> None:
         """Count what the kernel did with it."""
         self.cycles += cycles
-        seconds, work = time.monotonic() - self._started, work_done(self._matchup.distances) - self._work
+        seconds, work = (
+            time.monotonic() - self._started,
+            work_done(self._matchup.distances) - self._work,
+        )
         self._pace = (self._pace * _PACE_SECONDS + work) / (_PACE_SECONDS + seconds)
 
     def commands(self, state: State, player: int, plans: Array, plan: int, seed: int) -> Array:
@@ -199,7 +196,9 @@ def _decide(
 def _write_orders(rules_buffer: Bytes, state_buffer: Bytes, commands: Array, orders: Array) -> None:
     for index in range(len(commands)):
         commands[index].wait = 1
-        write_command(as_rules(rules_buffer), as_state(state_buffer), commands[index], orders[index])
+        write_command(
+            as_rules(rules_buffer), as_state(state_buffer), commands[index], orders[index]
+        )
 
 
 @entry

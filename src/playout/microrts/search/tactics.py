@@ -1,35 +1,38 @@
 """Correcting the script in a fight: unit by unit, each other action is tried in short playouts.
 
-All of a unit's actions meet the same opponents with the same random numbers, and one replaces the script's
-only if it is clearly better.
+All of a unit's actions meet the same opponents with the same random numbers, and one replaces
+the script's only if it is clearly better.
 """
 
 import math
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from playout.microrts.engine.actions import PRODUCE, WAIT_ACTION
 from playout.microrts.engine.copying import copy_state
-from playout.microrts.engine.layout import as_state, is_alive, unit_at
+from playout.microrts.engine.layout import StateRecord, as_state, is_alive, unit_at
 from playout.microrts.engine.legal import LEGAL_ROOM, fits, legal_actions
-from playout.microrts.engine.rules import action_of, as_rules
-from playout.microrts.engine.running import duration_of
+from playout.microrts.engine.rules import RulesRecord, action_of, as_rules
 from playout.microrts.engine.state import State
-from playout.microrts.policies.script.commands import (
+from playout.microrts.policies.controller import COMMAND, decide
+from playout.microrts.policies.script.matchup import (
+    MatchupRecord,
     as_matchup,
-    command,
+    begin_playout,
+    controller_of,
+    distances_of,
     issue_commands,
     play_until,
     set_plans,
 )
-from playout.microrts.policies.script.distances import as_distances
-from playout.microrts.policies.script.side_state import COMMAND
 from playout.microrts.policies.script.threats import range_of, steps_between
+from playout.microrts.search.evaluation import as_evaluator, evaluate
 from playout.microrts.search.race import IN_FORCE, Race
-from playout.microrts.search.rollout import evaluate
-from playout.microrts.search.sandbox import Limit, Sandbox, draw_seed
-from playout.runtime.jit import entry
+from playout.microrts.search.sandbox import Limit, Sandbox, SandboxBuffers, draw_seed
+from playout.runtime.bits import signed
+from playout.runtime.jit import entry, inline
 from playout.runtime.memory import Array, Bytes
 
 _NEAR_STEPS = 4  # beyond the longer of two ranges, within which a unit is in a fight
@@ -79,7 +82,9 @@ class Tactics:
     def _choose(self, index: int, share: Limit, limit: Limit) -> Array:
         """Race a unit's options. Its first rounds may overrun its share, as fewer say nothing."""
         options = np.empty(LEGAL_ROOM, COMMAND)
-        count = _list_options(self.sandbox.buffers, self.state.buffer, self.commands, index, options)
+        count = _list_options(
+            self.sandbox.buffers, self.state.buffer, self.commands, index, options
+        )
         options = options[:count]
         best, gains = options[0], self._gains(index, options, _FIRST_ROUNDS, limit)
         while len(gains) >= _FIRST_ROUNDS:

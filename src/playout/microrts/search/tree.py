@@ -36,15 +36,26 @@ from playout.microrts.policies.stochastic import (
     total_weight,
     weigh_legal,
 )
-from playout.microrts.search.rollout import VALUATION
+from playout.microrts.search.rollout import ValuationRecord
 from playout.runtime.bits import select, signed
 from playout.runtime.jit import accessor, inline, kernel
-from playout.runtime.memory import Array, Bytes, Record, array_at, layout, record_at
-from playout.runtime.rng import Rng, below, scramble, uniform
+from playout.runtime.memory import Array, Bytes, array_at, record_at
+from playout.runtime.records import (
+    Float64,
+    Int32,
+    Int64,
+    Record,
+    Records,
+    UInt16,
+    UInt32,
+    UInt64,
+    array,
+    layout,
+)
+from playout.runtime.rng import RngRecord, below, scramble, uniform
 
 NO_NODE = 0
 NOBODY = -1  # the mover in a finished game
-
 
 
 class ArmRecord(Record):
@@ -120,7 +131,7 @@ class TreeRecord(Record):
     playouts: Int64
     most_slots: Int64  # in any node's state
     loaded: Int64  # the node whose state the working state now is, or NO_NODE
-    picks: Records[PickRecord] = array(PICK, MAX_SIDE ** 2)  # the joint action being drawn
+    picks: Array = array(PICK, MAX_SIDE**2)  # the joint action being drawn
 
 
 TREE = layout(TreeRecord)
@@ -143,17 +154,17 @@ def node_at(tree: TreeRecord, node: int) -> NodeRecord:
 
 
 @accessor
-def groups_of(tree: TreeRecord, node: NodeRecord) -> Array:
+def groups_of(tree: TreeRecord, node: NodeRecord) -> Records[GroupRecord]:
     return array_at(tree, node.groups, GROUP, node.group_count)
 
 
 @accessor
-def arms_of(tree: TreeRecord, node: NodeRecord) -> Array:
+def arms_of(tree: TreeRecord, node: NodeRecord) -> Records[ArmRecord]:
     return array_at(tree, node.arms, ARM, node.arm_count)
 
 
 @accessor
-def children_of(tree: TreeRecord, node: NodeRecord) -> Array:
+def children_of(tree: TreeRecord, node: NodeRecord) -> Records[ChildRecord]:
     return array_at(tree, node.children, CHILD, node.child_count)
 
 
@@ -371,7 +382,7 @@ def back_up(tree: TreeRecord, leaf: int, value: float) -> None:
 
 
 @inline
-def _is_better(mean: float, node: int, other: Record) -> bool:
+def _is_better(mean: float, node: int, other: ChildRecord) -> bool:
     return (mean > other.mean) | ((mean == other.mean) & (node < other.node))
 
 
@@ -394,7 +405,7 @@ def _sift(tree: TreeRecord, node: NodeRecord, place: int, mean: float) -> None:
 
 
 @inline
-def _shift(tree: TreeRecord, heap: Array, origin: int, target: int) -> int:
+def _shift(tree: TreeRecord, heap: Records[ChildRecord], origin: int, target: int) -> int:
     heap[target] = heap[origin]
     node_at(tree, heap[target].node).place = target
     return origin

@@ -1,5 +1,8 @@
 """The memory of a search, owned by Python and kept from one decision to the next."""
 
+import copy
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from playout.microrts.engine.issue import ORDER, write_order
@@ -9,7 +12,11 @@ from playout.microrts.engine.rules import as_rules
 from playout.microrts.engine.state import State
 from playout.microrts.engine.table import UnitTable
 from playout.microrts.policies.odds_cache import ODDS_CACHE
+from playout.microrts.policies.program import Program
+from playout.microrts.policies.script.matchup import Matchup
 from playout.microrts.policies.stochastic import SCRATCH, as_policy, as_scratch
+from playout.microrts.search.evaluation import Evaluator
+from playout.microrts.search.rollout import SCRIPT_PLAYOUT, play_out_by_script
 from playout.microrts.search.tree import (
     ARM,
     CHILD,
@@ -31,7 +38,8 @@ from playout.microrts.search.tree import (
 from playout.runtime.bits import signed
 from playout.runtime.errors import InputError
 from playout.runtime.jit import entry
-from playout.runtime.memory import Array, Bytes, Record, allocate, view
+from playout.runtime.memory import Array, Bytes, address_of, allocate, view
+from playout.runtime.records import Fields
 from playout.runtime.rng import new_rng
 
 MAX_TREE_BYTES = 2**30
@@ -100,7 +108,9 @@ class Workspace:
 
     def buffers(self) -> SearchBuffers:
         rules = self.state.setting.rules
-        return SearchBuffers(rules, self.state.buffer, self.tree, self._rollout.policy, self.scratch)
+        return SearchBuffers(
+            rules, self.state.buffer, self.tree, self._rollout.policy, self.scratch
+        )
 
     def seed(self, seed: int) -> None:
         view(self.scratch, SCRATCH)["rng"]["counter"] = new_rng(seed)

@@ -19,6 +19,7 @@ from playout.microrts.policies.script.distances import (
     as_distances,
     distance,
 )
+from playout.microrts.policies.script.matchup import Matchup
 from playout.microrts.policies.script.plans import HIGH, LOW, as_records, plain_plan
 from playout.microrts.search.sandbox import Sandbox
 from playout.runtime.memory import view
@@ -70,14 +71,15 @@ def slow_distances(state, start):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_distances_agrees_with_dijkstra_also_when_it_must_forget_rows(seed):
+def test_the_distance_table_agrees_with_dijkstra_also_when_it_must_forget_rows(seed):
     state = random_state(seed, density=0.7)
-    sandbox, header = (sandbox := Sandbox(state)), view(sandbox.distances, DISTANCES)[0]
+    distances = Matchup(state).distances
+    header = view(distances, DISTANCES)[0]
     header["room"] = header["cell_count"] * 3
     cells = [(x, y) for x in range(state.width) for y in range(state.height)]
     for unit in state.units()[:8] * 2:
         expected = slow_distances(state, start := (unit.x, unit.y))
-        ours = [steps(sandbox.rules, sandbox.distances, start, cell) for cell in cells]
+        ours = [steps(state.setting.rules, distances, start, cell) for cell in cells]
         assert ours == [expected.get(cell, NO_WAY) for cell in cells]
 
 

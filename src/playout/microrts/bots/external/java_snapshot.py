@@ -7,31 +7,40 @@ from playout.microrts.engine.issue import ORDER, write_order
 from playout.microrts.engine.layout import NEUTRAL, as_state, is_alive, unit_at
 from playout.microrts.engine.rules import as_rules
 from playout.runtime.jit import entry
-from playout.runtime.memory import Array, Bytes, array_at, layout, record_at, view
+from playout.runtime.memory import Array, Bytes, array_at, record_at, view
+from playout.runtime.records import Int64, Record, array, layout
 
 _NONE = -1  # as a viewer, an owner or a kind of order
-_HEAD = layout(
-    time=np.int64,
-    stocks=(np.int64, 2),
-    cancellations=np.int64,
-    viewer=np.int64,
-    asked=np.int64,  # the player whose orders are wanted
-    units=np.int64,
-)
-_ROW = layout(
-    serial=np.int64,
-    type=np.int64,
-    owner=np.int64,
-    x=np.int64,
-    y=np.int64,
-    hp=np.int64,
-    load=np.int64,
-    kind=np.int64,  # this and the rest describe the unit's running order
-    first=np.int64,
-    second=np.int64,
-    issued=np.int64,
-    rank=np.int64,
-)
+
+
+class _HeadRecord(Record):
+    time: Int64
+    stocks: Array = array(np.int64, 2)
+    cancellations: Int64
+    viewer: Int64
+    asked: Int64  # the player whose orders are wanted
+    units: Int64
+
+
+_HEAD = layout(_HeadRecord)
+
+
+class _RowRecord(Record):
+    serial: Int64
+    type: Int64
+    owner: Int64
+    x: Int64
+    y: Int64
+    hp: Int64
+    load: Int64
+    kind: Int64  # this and the rest describe the unit's running order
+    first: Int64
+    second: Int64
+    issued: Int64
+    rank: Int64
+
+
+_ROW = layout(_RowRecord)
 _HEAD_BYTES = _HEAD.itemsize
 _ROW_BYTES = _ROW.itemsize
 _ORDER_FIELDS = ("time", "serial", "first", "second", "player", "kind")

@@ -21,6 +21,7 @@ from playout.microrts.policies.script.distances import (
 )
 from playout.microrts.policies.script.side_state import (
     FIGHT,
+    DepotRecord,
     ScriptRecord,
     is_naive,
     is_on_lane,
@@ -36,7 +37,6 @@ from playout.microrts.policies.script.threats import (
 from playout.microrts.policies.script.travel import step_aside, step_toward
 from playout.microrts.policies.unit_lists import ENEMIES
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record
 from playout.runtime.rng import below
 
 _LAST_STAND_STEPS = 4  # nobody falls back from an enemy that is this near to home

@@ -21,6 +21,7 @@ from playout.microrts.policies.script.distances import (
     borders_on,
     distance,
     divide,
+    reset_distances,
     row_of,
     steps_to,
 )
@@ -29,6 +30,7 @@ from playout.microrts.policies.script.side_state import (
     GATHER,
     MAX_DEPOTS,
     PRODUCING,
+    DepotRecord,
     ScriptRecord,
     nearest_depot,
     next_cell,
@@ -37,7 +39,6 @@ from playout.microrts.policies.script.threats import expect_blow, force_of, rang
 from playout.microrts.policies.unit_lists import ENEMIES, PILES, WORKERS, is_out_of_date, list_units
 from playout.runtime.bits import signed
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record
 
 _ASSESSMENT_CYCLES = 20
 _SLOTS_PER_WORK = 8

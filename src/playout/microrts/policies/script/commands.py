@@ -1,24 +1,18 @@
 """The script: one side's commands under a plan."""
 
-import numpy as np
-
 from playout.microrts.engine.actions import WAIT_ACTION, WAIT_CYCLES
-from playout.microrts.engine.clock import advance_once
-from playout.microrts.engine.issue import ORDER, issue_to, write_order
 from playout.microrts.engine.joint import begin_joint, spare_stock, try_to_take
-from playout.microrts.engine.layout import MAX_TIME, StateRecord, UnitRecord, is_over, unit_at
-from playout.microrts.engine.legal import LEGAL_ROOM, fits
+from playout.microrts.engine.layout import StateRecord, UnitRecord, unit_at
 from playout.microrts.engine.rules import RulesRecord
-from playout.microrts.engine.running import duration_of, list_free, start_free
+from playout.microrts.engine.running import list_free
+from playout.microrts.policies.controller import ControllerRecord
 from playout.microrts.policies.script.army import heading, weigh_lead
-from playout.microrts.policies.script.assessment import keep_assessed
 from playout.microrts.policies.script.distances import DistancesRecord, are_joined
 from playout.microrts.policies.script.economy import build, gather, train
 from playout.microrts.policies.script.plans import GATHERER, MELEE, MILITIA, RANGED
 from playout.microrts.policies.script.side_state import (
     BUILD_BASE,
     GATHER,
-    SCRIPT,
     ScriptRecord,
     is_naive,
     next_cell,
@@ -27,15 +21,13 @@ from playout.microrts.policies.script.skirmish import NO_ERRAND, skirmish, steps
 from playout.microrts.policies.script.threats import CONTACT_STEPS, find_threats, range_of
 from playout.microrts.policies.script.travel import move_action, step_toward
 from playout.microrts.policies.unit_lists import ENEMIES
-from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Array, Bytes, Record, layout, record_at
-from playout.runtime.rng import RNG, below, derive_seed, seed_rng
+from playout.runtime.jit import inline
+from playout.runtime.rng import below
 
 _ALERT_WAIT, _IDLE_WAIT = 4, 12  # cycles
 _CROWD = 32  # of more free units than this, a random one goes first, so that each has its turn
 _DELIVERY_STEPS = 4  # a loaded fighter takes its load home if no enemy is so near
 _ENEMIES_PER_WORK = 16
-
 
 
 @inline
@@ -119,5 +111,3 @@ def _weigh_errand(
     weigh_lead(rules, state, script)
     onward = step_toward(rules, state, distances, script, unit, next_cell(rules, enemy), 0)
     return skirmish(rules, state, script, unit, script.plan.styles[GATHERER], onward, errand)
-
-

@@ -21,7 +21,8 @@ from playout.microrts.engine.layout import (
 from playout.microrts.engine.rules import RulesRecord
 from playout.runtime.bits import signed
 from playout.runtime.jit import entry, inline, kernel
-from playout.runtime.memory import Bytes, Record, array_at, layout, record_at, reserve, view
+from playout.runtime.memory import Array, Bytes, array_at, record_at, view
+from playout.runtime.records import Int64, Record, array, layout
 
 NO_WAY = 2**16 - 1
 NO_REGION = 0
@@ -31,7 +32,6 @@ _CELLS_PER_WORK = 32  # a flood of so many cells takes as long as a unit's decis
 _NOT_DIVIDED = -1
 _STEPS = np.dtype(np.uint16)
 _STEPS_BYTES = _STEPS.itemsize
-
 
 
 class DistancesRecord(Record):

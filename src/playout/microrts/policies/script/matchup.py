@@ -8,6 +8,53 @@ the playouts start from.
 
 from typing import Any
 
+import numpy as np
+
+from playout.microrts.engine.actions import WAIT_ACTION
+from playout.microrts.engine.clock import advance_once
+from playout.microrts.engine.issue import OrderRecord, issue_to
+from playout.microrts.engine.layout import (
+    MAX_TIME,
+    NEUTRAL,
+    StateRecord,
+    as_state,
+    is_over,
+    unit_at,
+)
+from playout.microrts.engine.legal import LEGAL_ROOM, fits
+from playout.microrts.engine.rules import RulesRecord
+from playout.microrts.engine.running import duration_of, start_free
+from playout.microrts.engine.state import State
+from playout.microrts.policies.controller import (
+    CONTROLLER,
+    DECIDE,
+    SCRIPTED,
+    CommandRecord,
+    ControllerRecord,
+    decide,
+    write_command,
+)
+from playout.microrts.policies.roles import owned_types, roles_of
+from playout.microrts.policies.script.distances import (
+    DISTANCES,
+    DistancesRecord,
+    distances_bytes,
+    part_in_use,
+    reset_distances,
+    set_up_distances,
+)
+from playout.microrts.policies.script.plans import PlanRecord, as_records
+from playout.microrts.policies.script.policy import (
+    SCRIPT_CONTROLLER,
+    ScriptControllerRecord,
+    decide_by_script,
+)
+from playout.runtime.bits import select
+from playout.runtime.jit import entry, inline, kernel
+from playout.runtime.memory import Array, Bytes, address_of, record_at, reserve, view
+from playout.runtime.records import Record, Records, array, layout
+from playout.runtime.rng import RngRecord, derive_seed, seed_rng
+
 
 class MatchupRecord(Record):
     rng: RngRecord  # the game's own

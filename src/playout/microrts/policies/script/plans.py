@@ -1,10 +1,11 @@
 """A plan: the numbers that make one script of the family. Each has a span, for tuning."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from playout.runtime.memory import Array, layout
+from playout.runtime.memory import Array
+from playout.runtime.records import Float32, Record, Records, array, layout
 
 
 class Span(NamedTuple):
@@ -32,7 +33,9 @@ class StyleRecord(Record):
     stay: Float32 = _span(-1.5, 0.4, 0)
     work: Float32 = _span(-2, 4, 1)  # a gatherer's errand
     strike: Float32 = _span(0, 6, 5)
-    trapped: Float32 = _span(-6, 1, 0)  # × the harm of those that it could escape now, but not after a blow
+    trapped: Float32 = _span(
+        -6, 1, 0
+    )  # × the harm of those that it could escape now, but not after a blow
     caught: Float32 = _span(-4, 1, 0)  # × the harm of those that can hit it while it is busy
     exposed: Float32 = _span(-3, 1, 0)  # × the harm of those in range there that it cannot hit back
     contact: Float32 = _span(-3, 1, 0)  # × the harm of those that it can
@@ -40,9 +43,13 @@ class StyleRecord(Record):
     outranged: Float32 = _span(-2, 2, 0)  # the same, of those with a longer range
     reach: Float32 = _span(-1, 3, 0)  # × the best gain in its range there
     free_blow: Float32 = _span(-1, 4, 0)  # the same, of an enemy that is busy until the blow lands
-    feint: Float32 = _span(-1, 4, 0)  # the same, of one that is lost if it moves just before the unit comes
+    feint: Float32 = _span(
+        -1, 4, 0
+    )  # the same, of one that is lost if it moves just before the unit comes
     support: Float32 = _span(-1, 3, 0)  # × the friends beside an enemy in its range there
-    press: Float32 = _span(-1, 3, 0)  # × its side's lead nearby, for a step toward the nearest enemy
+    press: Float32 = _span(
+        -1, 3, 0
+    )  # × its side's lead nearby, for a step toward the nearest enemy
 
 
 STYLE = layout(StyleRecord)
@@ -54,14 +61,20 @@ class PlanRecord(Record):
     gatherers: Float32 = _span(0.25, 6, 1)  # for each base that has piles
     gatherers_per_step: Float32 = _span(0, 0.8, 0)  # more, for each step between the two
     militia: Float32 = _span(-2, 6, 0)  # its square is the number of workers kept for fighting
-    levy: Float32 = _span(0, 2, 0)  # workers are trained until the force at home is this × the intruders'
+    levy: Float32 = _span(
+        0, 2, 0
+    )  # workers are trained until the force at home is this × the intruders'
     workers_first: Float32 = _span(1, 9, 1)  # before the first barracks
     barracks: Float32 = _span(0, 5, 1)  # at most
-    surplus: Float32 = _span(-5, 6, 3)  # the stock beyond its cost at which another barracks is wanted
+    surplus: Float32 = _span(
+        -5, 6, 3
+    )  # the stock beyond its cost at which another barracks is wanted
     light: Float32 = _span(-1, 1, 0)  # the shares of the army
     heavy: Float32 = _span(-1, 1, 0)
     ranged: Float32 = _span(-1, 1, 0)
-    expand_below: Float32 = _span(-30, 60, 0)  # with less in the piles at home, a base is built at others
+    expand_below: Float32 = _span(
+        -30, 60, 0
+    )  # with less in the piles at home, a base is built at others
     forward: Float32 = _span(-2, 1, 0)  # a site's merit for each step toward the enemy
     tidiness: Float32 = _span(0, 4, 0)  # the steps that it is worth to keep new units off the lanes
     # These two choose among piles while those wall the enemy off.
@@ -69,7 +82,9 @@ class PlanRecord(Record):
     dig: Float32 = _span(-1, 4, 1)  # and each step nearer to the enemy
     muster: Float32 = _span(-10, 40, 0)  # the force that an attack waits for
     odds: Float32 = _span(-0.5, 1.5, 0)  # and its least ratio to that of the enemy's soldiers
-    caution: Float32 = _span(-0.5, 2, 0)  # the least ratio at which a unit closes with those near it
+    caution: Float32 = _span(
+        -0.5, 2, 0
+    )  # the least ratio at which a unit closes with those near it
     boldness: Float32 = _span(-0.5, 2.5, 0)  # added to each style's `onward`, `work` and `strike`
     guard: Float32 = _span(2, 16, 8)  # an enemy this close to a base is an intruder
     rally: Float32 = _span(2, 12, 3)  # how far from home the army waits
@@ -90,7 +105,6 @@ STYLES_START = list(SPANS).index("naivety")  # the numbers before it are the str
 _MIX = np.array([list(SPANS).index(name) for name in ("light", "heavy", "ranged")])
 _FURTHER_CHANGES = 1  # in a variant, on average
 _PLAIN_SHARE, _NAIVE_SHARE, _REMIXED_SHARE = 0.5, 0.3, 0.4  # of opponents
-
 
 
 def plain_plan(**changes: float) -> Array:

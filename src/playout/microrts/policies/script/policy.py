@@ -6,7 +6,27 @@ In a game it assesses its side anew for each decision, so it carries nothing fro
 but its random numbers and, under fog, where it has looked.
 """
 
+from playout.microrts.engine.layout import NO_CELL, StateRecord, unit_at
+from playout.microrts.engine.rules import RulesRecord, cell_of
+from playout.microrts.engine.state import State
+from playout.microrts.policies.controller import ControllerRecord
+from playout.microrts.policies.roles import owned_types, roles_of
+from playout.microrts.policies.scouting import ScoutRecord, give_up, watch
+from playout.microrts.policies.script.assessment import keep_assessed
+from playout.microrts.policies.script.commands import command_units
+from playout.microrts.policies.script.distances import (
+    DISTANCES,
+    DistancesRecord,
+    are_joined,
+    distances_bytes,
+    set_up_distances,
+)
+from playout.microrts.policies.script.plans import as_records
+from playout.microrts.policies.script.side_state import ScriptRecord
 from playout.microrts.policies.unit_lists import ENEMIES
+from playout.runtime.jit import entry, inline
+from playout.runtime.memory import Array, Bytes, record_at, view
+from playout.runtime.records import Int64, layout
 
 _MOST_WORK = 20_000  # on one side's commands in a cycle of a playout; the other units then wait
 NO_WORK_LIMIT = 2**62

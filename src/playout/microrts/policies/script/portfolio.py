@@ -5,7 +5,7 @@ import numpy as np
 from playout.microrts.formats.bundle import bundled_files
 from playout.microrts.formats.plans import read_plans, write_plans
 from playout.microrts.policies.script.plans import SPANS, plain_plan
-from playout.runtime.errors import InputError, blame, choose_name, whole_number
+from playout.runtime.errors import InputError, blame, choose_name, find_name, whole_number
 from playout.runtime.files import PathLike, locate
 from playout.runtime.memory import Array
 
@@ -16,11 +16,23 @@ _DECIMALS = 2
 
 def load_portfolio(source: PathLike) -> Array:
     """[plan, number], from a bundled name or a file. A number that is left out is the plain one."""
+    return np.array(list(_load(source).values()))
+
+
+def load_plan(source: PathLike, which: str | int) -> Array:
+    """[number]: one plan of a portfolio, by its name or else by its place from 1."""
+    plans = _load(source)
+    if find_name(str(which), plans) is None and str(which).strip().isdecimal():
+        return list(plans.values())[whole_number("plan", int(which), 1, len(plans)) - 1]
+    return plans[choose_name("plan", str(which), plans)]
+
+
+def _load(source: PathLike) -> dict[str, Array]:
     path = locate("file of plans", source, BUNDLED_PLANS)
     with blame(path):
         plans = read_plans(path)
         whole_number("the number of plans", len(plans), 1, MAX_PLANS)
-        return np.array([_checked(name, numbers) for name, numbers in plans.items()])
+        return {name: _checked(name, numbers) for name, numbers in plans.items()}
 
 
 def _checked(plan: str, numbers: dict[str, float]) -> Array:

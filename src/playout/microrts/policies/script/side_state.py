@@ -3,24 +3,24 @@
 import numpy as np
 
 from playout.microrts.engine.actions import DIRECTION_COUNT, MOVE
-from playout.microrts.engine.joint import JOINT
+from playout.microrts.engine.joint import JointRecord
 from playout.microrts.engine.layout import MAX_CELLS, MAX_SIDE, MAX_SLOTS, NO_CELL, UnitRecord
 from playout.microrts.engine.rules import RulesRecord, action_of
-from playout.microrts.policies.roles import ROLES, SOLDIER_KINDS
+from playout.microrts.policies.roles import SOLDIER_KINDS, RolesRecord
 from playout.microrts.policies.script.distances import NO_WAY, DistancesRecord, distance
-from playout.microrts.policies.script.plans import PLAN
-from playout.microrts.policies.unit_lists import UNIT_LISTS
+from playout.microrts.policies.script.plans import PlanRecord
+from playout.microrts.policies.unit_lists import UnitListsRecord
 from playout.runtime.bits import select
 from playout.runtime.jit import inline
-from playout.runtime.memory import Record, layout
-from playout.runtime.rng import RNG
+from playout.runtime.memory import Array
+from playout.runtime.records import Flag, Float64, Int64, Record, Records, array, layout
+from playout.runtime.rng import RngRecord
 
 MAX_DEPOTS = 32  # any more are ignored
 MAX_NEIGHBOURS = 16  # likewise
 DETOUR_CELLS = 48  # how many a search for a way round looks at
 _NAIVE_ABOVE = 0.5
 FIGHT, GATHER, PRODUCING, BUILD_BASE, BUILD_BARRACKS = range(5)  # jobs
-
 
 
 class DepotRecord(Record):
@@ -98,19 +98,27 @@ class ScriptRecord(Record):
     threats: ThreatsRecord
     depot_count: Int64
     depots: Records[DepotRecord] = array(DEPOT, MAX_DEPOTS)
-    detour: Array = array(np.int64, (DETOUR_CELLS + DIRECTION_COUNT, 3))  # cell, first direction, steps
+    detour: Array = array(
+        np.int64, (DETOUR_CELLS + DIRECTION_COUNT, 3)
+    )  # cell, first direction, steps
     searches: Int64
     own_count: Int64
-    own: Array = array(np.uint16, MAX_SIDE ** 2 + 1)  # slots
+    own: Array = array(np.uint16, MAX_SIDE**2 + 1)  # slots
     unit_lists: UnitListsRecord
     joint: JointRecord
-    free: Array = array(np.uint16, MAX_SIDE ** 2)
+    free: Array = array(np.uint16, MAX_SIDE**2)
     jobs: Array = array(np.uint8, MAX_SLOTS)  # by slot, as are the next four
-    trips: Array = array(np.uint16, MAX_SLOTS)  # a pile's distance from its depot; NO_WAY if it is not worked
+    trips: Array = array(
+        np.uint16, MAX_SLOTS
+    )  # a pile's distance from its depot; NO_WAY if it is not worked
     efforts: Array = array(np.float32, MAX_SLOTS)  # of a pile that is
-    incoming: Array = array(np.int64, MAX_SLOTS)  # the damage of the blows that are on their way to an enemy
+    incoming: Array = array(
+        np.int64, MAX_SLOTS
+    )  # the damage of the blows that are on their way to an enemy
     landing: Array = array(np.int64, MAX_SLOTS)  # when the first of them lands
-    seen: Array = array(np.int64, MAX_CELLS)  # the last search for a way round that came to each cell
+    seen: Array = array(
+        np.int64, MAX_CELLS
+    )  # the last search for a way round that came to each cell
 
 
 SCRIPT = layout(ScriptRecord)
@@ -145,7 +153,9 @@ def nearest_depot(
 
 
 @inline
-def is_on_lane(rules: RulesRecord, distances: DistancesRecord, depot: DepotRecord, cell: int) -> bool:
+def is_on_lane(
+    rules: RulesRecord, distances: DistancesRecord, depot: DepotRecord, cell: int
+) -> bool:
     """Whether a cell is on a shortest way between a depot and its pile."""
     if depot.pile == NO_CELL:
         return False

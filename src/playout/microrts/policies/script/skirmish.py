@@ -11,7 +11,8 @@ from playout.microrts.engine.layout import NO_SLOT, StateRecord, UnitRecord, uni
 from playout.microrts.engine.rules import RulesRecord, action_of, directed_action
 from playout.microrts.engine.running import duration_of
 from playout.microrts.engine.table import MAX_RANGE
-from playout.microrts.policies.script.side_state import ScriptRecord
+from playout.microrts.policies.script.plans import StyleRecord
+from playout.microrts.policies.script.side_state import ScriptRecord, ThreatsRecord
 from playout.microrts.policies.script.threats import (
     CONTACT_STEPS,
     attack_time,
@@ -21,7 +22,6 @@ from playout.microrts.policies.script.threats import (
 )
 from playout.microrts.policies.script.travel import is_open
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Record
 from playout.runtime.rng import uniform
 
 NO_ERRAND = -1

@@ -16,7 +16,8 @@ from playout.microrts.engine.actions import (
     WAIT,
     Action,
 )
-from playout.microrts.engine.joint import BLOCKED_CELL, begin_joint, take
+from playout.microrts.engine.issue import OrderRecord
+from playout.microrts.engine.joint import BLOCKED_CELL, ChoicesRecord, begin_joint, take
 from playout.microrts.engine.layout import (
     FIRST_UNIT_CODE,
     NO_CELL,
@@ -28,9 +29,8 @@ from playout.microrts.engine.layout import (
 )
 from playout.microrts.engine.rules import RulesRecord, cell_of
 from playout.microrts.engine.running import is_free
-from playout.microrts.policies.stochastic import ScratchRecord
 from playout.runtime.jit import inline, kernel
-from playout.runtime.memory import Array, Record
+from playout.runtime.memory import Array
 
 TYPE_COUNT, _RANGE = 7, 3
 _SPAN = 2 * _RANGE + 1
@@ -76,7 +76,7 @@ def keep_orders(
     player: int,
     given: Array,
     order: OrderRecord,
-    scratch: ScratchRecord,
+    scratch: ChoicesRecord,
 ) -> int:
     """Fill `scratch.slots`, by cell, with the free units whose orders are not dropped.
 

@@ -1,21 +1,16 @@
-"""What an agent is shown: observations, [row, cell × channel], and masks, [row, cell × place]."""
+"""What an agent is shown of a state: its observation and its mask."""
 
-from playout.envs.layout import (
+from playout.microrts.engine.actions import KINDS, WAIT_ACTION
+from playout.microrts.engine.fog import SightRecord, mark_visible
+from playout.microrts.engine.frame import (
     ABSENT,
     MARKS_PER_ACTION,
-    BatchRecord,
-    GameRecord,
-    as_batch,
-    controller_of,
+    ChannelsRecord,
+    FrameRecord,
+    ViewpointRecord,
     frame_cell,
-    game_at,
-    row_at,
-    rules_of,
-    shown_to,
-    sight_of,
 )
-from playout.microrts.engine.actions import KINDS, WAIT_ACTION
-from playout.microrts.engine.fog import mark_visible
+from playout.microrts.engine.joint import ChoicesRecord
 from playout.microrts.engine.layout import (
     NEUTRAL,
     WALL,
@@ -30,8 +25,8 @@ from playout.microrts.engine.position import Kind
 from playout.microrts.engine.rules import RulesRecord, action_of, cell_of
 from playout.microrts.engine.running import list_free
 from playout.microrts.engine.table import UnitTable
-from playout.runtime.jit import entry, inline, kernel
-from playout.runtime.memory import Array, Bytes, Record, copy_bytes
+from playout.runtime.jit import inline, kernel
+from playout.runtime.memory import Array, copy_bytes
 
 FULL = 255
 STOCK_STEP = 4  # so a stock shows up to 63
@@ -59,22 +54,24 @@ def channel_groups(
     }
 
 
-@entry
-def observe(buffer: Bytes, rows: Array, out: Array) -> None:
-    """Fill a row of `out` for each of `rows`."""
-    batch = as_batch(buffer)
-    for index in range(len(rows)):
-        row = row_at(batch, rows[index])
-        game, planes = game_at(batch, row.game), out[index]
-        rules, state = rules_of(batch, game), shown_to(batch, game, row.player)
-        _draw_ground(batch.channels, game, state, row.player, planes)
-        if game.has_walls and batch.channels.terrain != ABSENT:
-            _draw_walls(batch, rules, state, row, planes)
-        for slot in range(1, state.slots):
-            if is_alive(unit_at(state, slot)):
-                _draw_unit(batch, rules, state, row, unit_at(state, slot), planes)
-        if batch.has_fog:
-            _draw_fog(batch, rules, state, row, sight_of(batch, game, row.player), planes)
+@inline
+def draw_observation(
+    frame: FrameRecord,
+    rules: RulesRecord,
+    state: StateRecord,
+    viewpoint: ViewpointRecord,
+    sight: SightRecord,
+    planes: Array,
+) -> None:
+    """Fill `planes`, [cell × channel]. Under fog, `state` is a view and `sight` is scratch."""
+    _draw_ground(frame.channels, state, viewpoint, planes)
+    if viewpoint.has_walls and frame.channels.terrain != ABSENT:
+        _draw_walls(frame, rules, state, viewpoint, planes)
+    for slot in range(1, state.slots):
+        if is_alive(unit_at(state, slot)):
+            _draw_unit(frame, rules, state, viewpoint, unit_at(state, slot), planes)
+    if frame.has_fog:
+        _draw_fog(frame, rules, state, viewpoint, sight, planes)
 
 
 @inline
@@ -90,7 +87,7 @@ def _repeat(items: Array, count: int) -> None:
 
 @inline
 def _draw_ground(
-    channels: ChannelsRecord, game: GameRecord, state: StateRecord, player: int, planes: Array
+    channels: ChannelsRecord, state: StateRecord, viewpoint: ViewpointRecord, planes: Array
 ) -> None:
     for channel in range(channels.count):
         planes[channel] = 0
@@ -99,10 +96,11 @@ def _draw_ground(
     if channels.terrain != ABSENT:
         planes[channels.terrain] = channels.on
     if channels.details != ABSENT:
-        own, other = state.sides[player].stock, state.sides[1 - player].stock
+        own, other = state.sides[viewpoint.player].stock, state.sides[1 - viewpoint.player].stock
+        clock = _share(state.time, viewpoint.start_time, viewpoint.end_time)
         planes[channels.details + _OWN_STOCK] = min(own, FULL // STOCK_STEP) * STOCK_STEP
         planes[channels.details + _ENEMY_STOCK] = min(other, FULL // STOCK_STEP) * STOCK_STEP
-        planes[channels.details + _CLOCK] = _share(state.time, game.start_time, game.end_time)
+        planes[channels.details + _CLOCK] = clock
     _repeat(planes, channels.count)
 
 
@@ -120,15 +118,19 @@ def _choose(channels: ChannelsRecord, planes: Array, group: int, value: int) -> 
 
 @kernel
 def _draw_walls(
-    batch: BatchRecord, rules: RulesRecord, state: StateRecord, row: RowRecord, planes: Array
+    frame: FrameRecord,
+    rules: RulesRecord,
+    state: StateRecord,
+    viewpoint: ViewpointRecord,
+    planes: Array,
 ) -> None:
-    channels = batch.channels
-    for y in range(batch.height):
-        for x in range(batch.width):
+    channels = frame.channels
+    for y in range(frame.height):
+        for x in range(frame.width):
             if x >= rules.width or y >= rules.height:
-                cell = y * batch.width + x
+                cell = y * frame.width + x
             elif cell_at(state, cell_of(rules, x, y)).code == WALL:
-                cell = frame_cell(batch, rules, row, x, y)
+                cell = frame_cell(frame, rules, viewpoint, x, y)
             else:
                 continue
             _choose(channels, planes, cell * channels.count + channels.terrain, _WALL_CHANNEL)
@@ -136,16 +138,16 @@ def _draw_walls(
 
 @inline
 def _draw_unit(
-    batch: BatchRecord,
+    frame: FrameRecord,
     rules: RulesRecord,
     state: StateRecord,
-    row: RowRecord,
+    viewpoint: ViewpointRecord,
     unit: UnitRecord,
     planes: Array,
 ) -> None:
-    channels, action = batch.channels, action_of(rules, unit.action)
-    at = frame_cell(batch, rules, row, unit.x, unit.y) * channels.count
-    owner = _NO_OWNER if unit.owner == NEUTRAL else _OWN + (unit.owner != row.player)
+    channels, action = frame.channels, action_of(rules, unit.action)
+    at = frame_cell(frame, rules, viewpoint, unit.x, unit.y) * channels.count
+    owner = _NO_OWNER if unit.owner == NEUTRAL else _OWN + (unit.owner != viewpoint.player)
     _choose(channels, planes, at + channels.hp, min(unit.hp, _MOST_SHOWN))
     _choose(channels, planes, at + channels.load, min(unit.load, _MOST_SHOWN))
     _choose(channels, planes, at + channels.owner, owner)
@@ -159,63 +161,68 @@ def _draw_unit(
     elif unit.owner != NEUTRAL:
         planes[at + channels.details + _FREE] = FULL
     if unit.claim != unit.cell:
-        claimed = frame_cell(batch, rules, row, unit.x + action.dx, unit.y + action.dy)
+        claimed = frame_cell(frame, rules, viewpoint, unit.x + action.dx, unit.y + action.dy)
         planes[claimed * channels.count + channels.details + _RESERVED] = FULL
 
 
 @kernel
 def _draw_fog(
-    batch: BatchRecord,
+    frame: FrameRecord,
     rules: RulesRecord,
     view: StateRecord,
-    row: RowRecord,
+    viewpoint: ViewpointRecord,
     sight: SightRecord,
     planes: Array,
 ) -> None:
     """The cells that the player sees, and those that the enemies in its view see."""
-    channels = batch.channels
+    channels = frame.channels
     for is_enemy in range(2):
         sight.looks += 1
-        mark_visible(rules, view, row.player ^ is_enemy, sight.seen, sight.looks)
+        mark_visible(rules, view, viewpoint.player ^ is_enemy, sight.seen, sight.looks)
         for y in range(rules.height):
             for x in range(rules.width):
-                at = frame_cell(batch, rules, row, x, y) * channels.count + channels.fog + is_enemy
+                at = (
+                    frame_cell(frame, rules, viewpoint, x, y) * channels.count
+                    + channels.fog
+                    + is_enemy
+                )
                 planes[at] = channels.on * (sight.seen[cell_of(rules, x, y)] == sight.looks)
 
 
-@entry
-def mask(buffer: Bytes, rows: Array, out: Array) -> None:
-    """Fill a row of `out` for each of `rows`.
+@inline
+def draw_mask(
+    frame: FrameRecord,
+    rules: RulesRecord,
+    state: StateRecord,
+    viewpoint: ViewpointRecord,
+    scratch: ChoicesRecord,
+    places: Array,
+) -> None:
+    """Fill `places`, [cell × place].
 
     Our masks hold the actions that fit, and the wait in every cell. MicroRTS-Py's hold all that
     are legal, and nothing in a cell without a free unit.
     """
-    batch = as_batch(buffer)
-    for index in range(len(rows)):
-        row = row_at(batch, rows[index])
-        game, places = game_at(batch, row.game), out[index]
-        for place in range(batch.mask_width):
-            places[place] = place == WAIT_ACTION and not batch.is_grid
-        _repeat(places, batch.mask_width)
-        rules, state = rules_of(batch, game), shown_to(batch, game, row.player)
-        scratch = controller_of(batch, game, row.player).scratch
-        for each in range(list_free(state, row.player, scratch.slots)):
-            unit = unit_at(state, scratch.slots[each])
-            _allow(batch, rules, state, row, unit, scratch.legal, places)
+    for place in range(frame.mask_width):
+        places[place] = place == WAIT_ACTION and not frame.is_grid
+    _repeat(places, frame.mask_width)
+    for each in range(list_free(state, viewpoint.player, scratch.slots)):
+        unit = unit_at(state, scratch.slots[each])
+        _allow(frame, rules, state, viewpoint, unit, scratch.legal, places)
 
 
 @inline
 def _allow(
-    batch: BatchRecord,
+    frame: FrameRecord,
     rules: RulesRecord,
     state: StateRecord,
-    row: RowRecord,
+    viewpoint: ViewpointRecord,
     unit: UnitRecord,
     legal: Array,
     places: Array,
 ) -> None:
-    at = frame_cell(batch, rules, row, unit.x, unit.y) * batch.mask_width
+    at = frame_cell(frame, rules, viewpoint, unit.x, unit.y) * frame.mask_width
     for index in range(legal_actions(rules, state, unit, legal)[0]):
-        if batch.is_grid or fits(rules, state, unit, legal[index]):
+        if frame.is_grid or fits(rules, state, unit, legal[index]):
             for mark in range(MARKS_PER_ACTION):
-                places[at + batch.marks[int(row.is_turned), legal[index], mark]] = True
+                places[at + frame.marks[int(viewpoint.is_turned), legal[index], mark]] = True
