@@ -8,7 +8,7 @@ import pytest
 
 import playout
 from playout.learning.options import TrainOptions
-from playout.learning.self_play_options import SelfPlayOptions
+from playout.microrts.training.self_play_options import SelfPlayOptions
 from playout.planning.uct_options import UctOptions
 
 # All that the general wing may load, beside the command line.

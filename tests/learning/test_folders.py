@@ -14,7 +14,7 @@ import pytest
 
 import playout
 from playout import InputError, train
-from playout.microrts.formats.checkpoints import load_checkpoint
+from playout.learning.checkpoints import load_checkpoint
 from tests.tasks import TINY, Corridor, random_mdp
 
 STORED = Path(__file__).with_name("stored")

@@ -14,8 +14,8 @@ import playout
 from playout import InputError, SimulatorError, evaluate, load_policy, train
 from playout.experiments import chain, sharpness
 from playout.learning import descent, fitting
+from playout.learning.checkpoints import load_checkpoint
 from playout.learning.mlp import Network
-from playout.microrts.formats.checkpoints import load_checkpoint
 from tests.support import ROOT, command
 from tests.tasks import TINY, Corridor, Gamble, random_mdp, toward_the_middle
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from playout.api.simulators import SimulatorSource, load_simulator
+from playout.learning.checkpoints import load_checkpoint
 from playout.learning.evaluation import Evaluation, evaluate_policies
 from playout.learning.policy_files import PolicySource, load_player
-from playout.microrts.formats.checkpoints import load_checkpoint
 from playout.runtime.errors import InputError
 from playout.runtime.files import exists
 from playout.simulators.validation import ValidatedSimulator

@@ -17,9 +17,9 @@ from playout.runtime.memory import Array
 from playout.simulators.validation import ValidatedSimulator
 
 if TYPE_CHECKING:
-    from playout.learning.self_play_options import SelfPlayKeywords
-    from playout.learning.trained_model import TrainedModel
     from playout.microrts.formats.models import ModelLike
+    from playout.microrts.training.self_play_options import SelfPlayKeywords
+    from playout.microrts.training.trained_model import TrainedModel
     from playout.moba.duels import MobaReplay
 
 # (observations, actions), or MOBA replays and folders of them.

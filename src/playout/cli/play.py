@@ -39,7 +39,10 @@ def command(
         check_output(save, RECORDED_GAME, inputs=[map, table], force=force)
     with results_alone():
         result = playout.play(
-            *(player0, player1, map, seed),
+            player0,
+            player1,
+            map,
+            seed,
             table=table,
             conflicts=conflicts,
             max_cycles=max_cycles,

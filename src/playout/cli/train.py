@@ -73,7 +73,7 @@ def _check_settings(given: dict[str, Any], is_rts: bool) -> None:
     from playout.runtime.options import read_options
 
     if is_rts:
-        from playout.learning.self_play_options import SelfPlayOptions
+        from playout.microrts.training.self_play_options import SelfPlayOptions
 
         read_options(SelfPlayOptions, given)
     else:

@@ -68,7 +68,7 @@ class MobaVectorEnv(GamesEnv):
                 self._policies.setdefault(id(policy), (actor, []))[1].append(game)
         self._first = batch.new_games(1, heroes)
         self._games = self._first.repeat(len(self._rows), axis=0)
-        self._luck = np.zeros((len(self._rows), 1), np.int64)  # counts on from each game's seed
+        self._draws = np.zeros((len(self._rows), 1), np.int64)  # counts on from each game's seed
         self._has_ended = np.ones(len(self._rows), bool)
         shape = (data.FEATURES,)
         self.single_observation_space = Box(-_FEATURE_BOUND, _FEATURE_BOUND, shape, np.float32)
@@ -76,7 +76,7 @@ class MobaVectorEnv(GamesEnv):
 
     def _begin(self, game: int, seed: int, starts: dict[str, Any]) -> None:
         self._games[game] = self._first
-        self._luck[game] = seed >> 1
+        self._draws[game] = seed >> 1
         self._has_ended[game] = False
 
     def _step(self, actions: Array) -> tuple[Array, Array, Array, dict[str, Any], bool]:
@@ -85,16 +85,16 @@ class MobaVectorEnv(GamesEnv):
         games = self._games
         rows = self._game_of_row, self._side_of_row
         both = np.full((len(games), 2), data.SCRIPTED)
-        luck = np.empty((len(games), 2), np.int64)
+        seeds = np.empty((len(games), 2), np.int64)
         both[rows] = actions[:, 0]
         for actor, own in self._policies.values():
-            rng = np.random.default_rng(self._luck[own, 0])
+            rng = np.random.default_rng(self._draws[own, 0])
             both[own, 1] = actor(batch.observe(games[own], 1), batch.masks(games[own], 1), rng)
-        self._luck += batch.LUCK_COLUMNS
-        fill_seeds(0, (self._luck + np.arange(batch.LUCK_COLUMNS)).ravel(), luck.reshape(-1))
+        self._draws += batch.SEED_COLUMNS
+        fill_seeds(0, (self._draws + np.arange(batch.SEED_COLUMNS)).ravel(), seeds.reshape(-1))
         before = batch.leads(games)
         is_on = ~self._has_ended[self._game_of_row]
-        _, is_over, _ = batch.step(games, both, luck.view(np.uint64))
+        _, is_over, _ = batch.step(games, both, seeds.view(np.uint64))
         self._has_ended |= is_over | (batch.records(games)["step"] >= data.MAX_STEPS)
         terminated = is_over[self._game_of_row] & is_on
         truncated = self._has_ended[self._game_of_row] & is_on & ~terminated
@@ -119,10 +119,10 @@ class MobaVectorEnv(GamesEnv):
         return np.array(draw_moba(self._games[game : game + 1]).convert("RGB"))
 
     def _save(self) -> Any:
-        return copy.deepcopy((self._games, self._luck, self._has_ended))
+        return copy.deepcopy((self._games, self._draws, self._has_ended))
 
     def _restore(self, games: Any) -> None:
-        self._games, self._luck, self._has_ended = copy.deepcopy(games)
+        self._games, self._draws, self._has_ended = copy.deepcopy(games)
 
 
 class MobaEnv(SingleEnv):

@@ -19,10 +19,10 @@ from playout.experiments.action_models_lab import (
 from playout.experiments.output import SCALES, save
 from playout.microrts.formats.replays import find_games, load_replay
 from playout.microrts.search.inspection import probabilities
-from playout.report.plots import plot
 from playout.report.tables import Table
 from playout.runtime.errors import choose_name, whole_number
 from playout.runtime.files import PathLike
+from playout.runtime.plots import plot
 
 type Cell = tuple[str, str, float, dict[str, Any]]  # its row, its column, the paper's, ours
 

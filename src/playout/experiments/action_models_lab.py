@@ -57,7 +57,10 @@ class Lab:
 
     def _play(self, name: str, bots: Any, against: Any, games: int, replays: bool = False) -> Any:
         return tournament(
-            *(bots, against, self.design.maps, games),
+            bots,
+            against,
+            self.design.maps,
+            games,
             out=self.folder / name,
             seed=self.seed,
             replays=replays,

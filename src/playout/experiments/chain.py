@@ -9,12 +9,12 @@ from playout.api.training import train
 from playout.experiments.output import SCALES, experiment_folder, round_files, save
 from playout.learning.policy_files import load_policy
 from playout.learning.run_folder import TRAINING_RUN
-from playout.report.plots import plot
 from playout.report.tables import Table
 from playout.runtime.errors import choose_name
 from playout.runtime.files import PathLike
 from playout.runtime.memory import Array
 from playout.runtime.outputs import open_folder
+from playout.runtime.plots import plot
 from playout.simulators.finite import FiniteMdp
 
 DEPTHS = (1, 2, 4)

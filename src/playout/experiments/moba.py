@@ -9,22 +9,22 @@ import numpy as np
 
 from playout.api.training import train
 from playout.experiments.output import SCALES, experiment_folder, round_files, save
+from playout.learning.checkpoints import load_checkpoint
 from playout.learning.policy_files import load_policy
 from playout.learning.run_folder import TRAINING_RUN
 from playout.learning.training import options_for
-from playout.microrts.formats.checkpoints import load_checkpoint
 from playout.moba.data import FRAMES_PER_STEP, MAX_STEPS
 from playout.moba.duels import GOLD_EVERY, SCRIPT, duel
 from playout.moba.simulator import HERO, UNSEEN_HEROES, Moba, initial_policy
 from playout.report.learning import interval_text
 from playout.report.pages import VIEWER_PAGE
-from playout.report.plots import plot
 from playout.report.tables import Table
 from playout.report.viewer import view
 from playout.runtime.errors import choose_name
 from playout.runtime.estimates import estimate, score_estimate
 from playout.runtime.files import PathLike
 from playout.runtime.outputs import open_folder
+from playout.runtime.plots import plot
 from playout.runtime.rng import check_seed
 from playout.runtime.workers import run_in_processes
 
@@ -158,9 +158,11 @@ def tables(summary: dict[str, Any]) -> list[Table]:
 
     overall = [
         [
-            *(name, share(*each["score"]), share(*each["all_wins"])),
+            name,
+            share(*each["score"]),
+            share(*each["all_wins"]),
             "{:,.0f} ({:,.0f}-{:,.0f})".format(*each["frames"]),
-            *([f"{each['steps']:,}", f"{each['seconds']:.0f}"] if "steps" in each else ["", ""]),
+            [f"{each['steps']:,}", f"{each['seconds']:.0f}"] if "steps" in each else ["", ""],
         ]
         for name, each in agents.items()
     ]

@@ -8,10 +8,10 @@ from typing import Any
 
 from playout.learning.run_folder import CHECKPOINTS
 from playout.report.pages import REPORT_FILE, REPORT_PAGE, write_page
-from playout.report.plots import PLOT
 from playout.report.tables import Table, markdown
 from playout.runtime.files import read_json, read_start
 from playout.runtime.outputs import FileKind, FolderKind, write_file
+from playout.runtime.plots import PLOT
 
 VERSION = 1
 SCALES = ("smoke", "standard", "paper")

@@ -14,10 +14,10 @@ from playout.experiments.action_models_lab import CONFIDENCE, Design, lab_folder
 from playout.experiments.action_models_paper import BUDGETS, FEATURE_SETS, WORKER_RUSH
 from playout.experiments.output import SCALES, save
 from playout.microrts.models.dataset import NEURAL
-from playout.report.plots import plot
 from playout.report.tables import Table
 from playout.runtime.errors import choose_name
 from playout.runtime.files import PathLike
+from playout.runtime.plots import plot
 
 MODELS = (*FEATURE_SETS, NEURAL)
 BANDITS = {"ε-greedy, Java's": "greedy=java", "ε-greedy, the paper's": "greedy=paper"}

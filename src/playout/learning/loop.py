@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
+from playout.learning.checkpoints import Checkpoint
 from playout.learning.run_folder import TRAINING_RUN, Metrics, RunFolder
-from playout.microrts.formats.checkpoints import Checkpoint
 from playout.runtime import VERSION
 from playout.runtime.errors import blame
 from playout.runtime.files import PathLike

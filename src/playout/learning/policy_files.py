@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from playout.learning.checkpoints import Checkpoint, checkpoint_file, load_checkpoint
 from playout.learning.mlp import Approximator, LookupTable, Network
 from playout.learning.policy import Policy
-from playout.microrts.formats.checkpoints import Checkpoint, checkpoint_file, load_checkpoint
 from playout.runtime.errors import InputError, blame, find_name
 from playout.runtime.files import PathLike, exists
 from playout.runtime.imports import import_name

@@ -13,17 +13,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from playout.microrts.formats.checkpoints import (
+from playout.learning.checkpoints import (
     CHECKPOINT,
     POLICY_FILE,
     Checkpoint,
     load_checkpoint,
     save_checkpoint,
 )
-from playout.report.plots import PLOT, plot
 from playout.runtime.errors import InputError
 from playout.runtime.files import read_start
 from playout.runtime.outputs import FileKind, FolderKind, remove_file, write_file
+from playout.runtime.plots import PLOT, plot
 from playout.runtime.settings import ADVICE
 
 type Metrics = list[dict[str, Any]]  # a row for each round, from round 0

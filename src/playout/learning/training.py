@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from numpy.random import Generator
 
+from playout.learning.checkpoints import Checkpoint
 from playout.learning.demonstrations import Recorder, read_demonstrations
 from playout.learning.episodes import Episodes, play_episodes
 from playout.learning.games import Sampler
@@ -26,7 +27,6 @@ from playout.learning.policy_files import (
 )
 from playout.learning.rounds import Round
 from playout.learning.run_folder import Metrics
-from playout.microrts.formats.checkpoints import Checkpoint
 from playout.runtime.blas import one_blas_thread
 from playout.runtime.errors import InputError
 from playout.runtime.memory import Array

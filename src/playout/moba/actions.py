@@ -132,7 +132,7 @@ def _attack(
         damage = kit.damage * power(me)
         if target == STRUCTURE_TARGET:
             damage *= 1 if escorts(me, foe) else data.UNESCORTED_SHARE
-        elif uniform(effects.luck) < data.CRITICAL_CHANCE:
+        elif uniform(effects.hit_rng) < data.CRITICAL_CHANCE:
             damage *= data.CRITICAL_FACTOR
         hit(effects, target, damage, True)
 

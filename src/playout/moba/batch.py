@@ -14,7 +14,7 @@ from playout.runtime.errors import InputError, choose_name, whole_number
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array, record_at
 
-LUCK_COLUMNS = 2  # one for each side
+SEED_COLUMNS = 2  # one for each side
 _GAME_BYTES = GAME.itemsize
 _AI_RNG_MASK = np.uint64(0x5851F42D4C957F2D)
 
@@ -57,8 +57,8 @@ def check(games: Array) -> None:
             whole_number(what, number, 0, highest)
 
 
-def step(games: Array, actions: Array, luck: Array) -> tuple[Array, Array, Array]:
-    """Advance games in place. `actions` and `luck` are [n, 2]; `actions` gets those taken.
+def step(games: Array, actions: Array, seeds: Array) -> tuple[Array, Array, Array]:
+    """Advance games in place. `actions` and `seeds` are [n, 2]; `actions` gets those taken.
 
     Returns player 0's rewards, whether each game is over, and whether its step was certain.
     """
@@ -66,7 +66,7 @@ def step(games: Array, actions: Array, luck: Array) -> tuple[Array, Array, Array
     if actions.shape != (count, 2) or actions.min() < 0 or actions.max() > data.SCRIPTED:
         raise InputError(f"each side of each game needs an action from 0 to {ACTIONS - 1}")
     results = np.empty(count), np.empty(count, bool), np.empty(count, bool)
-    _step(games, KITS, actions, luck, np.zeros(2, EFFECTS), *results)
+    _step(games, KITS, actions, seeds, np.zeros(2, EFFECTS), *results)
     return results
 
 
@@ -75,7 +75,7 @@ def _step(
     games: Array,
     kits: Array,
     actions: Array,
-    luck: Array,
+    seeds: Array,
     both: Array,
     rewards: Array,
     ended: Array,
@@ -85,15 +85,15 @@ def _step(
         game = record_at(games, row * _GAME_BYTES, GAME)
         before = lead(game.sides[0], game.sides[1])
         for player in range(2):
-            both[player].luck.counter = luck[row, player]
-            both[player].ai_rng.counter = luck[row, player] ^ _AI_RNG_MASK
+            both[player].hit_rng.counter = seeds[row, player]
+            both[player].ai_rng.counter = seeds[row, player] ^ _AI_RNG_MASK
         if not is_over(game):
             play_step(game, kits, actions[row], both)
         rewards[row], ended[row] = lead(game.sides[0], game.sides[1]) - before, is_over(game)
         certain[row] = True
         for player in range(2):
-            certain[row] &= both[player].luck.counter == luck[row, player]
-            certain[row] &= both[player].ai_rng.counter == luck[row, player] ^ _AI_RNG_MASK
+            certain[row] &= both[player].hit_rng.counter == seeds[row, player]
+            certain[row] &= both[player].ai_rng.counter == seeds[row, player] ^ _AI_RNG_MASK
 
 
 def observe(games: Array, player: int = 0) -> Array:

@@ -62,8 +62,14 @@ AIMS, HEADINGS_PER_AIM = 4, 2  # a skill's directions are every other heading
 SCRIPTED = ACTIONS  # in place of an action: let the hero's own AI choose
 _SLANT = 0.5**0.5
 HEADINGS = (
-    *((1.0, 0.0), (_SLANT, _SLANT), (0.0, 1.0), (-_SLANT, _SLANT)),
-    *((-1.0, 0.0), (-_SLANT, -_SLANT), (0.0, -1.0), (_SLANT, -_SLANT)),
+    (1.0, 0.0),
+    (_SLANT, _SLANT),
+    (0.0, 1.0),
+    (-_SLANT, _SLANT),
+    (-1.0, 0.0),
+    (-_SLANT, -_SLANT),
+    (0.0, -1.0),
+    (_SLANT, -_SLANT),
 )
 _WAYS = ("forward", "down", "back", "up")
 ACTION_NAMES = (
@@ -72,7 +78,8 @@ ACTION_NAMES = (
     *(f"move {way}" for way in ("back", "back-up", "up", "forward-up")),
     *(f"attack {target}" for target in ("hero", "minion", "structure")),
     *(f"{skill} {way}" for skill in ("volley", "stun") for way in _WAYS),
-    *("cleanse", "heal"),
+    "cleanse",
+    "heal",
 )
 FEATURES = 41
 

@@ -13,8 +13,8 @@ _TARGETS = STRUCTURE_TARGET + 1
 
 
 class EffectsRecord(Record):
-    luck: RngRecord  # for critical hits
-    ai_rng: RngRecord  # for the AI, so that a replay of its actions has the same luck
+    hit_rng: RngRecord  # for critical hits
+    ai_rng: RngRecord  # for the AI, so that a replay of its actions draws the same hits
     step_x: Array = array(np.float32, _TARGETS)  # of its own minions and hero
     step_y: Array = array(np.float32, _TARGETS)
     damage: Array = array(np.float32, _TARGETS)  # to the enemy's

@@ -3,8 +3,7 @@
 import msgspec
 import numpy as np
 
-from playout.microrts.formats.contents import MOBA_FORMAT
-from playout.moba import data
+from playout.moba import MOBA_FORMAT, data
 from playout.moba.duels import MobaReplay
 from playout.runtime.errors import InputError
 from playout.runtime.files import PathLike, validate

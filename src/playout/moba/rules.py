@@ -39,7 +39,7 @@ def is_over(game: GameRecord) -> bool:
 
 @kernel
 def play_step(game: GameRecord, kits: Array, actions: Array, both: Array) -> None:
-    """Advance by one step. `both` is two EFFECTS records with their luck set.
+    """Advance by one step. `both` is two EFFECTS records with their generators seeded.
 
     An illegal action is standing still. SCRIPTED in `actions` is replaced by the AI's choice.
     """

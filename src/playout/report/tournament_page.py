@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 from playout.microrts.arena.results import REPLAYS, TOURNAMENT
 from playout.microrts.arena.tournament import Tournament
 from playout.report.pages import REPORT_FILE, REPORT_PAGE, VIEWER_PAGE, write_page
-from playout.report.plots import PLOT, plot
 from playout.report.standings import tournament_tables
 from playout.report.summary import summarise
 from playout.report.viewer import view
 from playout.runtime.errors import InputError
 from playout.runtime.outputs import check_output
+from playout.runtime.plots import PLOT, plot
 
 _MOST_VIEWS = 12
 _LONGEST_LABEL = 36

@@ -2,8 +2,8 @@ import pytest
 
 import playout
 from playout import InputError, Order
-from playout.learning.self_play_options import SelfPlayOptions
 from playout.microrts.bots.registry import BOTS, bot_name
+from playout.microrts.training.self_play_options import SelfPlayOptions
 from playout.runtime.options import read_options
 
 

@@ -12,11 +12,11 @@ import pytest
 
 import playout
 from playout import InputError, Kind
-from playout.learning.leagues import FOUNDERS
 from playout.microrts.formats.plans import write_plans
 from playout.microrts.policies.script.plans import as_records, roughen
 from playout.microrts.policies.script.portfolio import load_portfolio
 from playout.microrts.search.sandbox import Sandbox
+from playout.microrts.training.leagues import FOUNDERS
 from tests.support import ROOT, RUSHES, board, random_state, run_cli
 
 CHEAP = "champion:playouts=100"

@@ -8,9 +8,10 @@ import pytest
 
 import playout
 from playout import InputError
-from playout.learning.self_play_options import SelfPlayOptions
-from playout.microrts.formats.checkpoints import load_checkpoint
+from playout.learning.checkpoints import load_checkpoint
 from playout.microrts.formats.models import BUNDLED_MODELS
+from playout.microrts.models import network_fitting
+from playout.microrts.training.self_play_options import SelfPlayOptions
 from tests.support import run_cli
 
 TINY = {"maps": "basesWorkers8x8", "playouts": 4, "games": 1, "episodes": 2, "max_cycles": 150}

@@ -38,7 +38,7 @@ class Job:
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class JobResult:
     """A job's games. The lists are empty if no game could have an entry."""
 
     map: str
@@ -52,7 +52,7 @@ class Batch:
     usage: list[tuple[str, Usage]] = field(default_factory=list)  # of files, by users' bots
 
 
-def run_job(job: Job) -> Batch:
+def run_job(job: Job) -> JobResult:
     with ExitStack() as stack:
         bots = [stack.enter_context(_seated(each, job.limits)) for each in job.players]
         match = Match(job.start, bots, job.names, job.limits, is_refereed=True)
@@ -60,20 +60,20 @@ def run_job(job: Job) -> Batch:
         about = job.map, job.names, job.games, job.seeds
         if all(each.is_compiled for each in job.players) and not job.keeps_replays:
             match.play_many(job.seeds)
-            return Batch(*about, match.outcomes, match.seconds, [], [])
-        batch = Batch(
+            return JobResult(*about, match.outcomes, match.seconds, [], [])
+        result = JobResult(
             *about, np.zeros(len(job.seeds), OUTCOME), np.zeros((len(job.seeds), 2)), [], []
         )
         for index, seed in enumerate(job.seeds.tolist()):
             result = match.play(seed, job.map)
-            batch.outcomes[index], batch.seconds[index] = match.outcomes[0], match.seconds[0]
-            batch.forfeits.append(result.forfeit)
+            result.outcomes[index], result.seconds[index] = match.outcomes[0], match.seconds[0]
+            result.forfeits.append(result.forfeit)
             if job.keeps_replays:
-                batch.replays.append(encode_replay(result.replay))
+                result.replays.append(encode_replay(result.replay))
         for name, bot in zip(job.names, bots, strict=True):
             if isinstance(bot, HostedBot):
-                batch.usage.append((name, bot.recorder.take()))
-        return batch
+                result.usage.append((name, bot.recorder.take()))
+        return result
 
 
 class _Hosts:

@@ -24,7 +24,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from playout.microrts.arena.fingerprints import SCRIPT_FINGERPRINTS
-from playout.microrts.arena.jobs import Batch
+from playout.microrts.arena.jobs import JobResult
 from playout.microrts.arena.loop import DRAW
 from playout.microrts.bots.sources import Source
 from playout.microrts.formats.schema import TableDoc, table_from
@@ -121,15 +121,15 @@ def part_files(folder: Path) -> list[Path]:
     return sorted(folder.glob(_PART_PATTERN))
 
 
-def to_table(batches: list[Batch], replays: list[str | None] | None = None) -> pa.Table:
-    if not batches:
+def to_table(job_results: list[JobResult], replays: list[str | None] | None = None) -> pa.Table:
+    if not job_results:
         return SCHEMA.empty_table()
-    counts = [len(batch.games) for batch in batches]
-    owner = np.repeat(np.arange(len(batches)), counts)
-    names = zip(*((batch.map, *batch.names) for batch in batches), strict=True)
+    counts = [len(result.games) for result in job_results]
+    owner = np.repeat(np.arange(len(job_results)), counts)
+    names = zip(*((result.map, *result.names) for result in job_results), strict=True)
     columns = {key: pa.array(each).take(owner) for key, each in zip(KEY, names, strict=False)}
     games, seeds, outcomes, seconds = (
-        np.concatenate([getattr(batch, field) for batch in batches])
+        np.concatenate([getattr(result, field) for result in job_results])
         for field in ("games", "seeds", "outcomes", "seconds")
     )
     columns |= {
@@ -144,8 +144,8 @@ def to_table(batches: list[Batch], replays: list[str | None] | None = None) -> p
         columns[f"seconds{player}"] = seconds[:, player].astype(np.float32)
     columns["forfeit"] = [
         each
-        for batch, count in zip(batches, counts, strict=True)
-        for each in batch.forfeits or [None] * count
+        for result, count in zip(job_results, counts, strict=True)
+        for each in result.forfeits or [None] * count
     ]
     columns["replay"] = replays or pa.nulls(len(owner), pa.string())
     return pa.table({name: columns[name] for name in SCHEMA.names}, SCHEMA)
@@ -240,7 +240,7 @@ def export_csv(results: pa.Table, path: PathLike, *, force: bool = False) -> Non
 
 def _csv_rows(results: pa.Table) -> Iterator[Sequence[Any]]:
     yield results.column_names
-    for batch in results.to_batches(_CSV_ROWS_AT_ONCE):
+    for result in results.to_batches(_CSV_ROWS_AT_ONCE):
         columns = [
             [
                 f"'{each}" if each and each.startswith(_FORMULA_STARTS) else each
@@ -248,7 +248,7 @@ def _csv_rows(results: pa.Table) -> Iterator[Sequence[Any]]:
             ]
             if pa.types.is_string(column.type)
             else column.to_pylist()
-            for column in batch.columns
+            for column in result.columns
         ]
         yield from zip(*columns, strict=True)
 

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from playout import runtime
 from playout.microrts.arena.entrants import Entrant
-from playout.microrts.arena.plan import Plan
 from playout.microrts.arena.results import BotFiles, bot_files
+from playout.microrts.arena.schedule import Schedule
 from playout.microrts.arena.sequential import Trial
 from playout.microrts.arena.store import Store
 from playout.microrts.bots.sources import Source, first_change, named_sources
@@ -23,17 +23,21 @@ _MOST_FILES_NAMED = 3
 
 
 def resume(
-    plan: Plan, trial: Trial | None, store: Store, pool: Pool, origins: dict[str | None, Path]
+    schedule: Schedule,
+    trial: Trial | None,
+    store: Store,
+    pool: Pool,
+    origins: dict[str | None, Path],
 ) -> None:
-    """Enter a plan's bots and maps in a store, or raise `InputError` and leave it as it was.
+    """Enter a schedule's bots and maps in a store, or raise `InputError` and leave it as it was.
 
     A bot may change while it has no games but forfeits that are to be played again.
     `origins` has the files of the maps by name, and under None the unit table's.
     """
     games = store.table()
     stored = store.settings if len(games) else {"bots": {}, "maps": {}}
-    rules = {"playout": runtime.VERSION, **plan.rules()}
-    maps = plan.map_fingerprints()
+    rules = {"playout": runtime.VERSION, **schedule.rules()}
+    maps = schedule.map_fingerprints()
     if len(games) and (cause := _changed_rule(stored, rules, origins.get(None))):
         raise _refusal(store, cause)
     for name in games["map"].unique().to_pylist():
@@ -43,8 +47,8 @@ def resume(
     files = bot_files(stored)
     known = _players(games)
     veterans = _players(store.standing_games())
-    newcomers = [entrant for entrant in plan.entrants if entrant.name not in known]
-    for entrant in plan.entrants:
+    newcomers = [entrant for entrant in schedule.entrants if entrant.name not in known]
+    for entrant in schedule.entrants:
         if entrant.name in known and (cause := _changed_bot(entrant, stored, files, pool)):
             if entrant.name in veterans:
                 raise _refusal(store, cause)
@@ -52,7 +56,7 @@ def resume(
     for entrant in newcomers:
         files[entrant.name] = BotFiles(entrant.files, _named_sources(entrant, pool))
     store.drop_games_of(known & {entrant.name for entrant in newcomers})
-    bots = {entrant.name: entrant.fingerprint for entrant in plan.entrants}
+    bots = {entrant.name: entrant.fingerprint for entrant in schedule.entrants}
     entered = {"bots": stored["bots"] | bots, "maps": stored["maps"] | maps}
     store.begin({**rules, **entered, "test": trial and asdict(trial)}, files)
 

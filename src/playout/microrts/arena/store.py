@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from playout.microrts.arena.jobs import Batch
+from playout.microrts.arena.jobs import JobResult
 from playout.microrts.arena.results import (
     FORMAT,
     KEY,
@@ -58,7 +58,7 @@ class Store:
         self._files: dict[str, BotFiles] = {}
         self._are_settings_saved = True
         self._tables: list[pa.Table] = []  # the newest first, since it replaces the others' games
-        self._waiting: list[Batch] = []
+        self._waiting: list[JobResult] = []
         self._replays: list[str | None] = []
         self._seeds_to_replay: set[int] = set()
         self._flushed = time.monotonic()
@@ -130,17 +130,17 @@ class Store:
             for key, games in zip(keys, groups["game_list"], strict=True)
         }
 
-    def add(self, batch: Batch) -> None:
-        for bot, usage in batch.usage:
+    def add(self, result: JobResult) -> None:
+        for bot, usage in result.usage:
             self._note_usage(bot, usage)
         if self._seeds_to_replay:
-            self._seeds_to_replay.difference_update(batch.seeds.tolist())
-        names: list[str | None] = [None] * len(batch.games)
+            self._seeds_to_replay.difference_update(result.seeds.tolist())
+        names: list[str | None] = [None] * len(result.games)
         if self.folder is not None:
-            for index, replay in enumerate(batch.replays):
-                names[index] = name = _replay_name(batch, index)
+            for index, replay in enumerate(result.replays):
+                names[index] = name = _replay_name(result, index)
                 write_file(self.folder / name, replay, RECORDED_GAME, force=self._force)
-        self._waiting.append(batch)
+        self._waiting.append(result)
         self._replays += names
         self.tick()
 
@@ -195,9 +195,9 @@ def open_store(out: PathLike | None, inputs: Iterable[object], force: bool) -> I
             store.flush()
 
 
-def _replay_name(batch: Batch, index: int) -> str:
+def _replay_name(result: JobResult, index: int) -> str:
     words = (
         re.sub(r"[^A-Za-z0-9]+", "-", each)[:_NAME_LENGTH].strip("-")
-        for each in (batch.map, *batch.names)
+        for each in (result.map, *result.names)
     )
-    return f"{REPLAYS}/{'_'.join(words)}_{batch.seeds[index]:016x}{REPLAY_SUFFIX}"
+    return f"{REPLAYS}/{'_'.join(words)}_{result.seeds[index]:016x}{REPLAY_SUFFIX}"

@@ -16,10 +16,10 @@ from playout.microrts.arena.entrants import Entrant, input_files, name_bots, nam
 from playout.microrts.arena.jobs import hosts, run_job
 from playout.microrts.arena.limits import HANG_SECONDS, IDLE_CYCLES, MAX_CYCLES, Limits
 from playout.microrts.arena.match import load_game_loop
-from playout.microrts.arena.plan import Plan
 from playout.microrts.arena.ratings import Rating, rate
 from playout.microrts.arena.results import load_results, settings_of
 from playout.microrts.arena.resuming import resume
+from playout.microrts.arena.schedule import Schedule
 from playout.microrts.arena.scores import Standings
 from playout.microrts.arena.sequential import Sprt, Trial, Verdict
 from playout.microrts.arena.store import Store, open_store
@@ -99,9 +99,9 @@ def tournament(
     seed = check_seed(seed)
     bots, against, maps = map(_listed, (bots, against, maps))
     states = name_maps(maps, table, conflicts)
-    plan = Plan(_pairs(bots, against), states, limits, seed, replays)
-    whole_number("the number of games in all", plan.size(games), 1, MAX_GAMES)
-    names = [entrant.name for entrant in plan.entrants] if len(plan.pairs) == 1 else []
+    schedule = Schedule(_pairs(bots, against), states, limits, seed, replays)
+    whole_number("the number of games in all", schedule.size(games), 1, MAX_GAMES)
+    names = [entrant.name for entrant in schedule.entrants] if len(schedule.pairs) == 1 else []
     trial = _trial(sprt, names, states, games) if sprt else None
     inputs = input_files(bots, against, maps, table)
     if scheduler is None:
@@ -112,10 +112,12 @@ def tournament(
         open_pool(workers, scheduler) as pool,
     ):
         if replay_forfeits:
-            store.replay(seed for each in plan.missing(games, {}) for seed in plan.seeds(each))
-        resume(plan, trial, store, pool, rule_files(maps, table))
+            store.replay(
+                seed for each in schedule.missing(games, {}) for seed in schedule.seeds(each)
+            )
+        resume(schedule, trial, store, pool, rule_files(maps, table))
         try:
-            verdict = _run(plan, games, trial, store, pool, progress)
+            verdict = _run(schedule, games, trial, store, pool, progress)
         except SetupError as error:
             if store.folder is None:
                 raise
@@ -154,22 +156,27 @@ def _trial(sprt: Sprt, bots: list[str], maps: Iterable[str], games: int) -> Tria
 
 
 def _run(
-    plan: Plan, games: int, trial: Trial | None, store: Store, pool: Pool, progress: Progress | None
+    schedule: Schedule,
+    games: int,
+    trial: Trial | None,
+    store: Store,
+    pool: Pool,
+    progress: Progress | None,
 ) -> Verdict | None:
     verdict = None
     for look in trial.looks() if trial else [games]:
-        seatings = plan.missing(look, store.played(plan.keeps_replays))
+        seatings = schedule.missing(look, store.played(schedule.keeps_replays))
         left = sum(len(seating.games) for seating in seatings)
-        done = plan.size(look) - left
+        done = schedule.size(look) - left
         most = math.ceil(max(left, 1) / (pool.size() * _JOBS_PER_WORKER))
         if progress:
-            progress(done, plan.size(games))
-        jobs = (job for seating in seatings for job in plan.jobs(seating, most))
+            progress(done, schedule.size(games))
+        jobs = (job for seating in seatings for job in schedule.jobs(seating, most))
         for batch in pool.run(run_job, jobs, store.tick):
             store.add(batch)
             done += len(batch.games)
             if progress:
-                progress(done, plan.size(games))
+                progress(done, schedule.size(games))
         if trial and (verdict := trial.judge(store.table(), look)).accepted:
             break
     return verdict

@@ -64,12 +64,10 @@ class Traits(NamedTuple):
 
 
 def start_game(bot: Bot, seed: int) -> Traits:
-    from playout.microrts.bots.external.java import JavaBot  # which imports this module
-
     if reset := getattr(bot, "reset", None):
         reset(seed)
     always_decides = bool(getattr(bot, "always_decides", False))
-    is_java = type(bot) is JavaBot  # a subclass could look through the fog
+    is_java = "_IS_JAVA" in vars(type(bot))  # not inherited: a subclass could look through the fog
     return Traits(hasattr(bot, "observe"), always_decides, hasattr(bot, "pregame"), is_java)
 
 

@@ -283,7 +283,7 @@ class State(Viewable):
         self._known = None
 
     def clone(self, seed: int | None = None) -> Self:
-        """An independent copy. It has the same luck ahead of it, unless it is given a seed."""
+        """An independent copy. It will draw the same random numbers, unless it is given a seed."""
         with self.lock:
             buffer = np.empty_like(self.buffer)
             copy_buffer(buffer, self.buffer)

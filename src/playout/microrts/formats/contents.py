@@ -15,6 +15,7 @@ from lxml import etree
 
 from playout.microrts.formats import java_xml, text_map
 from playout.microrts.formats.java_model import MODEL_TAG
+from playout.moba import MOBA_FORMAT
 from playout.runtime.errors import InputError
 from playout.runtime.files import (
     MAX_FILE_BYTES,
@@ -32,7 +33,6 @@ from playout.runtime.tensors import format_of, is_safetensors
 
 JAVA_SUFFIXES = (".xml", ".json")
 REPLAY_FORMAT = "playout-replay"
-MOBA_FORMAT = "playout-moba-replay"
 _START_BYTES = 2**16
 _ZIP_LITTER = ("._", ".DS_Store")  # what macOS adds to an archive
 

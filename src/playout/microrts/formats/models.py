@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from playout.microrts.formats import checkpoints
+from playout.learning import checkpoints
 from playout.microrts.formats.bundle import bundled_files
 from playout.microrts.formats.contents import (
     JAVA_SUFFIXES,

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from playout.microrts.formats.checkpoints import Checkpoint
+from playout.learning.checkpoints import Checkpoint
 from playout.microrts.models.unit_network import NeuralModel, UnitNetwork
 from playout.runtime.errors import InputError
 from playout.runtime.files import validate

@@ -69,7 +69,12 @@ class _Header(_Stamp):
 
 def encode_replay(replay: Replay) -> bytes:
     header = _Header(
-        *(REPLAY_FORMAT, VERSION, replay.map, replay.bots, replay.seed, replay.winner),
+        REPLAY_FORMAT,
+        VERSION,
+        replay.map,
+        replay.bots,
+        replay.seed,
+        replay.winner,
         table=schema.table_doc(replay.table),
         start=schema.state_doc(replay.start),
         cancellations=replay.start.cancellations,

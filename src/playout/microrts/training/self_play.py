@@ -18,10 +18,9 @@ import msgspec
 import numpy as np
 
 from playout import runtime
+from playout.learning.checkpoints import Checkpoint
 from playout.learning.loop import Destination, Progress, Report, RoundResult, train_in_rounds
 from playout.learning.run_folder import TRAINING_RUN
-from playout.learning.self_play_options import SelfPlayOptions
-from playout.learning.trained_model import TrainedModel
 from playout.microrts.arena.entrants import enter, name_maps
 from playout.microrts.arena.fingerprints import fingerprint, map_fingerprint
 from playout.microrts.arena.jobs import Job, run_job
@@ -30,7 +29,6 @@ from playout.microrts.arena.results import SETTINGS, SETTINGS_FILE, TOURNAMENT
 from playout.microrts.arena.tournament import Tournament, tournament
 from playout.microrts.bots.registry import make_bot
 from playout.microrts.engine.replay import Replay
-from playout.microrts.formats.checkpoints import Checkpoint
 from playout.microrts.formats.maps import load_state, load_table
 from playout.microrts.formats.models import MODEL, MODEL_SUFFIX, load_model, save_model
 from playout.microrts.formats.neural_models import as_model, model_checkpoint
@@ -40,6 +38,8 @@ from playout.microrts.models.network_fitting import fit_policy, fit_value, new_n
 from playout.microrts.models.outcomes import sample_outcomes
 from playout.microrts.models.unit_network import NeuralModel, UnitNetwork, value_of
 from playout.microrts.search.rollout import DISCOUNT_CYCLES
+from playout.microrts.training.self_play_options import SelfPlayOptions
+from playout.microrts.training.trained_model import TrainedModel
 from playout.runtime.errors import InputError, blame
 from playout.runtime.files import PathLike, as_list, as_path, read_json
 from playout.runtime.memory import Array

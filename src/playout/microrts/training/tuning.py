@@ -12,17 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from playout.learning.leagues import FOUNDERS, Climber, League, in_numbers, in_spans
+from playout.learning.checkpoints import Checkpoint
 from playout.learning.loop import Progress, Report, RoundResult, run_rounds
 from playout.learning.run_folder import CHECKPOINTS, RunFolder
 from playout.microrts.arena.entrants import name_maps
 from playout.microrts.arena.fingerprints import map_fingerprint
 from playout.microrts.engine.state import State
-from playout.microrts.formats.checkpoints import Checkpoint
 from playout.microrts.formats.maps import COMPETITION_MAPS, MapLike, TableLike
 from playout.microrts.formats.plans import PLANS
 from playout.microrts.policies.script.plans import STYLES_START
 from playout.microrts.policies.script.portfolio import MAX_PLANS, save_portfolio
+from playout.microrts.training.leagues import FOUNDERS, Climber, League, in_numbers, in_spans
 from playout.runtime.errors import whole_number
 from playout.runtime.files import PathLike, as_list, as_path
 from playout.runtime.memory import Array

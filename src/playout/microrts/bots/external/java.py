@@ -31,6 +31,7 @@ class JavaBot(Bot, Guarded):
     """
 
     always_decides = True
+    _IS_JAVA = True
 
     def __init__(self, options: JavaOptions, name: str) -> None:
         if importlib.util.find_spec("jpype") is None:

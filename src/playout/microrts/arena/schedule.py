@@ -33,7 +33,7 @@ class Seating(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     pairs: list[tuple[Entrant, Entrant]]
     maps: dict[str, State]
     limits: Limits
