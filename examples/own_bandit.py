@@ -17,13 +17,15 @@ def thompson(arms, weights, rng):
     An arm has `prior`, `visits` and `mean`. `weights` comes in as 1 for each arm that fits and else
     0, and the search then draws an arm by what is left in it.
     """
-    best, highest = 0, -math.inf
+    best = 0
+    highest = -math.inf
     for index, arm in enumerate(arms):
         noise = math.sqrt(-2 * math.log(1 - uniform(rng))) * math.cos(2 * math.pi * uniform(rng))
         doubt = SPREAD / math.sqrt(1 + arm.visits)
         guess = arm.mean + doubt * (noise + math.log(arm.prior * len(arms)))
         if weights[index] and guess > highest:
-            best, highest = index, guess
+            best = index
+            highest = guess
     weights[:] = 0
     weights[best] = 1
 

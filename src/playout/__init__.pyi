@@ -11,8 +11,6 @@ from .learning.options import TrainKeywords as TrainKeywords
 from .learning.policy import Policy as Policy
 from .learning.policy_files import PolicySource as PolicySource
 from .learning.policy_files import load_policy as load_policy
-from .learning.self_play_options import SelfPlayKeywords as SelfPlayKeywords
-from .learning.trained_model import TrainedModel as TrainedModel
 from .learning.training import TrainedPolicy as TrainedPolicy
 from .microrts.arena.game import play as play
 from .microrts.arena.match import GameResult as GameResult
@@ -54,6 +52,8 @@ from .microrts.search.inspection import evaluation as evaluation
 from .microrts.search.inspection import feature_values as feature_values
 from .microrts.search.inspection import network_evaluation as network_evaluation
 from .microrts.search.inspection import probabilities as probabilities
+from .microrts.training.self_play_options import SelfPlayKeywords as SelfPlayKeywords
+from .microrts.training.trained_model import TrainedModel as TrainedModel
 from .microrts.training.tuning import tune as tune
 from .moba.duels import Duels as Duels
 from .moba.duels import MobaReplay as MobaReplay

@@ -57,7 +57,8 @@ class _Planner:
     """Hands out offsets in the batch's memory."""
 
     def __init__(self, size: int) -> None:
-        self.size, self.contents = size, dict[int, tuple[int, Bytes]]()
+        self.size = size
+        self.contents = dict[int, tuple[int, Bytes]]()
 
     def room(self, size: int) -> int:
         offset = whole_lines(self.size)
@@ -89,7 +90,8 @@ class Batch:
         max_cycles: int,
     ) -> None:
         self._arguments = maps, opponents, encoding, weights, max_cycles
-        self.encoding, self.rows = encoding, rows_by_game(opponents)
+        self.encoding = encoding
+        self.rows = rows_by_game(opponents)
         self._max_cycles = whole_number("the limit on cycles", max_cycles, 1, MAX_TIME)
         self._limits = Limits(MAX_TIME, fog=encoding.has_fog)
         self._bots = _make_bots([opponents[rows[0]] for rows in self.rows], encoding)
@@ -97,10 +99,12 @@ class Batch:
         self._settings: list[Setting | None] = [None] * len(self.rows)
         self._seats: dict[int, Seat] = {}  # by game, for the bots that Python asks
         self._java = JavaSeats()  # those of them that are asked together
-        self._all_rows, self._no_orders = np.arange(len(opponents)), np.zeros(1, ORDER)
+        self._all_rows = np.arange(len(opponents))
+        self._no_orders = np.zeros(1, ORDER)
 
     def _allocate(self, maps: Sequence[State], row_count: int, weights: Array) -> None:
-        encoding, count = self.encoding, len(self.rows)
+        encoding = self.encoding
+        count = len(self.rows)
         plan = _Planner(BATCH.itemsize + count * GAME.itemsize)
         rows_offset = plan.room(row_count * ROW.itemsize)
         sizes = {(start.width, start.height): start.setting.rules for start in maps}
@@ -120,14 +124,17 @@ class Batch:
         with blame(f"{row_count:,} environments"):
             self._memory = plan.build()
         header = view(self._memory, BATCH)[0]
-        header["game_count"], header["row_count"] = count, row_count
+        header["game_count"] = count
+        header["row_count"] = row_count
         header["rows_offset"] = rows_offset
         header["weights"] = weights
         header["frame"] = encoding.frame[0]
         self._games = view(self._memory, GAME, count, BATCH.itemsize)
-        self._games["state"], self._games["players"]["sight"] = states, sights
+        self._games["state"] = states
+        self._games["players"]["sight"] = sights
         self._row_records = view(self._memory, ROW, row_count, rows_offset)
-        self.has_ended, self.players = self._games["has_ended"], self._row_records["player"]
+        self.has_ended = self._games["has_ended"]
+        self.players = self._row_records["player"]
         self.has_ended[:] = True
         self._programs = programs
 
@@ -142,7 +149,8 @@ class Batch:
 
     def state(self, index: int) -> State:
         """A game's state, in the batch's memory."""
-        setting, game = self._settings[index], self._games[index : index + 1]
+        setting = self._settings[index]
+        game = self._games[index : index + 1]
         if setting is None:
             raise InputError("call reset() first")
         buffer = self._memory[game["state"][0] :][: setting.state_bytes]
@@ -177,13 +185,17 @@ class Batch:
         self._seats.pop(index).end(self.state(index), winner)
 
     def _set_up(self, index: int, start: State, player: int, seed: int) -> None:
-        game, rows = self._games[index], self.rows[index]
-        self._settings[index], size, time = start.setting, (start.width, start.height), start.time
+        game = self._games[index]
+        rows = self.rows[index]
+        self._settings[index] = start.setting
+        size = (start.width, start.height)
+        time = start.time
         game["rules"] = self._rules[size]
         game["end_time"] = min(time + self._max_cycles, MAX_TIME)
         row_of = dict(enumerate(rows)) if len(rows) == 2 else {player: rows[0]}
         for number, seat in enumerate(game["players"]):
-            seat["row"], seat["order_count"] = row_of.get(number, NO_ROW), 0
+            seat["row"] = row_of.get(number, NO_ROW)
+            seat["order_count"] = 0
             seat["controller"] = (
                 self._agent_controllers[number] if number in row_of else self._controllers[index]
             )
@@ -199,8 +211,10 @@ class Batch:
         """Step the games that have not ended. Also returns how many end now."""
         if (place := stepping.find_invalid(self._memory, actions)) != ALL_VALID:
             raise self._invalid(actions, place)
-        orders, count = self._ask_seats() if self._seats else self._no_orders, len(actions)
-        by_kind, rewards = np.zeros((count, len(REWARDS))), np.zeros(count)
+        orders = self._ask_seats() if self._seats else self._no_orders
+        count = len(actions)
+        by_kind = np.zeros((count, len(REWARDS)))
+        rewards = np.zeros(count)
         outcome = Outcome(by_kind, rewards, np.zeros(count, bool), np.zeros(count, bool))
         ended = stepping.step_games(self._memory, actions, orders, *outcome)
         if ended:
@@ -214,7 +228,8 @@ class Batch:
         return InputError(f"environment {row}, {cause}")
 
     def _ask_seats(self) -> Array:
-        answers, count = [], 0
+        answers = []
+        count = 0
         if self._java:
             games, players, counts, orders = self._java.ask()
             records = self._games["players"]
@@ -225,9 +240,11 @@ class Batch:
         for index, seat in self._seats.items():
             if seat.traits.is_java:
                 continue
-            given, record = seat.ask(self.state(index)), self._games["players"][index, seat.player]
+            given = seat.ask(self.state(index))
+            record = self._games["players"][index, seat.player]
             answers.append(self._no_orders[:0] if given is None else given)
-            record["first_order"], record["order_count"] = count, len(answers[-1])
+            record["first_order"] = count
+            record["order_count"] = len(answers[-1])
             count += len(answers[-1])
         return join_records([*answers, self._no_orders])
 
@@ -247,7 +264,8 @@ class Batch:
     def save(self) -> list[SavedGame]:
         saved = []
         for index, (game, rows) in enumerate(zip(self._games, self.rows, strict=True)):
-            state, players = self.state(index).clone(), range(2 * self.encoding.has_fog)
+            state = self.state(index).clone()
+            players = range(2 * self.encoding.has_fog)
             record = {field: game[field].item() for field in ("end_time", "has_ended")}
             started = int(self._row_records["start_time"][rows[0]])
             memory = memory_of(self._controller(index), state)

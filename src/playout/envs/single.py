@@ -59,7 +59,8 @@ class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
             InputError: If the seed or an option is wrong or unknown. Nothing has then changed.
         """
         if seed is None:
-            generator, seed = self.np_random, self.np_random_seed
+            generator = self.np_random
+            seed = self.np_random_seed
         else:
             generator, seed = seeding.np_random(check_seed(seed))
         observations, info = self.vector.reset_from([generator], options)

@@ -92,7 +92,8 @@ def step_games(
     `orders` holds the ORDER records of the bots that Python asks, and a last one as scratch. The
     other arrays go by row, and start as zeros; `by_kind` is [row, kind of reward].
     """
-    batch, ended = as_batch(buffer), 0
+    batch = as_batch(buffer)
+    ended = 0
     for index in range(batch.game_count):
         game = game_at(batch, index)
         if game.has_ended:
@@ -144,7 +145,9 @@ def _issue(
     orders: Array,
     by_kind: Array,
 ) -> None:
-    rules, state, seat = rules_of(batch, game), state_of(batch, game), game.players[player]
+    rules = rules_of(batch, game)
+    state = state_of(batch, game)
+    seat = game.players[player]
     controller = controller_of(batch, game, player)
     scratch = controller.scratch
     order = orders[len(orders) - 1]
@@ -181,7 +184,8 @@ def _reward(rules: RulesRecord, action: ActionRecord, by_kind: Array) -> None:
 @inline
 def _settle(batch: BatchRecord, state: StateRecord, player: int, by_kind: Array) -> float:
     """Add the reward for winning, and weigh them all. To MicroRTS-Py, a draw is a loss for both."""
-    has_won, has_lost = state.sides[1 - player].units == 0, state.sides[player].units == 0
+    has_won = state.sides[1 - player].units == 0
+    has_lost = state.sides[player].units == 0
     by_kind[_WIN] = -1 if has_lost and batch.frame.is_grid else int(has_won) - int(has_lost)
     total = 0.0
     for kind in range(len(by_kind)):

@@ -82,7 +82,8 @@ def _branching_factor(lab: Lab) -> Iterator[Cell]:
     replays = [load_replay(path) for path in paths[:: -(-len(paths) // _GAMES_FOR_BRANCHING)]]
     columns = ["legal actions", *(f"for {mass:.0%}" for mass in paper.MASSES), "units a player"]
     for features, figures in paper.TABLE_4.items():
-        model, rows = lab.model(None, features)[0], []
+        model = lab.model(None, features)[0]
+        rows = []
         for state, orders in (turn for replay in replays for turn in replay.turns()):
             for order in orders:
                 chances = sorted(probabilities(model, state, order.unit).values(), reverse=True)
@@ -102,10 +103,8 @@ def _effect_on_search(lab: Lab) -> Iterator[Cell]:
     for teacher in plain:
         yield label(teacher), "score", paper.TABLE_1[teacher][1], _own_score(lab, teacher)
     for rule in ("java", "paper"):
-        spec, column = (
-            f"informed-mcts:playouts={lab.playouts()},greedy={rule}",
-            f"{rule} rule score",
-        )
+        spec = f"informed-mcts:playouts={lab.playouts()},greedy={rule}"
+        column = f"{rule} rule score"
         for (index, features), teacher in product(enumerate(paper.FEATURE_SETS), paper.TABLE_5):
             rollout, tree = (lab.model(each, features)[0] for each in (paper.WORKER_RUSH, teacher))
             row = f"{features}, tree from {label(teacher)}"
@@ -118,10 +117,8 @@ def _effect_on_search(lab: Lab) -> Iterator[Cell]:
             )
         rollout = lab.model(paper.WORKER_RUSH, "fs2")[0]
         for share, theirs in paper.FILTERS.items():
-            name, filtered = (
-                f"uniform-{rule}-{round(100 * share)}",
-                f"{spec},tree=uniform,filter={share}",
-            )
+            name = f"uniform-{rule}-{round(100 * share)}"
+            filtered = f"{spec},tree=uniform,filter={share}"
             yield (
                 f"uniform tree, {share:.0%} filtered",
                 column,
@@ -153,7 +150,8 @@ def run(
     progress: Callable[[str, int, int], None] = lambda label, done, total: None,
 ) -> dict[str, Any]:
     """Run all five experiments, or those numbered in `only`. A second run reuses their work."""
-    scale, titles = choose_name("scale", scale, SCALES), list(EXPERIMENTS)
+    scale = choose_name("scale", scale, SCALES)
+    titles = list(EXPERIMENTS)
     wanted = [titles[whole_number("a table's number", each, 1, len(titles)) - 1] for each in only]
     pool = {"workers": workers, "scheduler": scheduler}
     with open_lab(

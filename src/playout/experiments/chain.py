@@ -19,7 +19,8 @@ from playout.simulators.finite import FiniteMdp
 
 DEPTHS = (1, 2, 4)
 LENGTHS = dict(zip(SCALES, (8, 16, 32), strict=True))
-GAMMA, QUIT_REWARD = 0.9, 0.01
+GAMMA = 0.9
+QUIT_REWARD = 0.01
 QUIT, ADVANCE = range(2)
 SOLVED = 0.01
 _PLOT = "chain.png"
@@ -33,9 +34,12 @@ _FOLDER = experiment_folder(
 
 def chain(length: int) -> FiniteMdp:
     """Quitting pays a little at once. Advancing pays 1, but only from the last state."""
-    moves, rewards = np.zeros((length + 1, 2, length + 1)), np.zeros((length + 1, 2))
-    moves[:, QUIT, length], rewards[:, QUIT] = 1, QUIT_REWARD
-    moves[:length, ADVANCE, 1:], rewards[length - 1, ADVANCE] = np.eye(length), 1
+    moves = np.zeros((length + 1, 2, length + 1))
+    rewards = np.zeros((length + 1, 2))
+    moves[:, QUIT, length] = 1
+    rewards[:, QUIT] = QUIT_REWARD
+    moves[:length, ADVANCE, 1:] = np.eye(length)
+    rewards[length - 1, ADVANCE] = 1
     return FiniteMdp(moves, rewards, GAMMA, terminal=np.arange(length + 1) == length)
 
 
@@ -54,7 +58,8 @@ def run(
 ) -> dict[str, Any]:
     """The largest gap to V* after each round, as a share of the first, as the theorem bounds it."""
     length = LENGTHS[choose_name("scale", scale, SCALES)]
-    mdp, gaps = chain(length), {}
+    mdp = chain(length)
+    gaps = {}
     best = mdp.optimal_values()
     first_gap = (best - mdp.values(always_quit(best))).max()
     budget: dict[str, Any] = {

@@ -73,7 +73,8 @@ def run(
     progress: Callable[[str, int, int], None] = lambda label, done, total: None,
 ) -> dict[str, Any]:
     """Train against the hero's own AI, then play six unseen heroes, and FBTS head to head."""
-    scale, seed = choose_name("scale", scale, SCALES), check_seed(seed)
+    scale = choose_name("scale", scale, SCALES)
+    seed = check_seed(seed)
     design = DESIGNS[scale]
     learners = {f"fbts-{number}": ("fbts", seed + number) for number in range(design.seeds)}
     learners |= {name: (name, seed) for name in BASELINES}
@@ -151,7 +152,8 @@ def _head_to_head(first: Any, second: Any, games: int, seed: int) -> dict[str, A
 
 
 def tables(summary: dict[str, Any]) -> list[Table]:
-    agents, games = summary["agents"], summary["games"]
+    agents = summary["agents"]
+    games = summary["games"]
 
     def share(mean: float, low: float, high: float) -> str:
         return f"{mean:.2f} ({low:.2f}-{high:.2f})"
@@ -162,7 +164,8 @@ def tables(summary: dict[str, Any]) -> list[Table]:
             share(*each["score"]),
             share(*each["all_wins"]),
             "{:,.0f} ({:,.0f}-{:,.0f})".format(*each["frames"]),
-            [f"{each['steps']:,}", f"{each['seconds']:.0f}"] if "steps" in each else ["", ""],
+            f"{each['steps']:,}" if "steps" in each else "",
+            f"{each['seconds']:.0f}" if "steps" in each else "",
         ]
         for name, each in agents.items()
     ]

@@ -60,10 +60,12 @@ def quickstart(
             progress=partial(progress, "Recording games"),
         )
 
-        models, spec = {}, f"{INFORMED}:playouts={playouts}"
+        models = {}
+        spec = f"{INFORMED}:playouts={playouts}"
         for role, features in FEATURES.items():
             data = load_dataset(folder / "training", features, bot=TEACHER)
-            training, path = learn(data, select=True, seed=seed), folder / f"{role}{MODEL_SUFFIX}"
+            training = learn(data, select=True, seed=seed)
+            path = folder / f"{role}{MODEL_SUFFIX}"
             save_model(training.model, path, force=force)
             models[role] = training_summary(training) | {"file": str(path)}
             spec += f",{role}={path}"

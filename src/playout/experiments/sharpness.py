@@ -23,7 +23,8 @@ MODELS = (*FEATURE_SETS, NEURAL)
 BANDITS = {"ε-greedy, Java's": "greedy=java", "ε-greedy, the paper's": "greedy=paper"}
 BANDITS["PUCT"] = "bandit=puct"
 PLACES = {"tree": "In the tree, with fs1 in the playouts", "both": "In the tree and the playouts"}
-_OPPONENT, _BUDGET = "naive-mcts", BUDGETS[0]
+_OPPONENT = "naive-mcts"
+_BUDGET = BUDGETS[0]
 _DESIGNS = (
     Design({_BUDGET: 1}, "OneBaseWorker8x8", 100, 500, False),
     Design({_BUDGET: 8}),

@@ -1,1 +1,1 @@
-"""Feedback-based tree search (Jiang, Ekwedike and Liu 2018) and its baselines."""
+"""Training on any simulator: rounds, checkpoints, networks, and measuring what is learned."""

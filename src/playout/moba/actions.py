@@ -38,7 +38,8 @@ from playout.moba.geometry import (
 from playout.runtime.jit import inline, kernel
 from playout.runtime.rng import uniform
 
-_MOVES, _FOUR_WAYS = 0xFF << FIRST_MOVE, 0xF
+_MOVES = 0xFF << FIRST_MOVE
+_FOUR_WAYS = 0xF
 
 
 @inline
@@ -84,10 +85,13 @@ def perform(
         _pay(me, kit, STUN if which else VOLLEY)
         shot = me.shots[which]
         shot.x, shot.y = me.x, me.y
-        shot.heading, shot.steps = data.HEADINGS_PER_AIM * direction, data.SHOT_DELAY + 1
+        shot.heading = data.HEADINGS_PER_AIM * direction
+        shot.steps = data.SHOT_DELAY + 1
     elif action == CAST_CLEANSE:
         _pay(me, kit, CLEANSE)
-        me.slowed, me.stunned, me.hasted = 0, 0, data.HASTE_STEPS
+        me.slowed = 0
+        me.stunned = 0
+        me.hasted = data.HASTE_STEPS
     else:
         _pay(me, kit, HEAL)
         me.health = min(me.health + data.HEAL_SHARE, 1)
@@ -111,19 +115,20 @@ def _walk(me: SideRecord, kit: KitRecord, effects: EffectsRecord, dx: float, dy:
 def _attack(
     me: SideRecord, foe: SideRecord, kit: KitRecord, action: int, effects: EffectsRecord
 ) -> None:
-    target, x, y, reach = HERO_TARGET, -foe.x, foe.y, kit.range
+    target = HERO_TARGET
+    x = -foe.x
+    y = foe.y
+    reach = kit.range
     if action == ATTACK_MINION:
         target = _weakest_in_range(me, foe, reach)
         if target == NOBODY:
             target = nearest_minion(me.x, me.y, foe)[0]
         x, y = -foe.minions[target].x, foe.minions[target].y
     elif action == ATTACK_STRUCTURE:
-        target, x, y, reach = (
-            STRUCTURE_TARGET,
-            enemy_structure_x(foe),
-            0.0,
-            reach + data.STRUCTURE_RADIUS,
-        )
+        target = STRUCTURE_TARGET
+        x = enemy_structure_x(foe)
+        y = 0.0
+        reach = reach + data.STRUCTURE_RADIUS
     distance = math.sqrt(square(x - me.x, y - me.y))
     if distance > reach:
         _walk(me, kit, effects, (x - me.x) / distance, (y - me.y) / distance)

@@ -32,8 +32,12 @@ def hero_names(heroes: Iterable[str]) -> tuple[str, str]:
 def new_games(count: int, heroes: tuple[str, str]) -> Array:
     games = np.zeros((count, _GAME_BYTES), np.uint8)
     sides = records(games)["sides"]
-    sides["x"], sides["health"], sides["mana"], sides["level"] = -data.LANE_END, 1, 1, 1
-    sides["gold"], sides["structures"] = data.FIRST_GOLD, data.STRUCTURE_HEALTH
+    sides["x"] = -data.LANE_END
+    sides["health"] = 1
+    sides["mana"] = 1
+    sides["level"] = 1
+    sides["gold"] = data.FIRST_GOLD
+    sides["structures"] = data.STRUCTURE_HEALTH
     sides["hero"] = [hero_index(name) for name in heroes]
     return games
 
@@ -89,7 +93,8 @@ def _step(
             both[player].ai_rng.counter = seeds[row, player] ^ _AI_RNG_MASK
         if not is_over(game):
             play_step(game, kits, actions[row], both)
-        rewards[row], ended[row] = lead(game.sides[0], game.sides[1]) - before, is_over(game)
+        rewards[row] = lead(game.sides[0], game.sides[1]) - before
+        ended[row] = is_over(game)
         certain[row] = True
         for player in range(2):
             certain[row] &= both[player].hit_rng.counter == seeds[row, player]
@@ -138,4 +143,5 @@ def leads(games: Array) -> Array:
 def _leads(games: Array, both: Array) -> None:
     for row in range(len(games)):
         sides = record_at(games, row * _GAME_BYTES, GAME).sides
-        both[row, 0], both[row, 1] = lead(sides[0], sides[1]), lead(sides[1], sides[0])
+        both[row, 0] = lead(sides[0], sides[1])
+        both[row, 1] = lead(sides[1], sides[0])

@@ -8,7 +8,8 @@ from playout.runtime.memory import Array
 from playout.runtime.records import Flag, Int8, Int64, Record, array, layout
 from playout.runtime.rng import RngRecord
 
-HERO_TARGET, STRUCTURE_TARGET = MAX_MINIONS, MAX_MINIONS + 1  # after the minions
+HERO_TARGET = MAX_MINIONS  # after the minions
+STRUCTURE_TARGET = MAX_MINIONS + 1
 _TARGETS = STRUCTURE_TARGET + 1
 
 
@@ -30,7 +31,9 @@ EFFECTS = layout(EffectsRecord)
 def clear(effects: EffectsRecord) -> None:
     for target in range(_TARGETS):
         effects.step_x[target] = effects.step_y[target] = effects.damage[target] = 0
-    effects.by_hero, effects.slows, effects.stun_steps = 0, False, 0
+    effects.by_hero = 0
+    effects.slows = False
+    effects.stun_steps = 0
 
 
 @inline

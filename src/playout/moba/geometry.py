@@ -41,10 +41,12 @@ def hero_gap(own: Body, foe: SideRecord) -> float:
 @inline
 def nearest_minion(x: float, y: float, foe: SideRecord) -> tuple[int, float]:
     """The nearest enemy minion to a point, or NOBODY, and its squared distance."""
-    best, least = NOBODY, np.inf
+    best = NOBODY
+    least = np.inf
     for index in range(foe.minion_count):
         distance = square(x + foe.minions[index].x, y - foe.minions[index].y)
-        best, least = select(distance < least, index, best), min(least, distance)
+        best = select(distance < least, index, best)
+        least = min(least, distance)
     return best, least
 
 
@@ -77,7 +79,8 @@ def escorts(me: SideRecord, foe: SideRecord) -> int:
 def is_in_strip(dx: float, dy: float, heading: int, skill: SkillRecord) -> bool:
     """Whether an offset lies in a skill's strip along one of the eight headings."""
     ahead, aside = HEADINGS[heading]
-    along, across = dx * ahead + dy * aside, dy * ahead - dx * aside
+    along = dx * ahead + dy * aside
+    across = dy * ahead - dx * aside
     return (along >= 0) & (along <= skill.length) & (abs(across) <= skill.width)
 
 

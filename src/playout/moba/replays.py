@@ -28,7 +28,8 @@ def encode_moba_replay(replay: MobaReplay) -> bytes:
 
 def read_moba_replay(path: PathLike) -> MobaReplay:
     plain, tensors = read_tensors(path, MOBA_FORMAT, VERSION)
-    header, actions = validate(plain, _Header), tensors["actions"]
+    header = validate(plain, _Header)
+    actions = tensors["actions"]
     if header.game_version != data.VERSION:
         raise InputError(f"it is of version {header.game_version} of the MOBA, not {data.VERSION}")
     if actions.dtype != np.uint8 or actions.ndim != 2:

@@ -72,7 +72,8 @@ def play_step(game: GameRecord, kits: Array, actions: Array, both: Array) -> Non
 @inline
 def _land_shots(me: SideRecord, foe: SideRecord, kit: KitRecord, effects: EffectsRecord) -> None:
     for which in range(2):
-        shot, skill = me.shots[which], kit.stun if which else kit.volley
+        shot = me.shots[which]
+        skill = kit.stun if which else kit.volley
         if shot.steps == 1:
             damage = skill.damage * power(me)
             if foe.respawn == 0 and is_in_strip(
@@ -95,13 +96,21 @@ def _minions_act(me: SideRecord, foe: SideRecord, effects: EffectsRecord) -> Non
     for index in range(me.minion_count):
         minion = me.minions[index]
         target, distance = nearest_minion(minion.x, minion.y, foe)
-        x, y, reach = -foe.minions[max(target, 0)].x, foe.minions[max(target, 0)].y, MINION_RANGE
+        x = -foe.minions[max(target, 0)].x
+        y = foe.minions[max(target, 0)].y
+        reach = MINION_RANGE
         if distance > data.MINION_SIGHT**2:
-            target, distance = STRUCTURE_TARGET, structure_gap(minion, foe)
-            x, y, reach = enemy_structure_x(foe), 0.0, MINION_RANGE + data.STRUCTURE_RADIUS
+            target = STRUCTURE_TARGET
+            distance = structure_gap(minion, foe)
+            x = enemy_structure_x(foe)
+            y = 0.0
+            reach = MINION_RANGE + data.STRUCTURE_RADIUS
             if distance > data.MINION_SIGHT**2:
-                target, distance = HERO_TARGET, hero_gap(minion, foe)
-                x, y, reach = -foe.x, foe.y, MINION_RANGE
+                target = HERO_TARGET
+                distance = hero_gap(minion, foe)
+                x = -foe.x
+                y = foe.y
+                reach = MINION_RANGE
         minion.cooldown -= minion.cooldown > 0
         if distance > data.MINION_SIGHT**2:
             effects.step_x[index] = data.MINION_SPEED * (
@@ -179,7 +188,8 @@ def _hurt_hero(me: SideRecord, foe: SideRecord, kit: KitRecord, effects: Effects
     if foe.health <= 0:
         me.gold += data.HERO_GOLD
         me.experience += data.HERO_EXPERIENCE
-        foe.health, foe.respawn = 0, data.RESPAWN_STEPS + data.RESPAWN_PER_LEVEL * foe.level
+        foe.health = 0
+        foe.respawn = data.RESPAWN_STEPS + data.RESPAWN_PER_LEVEL * foe.level
         foe.deaths += 1
 
 
@@ -190,8 +200,10 @@ def _pass_time(me: SideRecord, step: int) -> None:
     for skill in range(len(me.cooldowns)):
         me.cooldowns[skill] -= me.cooldowns[skill] > 0
     me.attack_cooldown -= me.attack_cooldown > 0
-    me.slowed, me.stunned = me.slowed - (me.slowed > 0), me.stunned - (me.stunned > 0)
-    me.hasted, me.aggro = me.hasted - (me.hasted > 0), me.aggro - (me.aggro > 0)
+    me.slowed = me.slowed - (me.slowed > 0)
+    me.stunned = me.stunned - (me.stunned > 0)
+    me.hasted = me.hasted - (me.hasted > 0)
+    me.aggro = me.aggro - (me.aggro > 0)
     if me.respawn:
         me.respawn -= 1
         me.x, me.y = -LANE_END, 0

@@ -30,8 +30,10 @@ from playout.moba.geometry import (
 from playout.runtime.jit import inline, kernel
 from playout.runtime.rng import RngRecord, uniform
 
-_FORWARD, _BACK = FIRST_MOVE, FIRST_MOVE + 4
-_HEAL_BELOW, _RESTED_ABOVE = 0.55, 0.9
+_FORWARD = FIRST_MOVE
+_BACK = FIRST_MOVE + 4
+_HEAL_BELOW = 0.55
+_RESTED_ABOVE = 0.9
 _FINISH_BELOW = 0.2  # an enemy's health, for which it takes risks
 _SAFETY_MARGIN = 1.0  # beyond a structure's range
 _BEHIND_MINIONS = 2.0
@@ -89,7 +91,9 @@ def _fight_hero(me: SideRecord, foe: SideRecord, kit: KitRecord) -> int:
     is_safe = structure_gap(me, foe) > (STRUCTURE_RANGE + _SAFETY_MARGIN) ** 2
     if not is_safe and foe.health > _FINISH_BELOW:
         return NOBODY
-    dx, dy, is_in_range = -foe.x - me.x, foe.y - me.y, distance <= kit.range**2
+    dx = -foe.x - me.x
+    dy = foe.y - me.y
+    is_in_range = distance <= kit.range**2
     for direction in range(data.AIMS):
         heading = data.HEADINGS_PER_AIM * direction
         if is_in_range and is_ready(me, STUN) and is_in_strip(dx, dy, heading, kit.stun):
@@ -107,10 +111,8 @@ def _fight_hero(me: SideRecord, foe: SideRecord, kit: KitRecord) -> int:
 def _push(me: SideRecord, foe: SideRecord, kit: KitRecord) -> int:
     """Clear minions, siege behind its own, or else keep up with the wave."""
     index, distance = nearest_minion(me.x, me.y, foe)
-    is_escorted, limit = (
-        escorts(me, foe) > 0,
-        enemy_structure_x(foe) - STRUCTURE_RANGE - _SAFETY_MARGIN,
-    )
+    is_escorted = escorts(me, foe) > 0
+    limit = enemy_structure_x(foe) - STRUCTURE_RANGE - _SAFETY_MARGIN
     if distance <= kit.range**2:
         minion = foe.minions[index]
         is_worth_it = me.mana > _MANA_TO_SPARE and foe.minion_count > _FEW_MINIONS

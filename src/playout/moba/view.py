@@ -25,7 +25,8 @@ NEARNESS_WORTH = 0.5  # for the learner alone: for the whole lane, toward the en
 
 _NEAR = 12.0  # offsets are clipped to this
 _LONGEST_RESPAWN = data.RESPAWN_STEPS + data.RESPAWN_PER_LEVEL * data.MAX_LEVEL
-_HERO_FEATURES, _WAVE_FEATURES = 10, 4
+_HERO_FEATURES = 10
+_WAVE_FEATURES = 4
 
 
 @inline
@@ -84,8 +85,11 @@ def write_features(game: GameRecord, kits: Array, player: int, out: Array) -> No
 
 @inline
 def _write_hero(side: SideRecord, kit: KitRecord, sign: int, out: Array, at: int) -> None:
-    out[at], out[at + 1] = sign * side.x / LANE_END, side.y / LANE_SIDE
-    out[at + 2], out[at + 3], out[at + 4] = side.health, side.mana, side.level / data.MAX_LEVEL
+    out[at] = sign * side.x / LANE_END
+    out[at + 1] = side.y / LANE_SIDE
+    out[at + 2] = side.health
+    out[at + 3] = side.mana
+    out[at + 4] = side.level / data.MAX_LEVEL
     out[at + 5] = side.respawn / _LONGEST_RESPAWN
     for skill in range(len(side.cooldowns)):
         out[at + 6 + skill] = side.cooldowns[skill] / kit.cooldowns[skill]
@@ -94,14 +98,15 @@ def _write_hero(side: SideRecord, kit: KitRecord, sign: int, out: Array, at: int
 @inline
 def _write_wave(me: SideRecord, side: SideRecord, sign: int, out: Array, at: int) -> None:
     """Its count, its health, and the offset from the hero to its front minion."""
-    health, x, y = 0.0, -2 * LANE_END, me.y
+    health = 0.0
+    x = -2 * LANE_END
+    y = me.y
     for index in range(side.minion_count):
         minion = side.minions[index]
         health += minion.health
         if minion.x > x:
             x, y = minion.x, minion.y
-    out[at], out[at + 1] = (
-        side.minion_count / data.WAVE_SIZE,
-        health / (data.WAVE_SIZE * data.MINION_HEALTH),
-    )
-    out[at + 2], out[at + 3] = _near(sign * x - me.x), (y - me.y) / (2 * LANE_SIDE)
+    out[at] = side.minion_count / data.WAVE_SIZE
+    out[at + 1] = health / (data.WAVE_SIZE * data.MINION_HEALTH)
+    out[at + 2] = _near(sign * x - me.x)
+    out[at + 3] = (y - me.y) / (2 * LANE_SIDE)

@@ -1,1 +1,1 @@
-"""Results as tables for people."""
+"""Tables, pages and pictures for people."""

@@ -16,8 +16,10 @@ from playout.moba.duels import MobaReplay
 from playout.report.pictures import draw_board, draw_moba
 from playout.runtime.outputs import FileKind
 
-_MOST_FRAMES, _SHORTEST_STEP = 300, 2
-_FRAME_MS, _LAST_FRAME_MS = 50, 1500
+_MOST_FRAMES = 300
+_SHORTEST_STEP = 2
+_FRAME_MS = 50
+_LAST_FRAME_MS = 1500
 _COMMENT = b"playout"
 _FIRST_COLOURS = bytes.fromhex("f2f2f2 222222")  # of version 0.1's palette: the ground and the ink
 
@@ -45,7 +47,8 @@ def animate(game: Any, data: dict[str, Any]) -> bytes:
         first, *others = map(draw_moba, game.states()[times, None])
     else:
         first, *others = _rts_frames(game.table, data, times)
-    output, durations = io.BytesIO(), [_FRAME_MS] * len(others) + [_LAST_FRAME_MS]
+    output = io.BytesIO()
+    durations = [_FRAME_MS] * len(others) + [_LAST_FRAME_MS]
     first.save(
         output,
         "GIF",
@@ -65,6 +68,7 @@ def _rts_frames(table: UnitTable, data: dict[str, Any], times: list[int]) -> Ite
         for unit in data["units"]:
             known = bisect_right(unit["boards"], time, key=lambda row: row[0])
             if known and time < unit.get("gone", time + 1):
-                name, board = table.names[unit["type"]], unit["boards"][known - 1]
+                name = table.names[unit["type"]]
+                board = unit["boards"][known - 1]
                 units.append(Unit(len(units), name, unit["player"], *board[1:]))
         yield draw_board(walls, units, table, time)

@@ -38,7 +38,8 @@ class _Recorder:
     """
 
     def __init__(self, table: UnitTable, model: Model | None) -> None:
-        self._table, self._model = table, model
+        self._table = table
+        self._model = model
         self._units: dict[int, dict[str, Any]] = {}
         self._present: set[Unit] = set()
         self._armies = [0, 0, 0]  # by player, with piles last
@@ -52,7 +53,8 @@ class _Recorder:
         return self._labels.setdefault(order_text(order), len(self._labels))
 
     def see(self, board: Position) -> None:
-        self._start, self._board = board.time if self._board is None else self._start, board
+        self._start = board.time if self._board is None else self._start
+        self._board = board
         present = set(board.units)
         for unit in self._present - present:
             self._units[unit.id]["gone"] = board.time  # unless it has only changed
@@ -62,7 +64,8 @@ class _Recorder:
             life.pop("gone", None)
             life["boards"].append([board.time, unit.x, unit.y, unit.hp, unit.resources])
             self._armies[unit.player] += self._worth(unit)
-        self._present, totals = present, [*board.stocks, *self._armies[:2]]
+        self._present = present
+        totals = [*board.stocks, *self._armies[:2]]
         if not self._series or self._series[-1][1:] != totals:
             self._series.append([board.time, *totals])
 
@@ -87,7 +90,8 @@ class _Recorder:
     def see_orders(self, state: State, since: int = 0) -> None:
         for order, issued, due in state.running_orders(since):
             heappush(self.dues, due or 0)
-            rows, unit = self._units[order.unit]["orders"], state.unit(order.unit)
+            rows = self._units[order.unit]["orders"]
+            unit = state.unit(order.unit)
             dx, dy = DIRECTIONS[order.direction] if order.direction is not None else (0, 0)
             if order.target:
                 dx, dy = order.target[0] - unit.x, order.target[1] - unit.y
@@ -150,7 +154,8 @@ def _record_trace(trace: Trace, recorder: _Recorder) -> None:
 
 def _record_replay(replay: Replay, recorder: _Recorder) -> None:
     """Between the cycles with orders, a copy runs on to each cycle in which one of them ends."""
-    ahead, given = replay.initial_state(), 0
+    ahead = replay.initial_state()
+    given = 0
     recorder.see(ahead.board())
     recorder.see_orders(ahead)
     for state, orders in replay.turns():
@@ -184,7 +189,8 @@ def moba_data(replay: MobaReplay, title: str) -> dict[str, Any]:
         ]
         return np.stack(columns, axis=-1).round().astype(int).tolist()
 
-    shots, minions = rows(sides["shots"], "heading", "steps"), rows(sides["minions"], "health")
+    shots = rows(sides["shots"], "heading", "steps")
+    minions = rows(sides["minions"], "health")
     steps = [
         [
             [

@@ -10,9 +10,11 @@ from playout.runtime.statistics import CONFIDENCE
 
 
 def summarise(result: Tournament) -> dict[str, Any]:
-    standings, games = result.standings, result.games
+    standings = result.standings
+    games = result.games
     bots = list(result.ratings)
-    pace, forfeits = _milliseconds_per_decision(games), _forfeits(games)
+    pace = _milliseconds_per_decision(games)
+    forfeits = _forfeits(games)
     return {
         "games": len(games),
         "confidence": CONFIDENCE,

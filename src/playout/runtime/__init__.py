@@ -1,3 +1,3 @@
-"""Compilation and its cache, random numbers, workers and errors."""
+"""Compilation and its cache, random numbers, workers, errors, safe writes and statistics."""
 
 VERSION = "0.2.0"

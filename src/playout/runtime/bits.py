@@ -37,7 +37,8 @@ def folded_product(typing: Any, first: Any, second: Any) -> Any:
     """The two halves of a 128-bit product, joined by exclusive or."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        wide, word = ir.IntType(128), args[0].type
+        wide = ir.IntType(128)
+        word = args[0].type
         product = builder.mul(builder.zext(args[0], wide), builder.zext(args[1], wide))
         high = builder.lshr(product, wide(word.width))
         return builder.xor(builder.trunc(product, word), builder.trunc(high, word))
@@ -50,7 +51,8 @@ def power_of_two(typing: Any, exponent: Any) -> Any:
     """2 to a whole power from -126 to 127, as a float32 made from its bits."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bias, fraction_bits = args[0].type(127), args[0].type(23)
+        bias = args[0].type(127)
+        fraction_bits = args[0].type(23)
         return builder.bitcast(
             builder.shl(builder.add(args[0], bias), fraction_bits), ir.FloatType()
         )

@@ -14,7 +14,8 @@ from numba.extending import intrinsic, models, register_model
 class _Lanes(types.Type):  # type: ignore[misc]
     def __init__(self, number: Any, count: int) -> None:
         super().__init__(f"lanes({number}, {count})")
-        self.number, self.count = number, count
+        self.number = number
+        self.count = count
 
 
 @register_model(_Lanes)

@@ -106,7 +106,8 @@ def shuffle(rng: RngRecord, items: Array, count: int) -> None:
 def draw_weighted(rng: RngRecord, weights: Array, count: int, total: float) -> int:
     """An index below `count`, drawn by `weights`, whose sum in order is `total` > 0."""
     point = uniform(rng) * total
-    index, passed = 0, 0.0
+    index = 0
+    passed = 0.0
     for each in range(count - 1):
         passed += weights[each]
         index += passed <= point

@@ -65,13 +65,16 @@ def _enter_guest(bot: Any, name: str, make: Any) -> Entrant:
     if not isinstance(bot, str):
         held = getattr(bot, "__dict__", {}).values()
         paths = [os.fspath(each) for each in held if _is_file(each)]
-        subject, code = bot, type(bot)
+        subject = bot
+        code = type(bot)
     elif parse_spec(bot)[0] == "python":
         paths = [value for key, value in parse_spec(bot)[1].items() if key.lower() != "bot"]
-        subject, code = make, make.func
+        subject = make
+        code = make.func
     else:
         paths = []
-        subject, code = make(), make
+        subject = make()
+        code = make
     package = str(getattr(code, "__module__", None)).partition(".")[0]
     guest = Guest(name, _pickle(name, make), package, uuid.uuid4().hex)
     about = Description(subject)
@@ -121,7 +124,8 @@ def name_bots(*groups: Iterable[BotLike] | Mapping[str, BotLike]) -> list[list[E
     for group in groups:
         entered.append([])
         for name, bot in _named(group):
-            entrant, number = enter(bot, name), 1
+            entrant = enter(bot, name)
+            number = 1
             while known.setdefault(entrant.name, entrant).fingerprint != entrant.fingerprint:
                 number += 1
                 entrant = replace(entrant, name=f"{name} #{number}")

@@ -30,7 +30,8 @@ def play(
     drawn at cycle `max_cycles`, or `idle_cycles` after the last order other than a wait. Under
     `fog`, each bot is shown only what its units see.
     """
-    seed, players = check_seed(seed), (player0, player1)
+    seed = check_seed(seed)
+    players = (player0, player1)
     limits = Limits(max_cycles, idle_cycles, fog=fog)
     factories = [bot_factory(each) if isinstance(each, str) else None for each in players]
     start = load_state(map, table, conflicts)

@@ -61,19 +61,20 @@ def run_job(job: Job) -> JobResult:
         if all(each.is_compiled for each in job.players) and not job.keeps_replays:
             match.play_many(job.seeds)
             return JobResult(*about, match.outcomes, match.seconds, [], [])
-        result = JobResult(
+        played = JobResult(
             *about, np.zeros(len(job.seeds), OUTCOME), np.zeros((len(job.seeds), 2)), [], []
         )
         for index, seed in enumerate(job.seeds.tolist()):
             result = match.play(seed, job.map)
-            result.outcomes[index], result.seconds[index] = match.outcomes[0], match.seconds[0]
-            result.forfeits.append(result.forfeit)
+            played.outcomes[index] = match.outcomes[0]
+            played.seconds[index] = match.seconds[0]
+            played.forfeits.append(result.forfeit)
             if job.keeps_replays:
-                result.replays.append(encode_replay(result.replay))
+                played.replays.append(encode_replay(result.replay))
         for name, bot in zip(job.names, bots, strict=True):
             if isinstance(bot, HostedBot):
-                result.usage.append((name, bot.recorder.take()))
-        return result
+                played.usage.append((name, bot.recorder.take()))
+        return played
 
 
 class _Hosts:
@@ -96,13 +97,16 @@ class _Hosts:
         with self._lock:
             self._idle.append((key, host))
             extra = max(len(self._idle) - _MOST_IDLE_HOSTS_PER_THREAD * len(self._threads), 0)
-            oldest, self._idle = self._idle[:extra], self._idle[extra:]
+            oldest = self._idle[:extra]
+            self._idle = self._idle[extra:]
         for _, each in oldest:
             each.close()
 
     def close(self) -> None:
         with self._lock:
-            idle, self._idle, self._threads = self._idle, [], set()
+            idle = self._idle
+            self._idle = []
+            self._threads = set()
         for _, each in idle:
             each.close()
 

@@ -6,7 +6,9 @@ from playout.microrts.engine.layout import MAX_TIME
 from playout.microrts.engine.state import State
 from playout.runtime.errors import InputError, duration, whole_number
 
-MAX_CYCLES, IDLE_CYCLES = 3000, 300  # the paper's
+# The paper's limits.
+MAX_CYCLES = 3000
+IDLE_CYCLES = 300
 HANG_SECONDS = 60.0
 DEADLINE_SHARE = 100 / 120  # the competition asks for 100 ms, and forfeits above 120
 

@@ -58,7 +58,9 @@ class GameRecord(Record):
 GAME = layout(GameRecord)
 
 _DIGEST_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_DUE_SHIFT, _CELL_SHIFT = 32, 16  # where they lie in the word that an order adds to the digest
+# Where these lie in the word that an order adds to the digest.
+_DUE_SHIFT = 32
+_CELL_SHIFT = 16
 _WORK_PER_CALL = 10**7  # in units × cycles, so that Ctrl-C is heard
 _SLOTS_PER_PATH_SEARCH = 16  # a unit's order can cost a search of all cells, this many for a slot
 
@@ -130,7 +132,8 @@ def _begin(
     seed_rng(game.rng, seed)
     begin_game(first, state, 0, seed)
     begin_game(second, state, 1, seed)
-    game.is_under_way, game.last_activity = True, state.time
+    game.is_under_way = True
+    game.last_activity = state.time
     game.outcome.digest = game.outcome.decisions[0] = game.outcome.decisions[1] = 0
 
 

@@ -60,7 +60,8 @@ def load_game_loop() -> None:
     """Compile it, or load it from the cache."""
     pair = _NOTHING, _NOTHING
     buffers = GameBuffers(_NOTHING, _NOTHING, _NOTHING, allocate(GAME.itemsize), pair, pair)
-    seeds, outcomes = np.empty(0, np.int64), np.empty(0, OUTCOME)
+    seeds = np.empty(0, np.int64)
+    outcomes = np.empty(0, OUTCOME)
     run_games(buffers, seeds, outcomes, _NO_ORDERS, _NO_ORDERS)
 
 
@@ -97,7 +98,9 @@ class Match:
         is_refereed: bool = False,
     ) -> None:
         limits.check_fits(start)
-        self._start, self._state, self._names = start, start.clone(), names
+        self._start = start
+        self._state = start.clone()
+        self._names = names
         self._sights = tuple(
             allocate(sight_bytes(len(start.buffer))) if limits.fog else _NOTHING for _ in bots
         )
@@ -112,7 +115,8 @@ class Match:
             self._memory = memory = _spare_memory.pop()
         except IndexError:
             self._memory = memory = _Memory()
-        self._buffer, self._game = memory.buffer, memory.game
+        self._buffer = memory.buffer
+        self._game = memory.game
         for player, program in enumerate(programs):
             program.check_can_play(start, player)
         self._controllers = tuple(
@@ -120,7 +124,8 @@ class Match:
             for player, program in enumerate(programs)
         )
         self._buffer.fill(0)
-        self._game["max_cycles"], self._game["idle_cycles"] = limits.max_cycles, limits.idle_cycles
+        self._game["max_cycles"] = limits.max_cycles
+        self._game["idle_cycles"] = limits.idle_cycles
         self._game["has_fog"] = limits.fog
         self._log: Array = np.empty(_LOG_ROOM + start.setting.capacity, ORDER)
         load_game_loop()  # so that compiling is not counted as thinking
@@ -140,7 +145,8 @@ class Match:
             kind = OUTSIDE_EVERY_CYCLE if seat.traits.in_every_cycle else OUTSIDE
             view(self._controllers[seat.player], CONTROLLER)["kind"] = kind
         if any(seat.fault for seat in self._seats):  # the game loop will not get to reset these
-            self._state, self._game["outcome"] = self._start.clone(), np.zeros((), OUTCOME)
+            self._state = self._start.clone()
+            self._game["outcome"] = np.zeros((), OUTCOME)
         orders = self._run(np.array([seed], np.int64), record=True)
         outcome = self.outcomes[0]
         winner = None if outcome["winner"] == DRAW else int(outcome["winner"])
@@ -158,8 +164,11 @@ class Match:
         return GameResult(*about, self._state.clone(), self._start, orders)
 
     def _run(self, seeds: Array, record: bool) -> Array:
-        game, self.outcomes = self._game, np.zeros(len(seeds), OUTCOME)
-        game["index"], game["is_under_way"], game["is_recording"] = 0, False, record
+        game = self._game
+        self.outcomes = np.zeros(len(seeds), OUTCOME)
+        game["index"] = 0
+        game["is_under_way"] = False
+        game["is_recording"] = record
         buffers = GameBuffers(
             self._start.setting.rules,
             self._start.buffer,
@@ -168,7 +177,10 @@ class Match:
             self._controllers,
             self._sights,
         )
-        given, logged, status, self._in_loop = _NO_ORDERS, [], None, 0.0
+        given = _NO_ORDERS
+        logged = []
+        status = None
+        self._in_loop = 0.0
         while status != FINISHED and not self._is_forfeited():
             check_not_stopped()
             started = time.thread_time()
@@ -182,7 +194,8 @@ class Match:
         return join_records(logged if status == FINISHED else [*logged, self._drain_log()])
 
     def _drain_log(self) -> Array:
-        count, self._game["logged"] = self._game["logged"], 0
+        count = self._game["logged"]
+        self._game["logged"] = 0
         return self._log[:count].copy()
 
     def _ask_seats(self) -> Array:

@@ -56,7 +56,10 @@ SCHEMA = pa.schema(
         "replay": pa.string(),
     }
 )
-RESULTS, SETTINGS, PARTS, REPLAYS = "results.parquet", "settings.json", "parts", "replays"
+RESULTS = "results.parquet"
+SETTINGS = "settings.json"
+PARTS = "parts"
+REPLAYS = "replays"
 FORMAT = "playout-results"
 METADATA_KEY = b"playout"
 _PART_PATTERN = f"{PARTS}/{'[0-9a-f]' * 32}.parquet"
@@ -240,7 +243,7 @@ def export_csv(results: pa.Table, path: PathLike, *, force: bool = False) -> Non
 
 def _csv_rows(results: pa.Table) -> Iterator[Sequence[Any]]:
     yield results.column_names
-    for result in results.to_batches(_CSV_ROWS_AT_ONCE):
+    for batch in results.to_batches(_CSV_ROWS_AT_ONCE):
         columns = [
             [
                 f"'{each}" if each and each.startswith(_FORMULA_STARTS) else each
@@ -248,7 +251,7 @@ def _csv_rows(results: pa.Table) -> Iterator[Sequence[Any]]:
             ]
             if pa.types.is_string(column.type)
             else column.to_pylist()
-            for column in result.columns
+            for column in batch.columns
         ]
         yield from zip(*columns, strict=True)
 

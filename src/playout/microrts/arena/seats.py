@@ -25,19 +25,26 @@ class Seat:
     """
 
     def __init__(self, bot: Any, name: str, player: int, limits: Limits, is_refereed: bool) -> None:
-        self.bot, self.name, self.player, self._is_refereed = bot, name, player, is_refereed
+        self.bot = bot
+        self.name = name
+        self.player = player
+        self._is_refereed = is_refereed
         self._limit = limits.time_limit_ms / 1000 if limits.time_limit_ms else None
         self._allowed = self._limit * DEADLINE_SHARE if self._limit else None
         self._patience = self._limit + _KILL_GRACE_SECONDS if self._limit else limits.hang_seconds
         self._limits = limits
         self._fog_view: FogView | None = None
-        self.traits, self.seconds = Traits(), 0.0
+        self.traits = Traits()
+        self.seconds = 0.0
         self.fault: str | None = None
 
     def begin(self, game_seed: int, start: State, sight: Bytes) -> None:
         """`sight` is the player's SIGHT record, if there is fog."""
-        self.traits, self.seconds, self.fault = Traits(), 0.0, None
-        self._seed, self._is_first_turn = stream_seed(game_seed, self.player), True
+        self.traits = Traits()
+        self.seconds = 0.0
+        self.fault = None
+        self._seed = stream_seed(game_seed, self.player)
+        self._is_first_turn = True
         with self.judged():
             if isinstance(self.bot, HostedBot):
                 self.traits = self.bot.start_game(self._seed)

@@ -156,7 +156,8 @@ class Store:
             table = to_table(self._waiting, self._replays)
             self._write(Path(PARTS, f"{uuid.uuid4().hex}.parquet"), table)
             self._tables.insert(0, table)
-            self._waiting, self._replays = [], []
+            self._waiting = []
+            self._replays = []
         self._flushed = time.monotonic()
 
     def table(self) -> pa.Table:

@@ -30,7 +30,9 @@ class Champion(RememberingBot):
     programs = ()
 
     def __init__(self, options: ChampionOptions, name: str, portfolio: Array) -> None:
-        self.options, self.name, self._portfolio = options, name, portfolio
+        self.options = options
+        self.name = name
+        self._portfolio = portfolio
         self.digest = hashlib.sha256(portfolio.tobytes()).hexdigest()
         self.playouts = 0
         self.reset(0)
@@ -41,21 +43,26 @@ class Champion(RememberingBot):
 
     @exclusive
     def reset(self, seed: int) -> None:
-        self._rng, self._fog_memory = np.random.default_rng(check_seed(seed)), FogMemory()
+        self._rng = np.random.default_rng(check_seed(seed))
+        self._fog_memory = FogMemory()
         self._player: int | None = None
         self._time = 0
 
     @exclusive
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
         """The orders for a player's free units, if it has any. `state` is left as it was."""
-        budget, player = self.options.budget(time.monotonic(), deadline), check_player(player)
-        state, self.playouts = self._fog_memory.complete(state, player), 0
+        budget = self.options.budget(time.monotonic(), deadline)
+        player = check_player(player)
+        state = self._fog_memory.complete(state, player)
+        self.playouts = 0
         if state.viewer == player:  # so that to beat all that it knows of counts as a win
             state.record["sides"]["is_fogged"] = False
         if state.game_over:
             return []
         is_new = self._follow(state, player)
-        sandbox, race, cycles = self._sandbox, self._race, self._sandbox.cycles
+        sandbox = self._sandbox
+        race = self._race
+        cycles = self._sandbox.cycles
         limit = sandbox.limit(*budget)
         if is_new:
             race.run(state, player, sandbox.part_of(limit, _FIRST_SHARE))
@@ -77,7 +84,8 @@ class Champion(RememberingBot):
             self._sandbox: Sandbox = Sandbox(state)
             self._race = Race(self._portfolio, self.options.variants, self._sandbox, self._rng)
         self._sandbox.follow(state)
-        self._player, self._time = player, state.time
+        self._player = player
+        self._time = state.time
         return not goes_on
 
 

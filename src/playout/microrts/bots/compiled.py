@@ -24,7 +24,8 @@ class CompiledBot(Guarded, Bot):
     """
 
     def __init__(self, program: Program, name: str) -> None:
-        self.program, self.name = program, name
+        self.program = program
+        self.name = name
         self.programs = (program,)
         self.reset(0)
 
@@ -53,7 +54,8 @@ class CompiledBot(Guarded, Bot):
             self.program.check_can_play(state, player)
             self._controller = self.program.new_controller(state, player)
             reset_buffer(self._controller, state.buffer, rng)
-        self._game, self._time = (state.setting, player), time
+        self._game = (state.setting, player)
+        self._time = time
 
     def _random_state(self) -> Array:
         return view(self._controller, CONTROLLER)["scratch"]["rng"]["counter"].copy()

@@ -35,13 +35,17 @@ class FogMemory:
         shown = shown.clone()
         if shown.viewer != player:
             return shown
-        scout, game = view(self._scout, SCOUT)[0], (shown.setting.terrain, shown.width, player)
+        scout = view(self._scout, SCOUT)[0]
+        game = (shown.setting.terrain, shown.width, player)
         if game != self._game or shown.time < self._time:
-            self._units, scout["is_started"] = {}, False
-        self._game, self._time = game, shown.time
+            self._units = {}
+            scout["is_started"] = False
+        self._game = game
+        self._time = shown.time
         keep_watch(shown.setting.rules, shown.buffer, player, self._scout)
 
-        position, visible = shown.position(), shown.visible_cells(player)
+        position = shown.position()
+        visible = shown.visible_cells(player)
         hidden = {key: unit for key, unit in self._units.items() if not visible[unit.y, unit.x]}
         self._units = hidden | {unit.id: unit for unit in position.units if unit.player != player}
         recalled = [unit for unit in self._units.values() if not visible[unit.y, unit.x]]
@@ -50,7 +54,8 @@ class FogMemory:
         if is_lost and not visible[y, x] and (own := shown.units(player)):
             unused = min(unit.id for unit in (*position.units, *recalled)) - 1
             recalled.append(own[0]._replace(id=unused, player=1 - player, x=x, y=y))
-        by_cell, claimed = {(unit.x, unit.y): unit for unit in recalled}, _claims(shown, position)
+        by_cell = {(unit.x, unit.y): unit for unit in recalled}
+        claimed = _claims(shown, position)
         added = (unit for cell, unit in by_cell.items() if cell not in claimed)
         return State(replace(position, units=(*position.units, *added)), shown.table)
 
@@ -67,6 +72,7 @@ def _claims(state: State, position: Position) -> set[tuple[int, int]]:
     cells = set()
     for order, _, _ in position.running:
         if order.kind in (Kind.MOVE, Kind.PRODUCE):
-            unit, (dx, dy) = state.unit(order.unit), DIRECTIONS[order.direction or 0]
+            unit = state.unit(order.unit)
+            (dx, dy) = DIRECTIONS[order.direction or 0]
             cells.add((unit.x + dx, unit.y + dy))
     return cells

@@ -54,9 +54,12 @@ _PLAIN_WEIGHTS = ("random", "uniform", "random-biased")
 def _stochastic(source: Any, sampler: str = "java") -> Program:
     """The policy that a model, or the name of plain weights, stands for."""
     name = source.lower() if isinstance(source, str) else None
-    weights, model, java_sampler = stochastic.BIASED, None, stochastic.DRAW_ONCE
+    weights = stochastic.BIASED
+    model = None
+    java_sampler = stochastic.DRAW_ONCE
     if name in ("random", "uniform"):
-        weights, java_sampler = stochastic.UNIFORM, stochastic.AMONG_FITTING
+        weights = stochastic.UNIFORM
+        java_sampler = stochastic.AMONG_FITTING
     elif name != "random-biased":
         if name:  # so that a misspelt name is held against the plain ones too
             locate("model", source, BUNDLED_MODELS, _PLAIN_WEIGHTS)
@@ -118,10 +121,8 @@ def _mcts(schema: type[options.NaiveOptions], given: dict[str, Any], name: str) 
     if isinstance(chosen, options.SelfTaughtOptions):
         missing = [part for part in ("rollout", "tree", "value") if getattr(chosen, part) is None]
         chosen = replace(chosen, **dict.fromkeys(missing, load_model(chosen.model)))
-    rollout, prior = (
-        _rollout(chosen),
-        _stochastic(chosen.tree),
-    )
+    rollout = _rollout(chosen)
+    prior = _stochastic(chosen.tree)
     return partial(_searcher, NaiveMcts, chosen, name, rollout, prior)
 
 

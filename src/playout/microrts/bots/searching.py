@@ -62,7 +62,10 @@ class SearchBot[Options: SearchOptions](RememberingBot):
     """What the searches share. `playouts` is the number that the last decision ran."""
 
     def __init__(self, options: Options, name: str, rollout: Program, prior: Program) -> None:
-        self.options, self.name, self._rollout, self._prior = options, name, rollout, prior
+        self.options = options
+        self.name = name
+        self._rollout = rollout
+        self._prior = prior
         self.programs = rollout, prior
         self.playouts = 0
         evaluator = Evaluator(options.evaluation == "true", rollout.value, options.value_share)
@@ -73,7 +76,8 @@ class SearchBot[Options: SearchOptions](RememberingBot):
         """Compile or load them now, so that this takes nothing from a decision's time."""
         key = type(self), getattr(self.options, "bandit", None), self._rollout.kind
         if key not in _loaded:
-            uniform, trial = Program(STOCHASTIC), replace_options(self.options, playouts=8, ms=None)
+            uniform = Program(STOCHASTIC)
+            trial = replace_options(self.options, playouts=8, ms=None)
             rollout = Program(self._rollout.kind, plan=self._rollout.plan)
             type(self)(trial, self.name, rollout, uniform).decide(load_state(PAPER_MAPS[0]), 0)
             _loaded.add(key)
@@ -86,7 +90,8 @@ class SearchBot[Options: SearchOptions](RememberingBot):
     @exclusive
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
         """The orders for a player's free units. `state` is left as it was."""
-        player, self.playouts = check_player(player), 0
+        player = check_player(player)
+        self.playouts = 0
         for program in self.programs:
             program.check_fits(state.table)
         started = time.monotonic()
@@ -100,7 +105,8 @@ class SearchBot[Options: SearchOptions](RememberingBot):
     @exclusive
     def search(self, state: State, player: int, deadline: float | None = None) -> SearchResult:
         """`decide`, with the root's statistics."""
-        orders, space = self.decide(state, player, deadline), self._space
+        orders = self.decide(state, player, deadline)
+        space = self._space
         if not orders:
             return SearchResult([], 0, [], [])
         candidates = [Candidate(space.orders(row[0]), *row[1:]) for row in self._candidates()]
@@ -172,8 +178,11 @@ class Lsi(SearchBot[LsiOptions]):
 
     def _start(self, candidates: Array) -> None:
         """Begin a stage. The first `_alive` candidates are still in the race."""
-        self._picks, self._alive, self._turn = candidates, len(candidates), 0
-        self._totals, self._visits = np.zeros(len(candidates)), np.zeros(len(candidates), np.int64)
+        self._picks = candidates
+        self._alive = len(candidates)
+        self._turn = 0
+        self._totals = np.zeros(len(candidates))
+        self._visits = np.zeros(len(candidates), np.int64)
 
     def _run(self, playouts: int) -> None:
         racing = self._picks[: self._alive]
@@ -181,13 +190,15 @@ class Lsi(SearchBot[LsiOptions]):
         self._turn += playouts
 
     def _choose(self, playouts: int, deadline: float) -> Array:
-        split, now = self.options.split, time.monotonic()
+        split = self.options.split
+        now = time.monotonic()
         self._start(self._NO_CANDIDATES)
         planned = max(int(playouts * split), 1)
         done = self._spend(planned, now + (deadline - now) * split if split else now)
         left = playouts - done
         if deadline < math.inf:  # the clock decides: plan for what the rest of the time will allow
-            spent, later = time.monotonic() - now, deadline - time.monotonic()
+            spent = time.monotonic() - now
+            later = deadline - time.monotonic()
             left = min(left, int(min(max(later, 0) * done / max(spent, 1e-9), MAX_PLAYOUTS)))
         self._generate(lsi.candidate_count(left))
         for survivors, each in lsi.halving_plan(left, self._alive):

@@ -14,11 +14,14 @@ _MOST_PIECES = 32  # of one path
 
 def split_options(text: str, schema: type[NoOptions]) -> dict[str, str]:
     """`key=value,key=value` by key. A `,word=` starts an option, unless a file's path has it."""
-    pieces, value = _NEXT_OPTION.split(text), ""
+    pieces = _NEXT_OPTION.split(text)
+    value = ""
     given: dict[str, str] = {}
     while pieces:
         count = _pieces_of_first(pieces[:_MOST_PIECES], schema)
-        option, pieces, earlier = ",".join(pieces[:count]), pieces[count:], value
+        option = ",".join(pieces[:count])
+        pieces = pieces[count:]
+        earlier = value
         key, value = _pair(option)
         if not key or not value:
             raise InputError(f"expected key=value, not {option!r}")

@@ -40,10 +40,17 @@ def add_unit(
     unit = unit_at(state, slot)
     unit.serial = state.next_serial
     state.next_serial += 1
-    unit.type, unit.owner, unit.x, unit.y = type_id, owner, x, y
-    unit.hp, unit.load = rules.types[type_id].hp, 0
+    unit.type = type_id
+    unit.owner = owner
+    unit.x = x
+    unit.y = y
+    unit.hp = rules.types[type_id].hp
+    unit.load = 0
     unit.cell = unit.claim = cell_of(rules, x, y)
-    unit.action, unit.issued, unit.due, unit.rank = WAIT_ACTION, 0, 0, 0
+    unit.action = WAIT_ACTION
+    unit.issued = 0
+    unit.due = 0
+    unit.rank = 0
     draw_unit(state, slot)
     _tally(state, unit, 1)
     if owner != NEUTRAL:
@@ -80,9 +87,13 @@ def _tally(state: StateRecord, unit: UnitRecord, sign: int) -> None:
 def draw_unit(state: StateRecord, slot: int) -> None:
     """Write a unit and its reservation to the cells."""
     unit = unit_at(state, slot)
-    claimed, own, code = cell_at(state, unit.claim), cell_at(state, unit.cell), code_of(unit)
-    claimed.code, claimed.slot = RESERVED, slot
-    own.code, own.slot = code, slot
+    claimed = cell_at(state, unit.claim)
+    own = cell_at(state, unit.cell)
+    code = code_of(unit)
+    claimed.code = RESERVED
+    claimed.slot = slot
+    own.code = code
+    own.slot = slot
 
 
 @inline
@@ -111,4 +122,5 @@ def close_gaps(state: StateRecord) -> None:
         elif unit.owner != NEUTRAL:
             mark_free(state, kept, unit.owner)
         kept += 1
-    state.slots, state.dead = kept, 0
+    state.slots = kept
+    state.dead = 0

@@ -67,12 +67,12 @@ def _finish(rules: RulesRecord, state: StateRecord, rng: RngRecord, slot: int) -
 @inline
 def _move(state: StateRecord, unit: UnitRecord, action: ActionRecord) -> None:
     """Step onto the claimed cell. For a wait that is the unit's own, which saves a branch."""
-    here, there, side = (
-        cell_at(state, unit.cell),
-        cell_at(state, unit.claim),
-        state.sides[unit.owner],
-    )
-    code, dx, dy = here.code, action.dx, action.dy
+    here = cell_at(state, unit.cell)
+    there = cell_at(state, unit.claim)
+    side = state.sides[unit.owner]
+    code = here.code
+    dx = action.dx
+    dy = action.dy
     unit.cell = unit.claim
     here.code = EMPTY
     there.code = code
@@ -105,7 +105,8 @@ def _affect_target(
 def _strike(
     rules: RulesRecord, state: StateRecord, rng: RngRecord, unit: UnitRecord, slot: int
 ) -> None:
-    spec, victim = rules.types[unit.type], unit_at(state, slot)
+    spec = rules.types[unit.type]
+    victim = unit_at(state, slot)
     victim.hp -= spec.min_damage
     if spec.max_damage > spec.min_damage:
         victim.hp -= below(rng, spec.max_damage - spec.min_damage + 1)

@@ -59,7 +59,8 @@ def restore_snapshot(state: StateRecord, snapshot: StateRecord) -> None:
     """Unpack a snapshot over any state of the same map."""
     for slot in range(1, state.slots):
         unit = unit_at(state, slot)
-        own, claimed = cell_at(state, unit.cell), cell_at(state, unit.claim)
+        own = cell_at(state, unit.cell)
+        claimed = cell_at(state, unit.claim)
         own.code = claimed.code = EMPTY
     head = _head_bytes(snapshot)
     copy_bytes(state, 0, snapshot, 0, head)

@@ -39,11 +39,14 @@ def populate(
 
     Returns the index of the first order that would have ended before `time`, or -1.
     """
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
     for row in range(len(units)):
-        state.next_serial, owner = units[row, 0], NEUTRAL if units[row, 2] < 0 else units[row, 2]
+        state.next_serial = units[row, 0]
+        owner = NEUTRAL if units[row, 2] < 0 else units[row, 2]
         unit = add_unit(rules, state, units[row, 1], owner, units[row, 3], units[row, 4])
-        unit.hp, unit.load = units[row, 5], units[row, 6]
+        unit.hp = units[row, 5]
+        unit.load = units[row, 6]
     for index in range(len(running)):
         order = running[index]
         slot = find_slot(state, order.serial)
@@ -70,9 +73,15 @@ def describe_units(state_buffer: Bytes, rows: Array) -> int:
     for slot in range(1, state.slots):
         unit = unit_at(state, slot)
         if is_alive(unit):
-            row, is_owned = rows[count], unit.owner != NEUTRAL
-            row[0], row[1], row[2] = unit.serial, unit.type, unit.owner if is_owned else -1
-            row[3], row[4], row[5], row[6] = unit.x, unit.y, unit.hp, unit.load
+            row = rows[count]
+            is_owned = unit.owner != NEUTRAL
+            row[0] = unit.serial
+            row[1] = unit.type
+            row[2] = unit.owner if is_owned else -1
+            row[3] = unit.x
+            row[4] = unit.y
+            row[5] = unit.hp
+            row[6] = unit.load
             count += 1
     return count
 
@@ -89,14 +98,17 @@ def describe_free(state_buffer: Bytes, player: int, serials: Array) -> int:
 @entry
 def describe_running(rules_buffer: Bytes, state_buffer: Bytes, orders: Array, times: Array) -> int:
     """Fill an ORDER record and a row of rank and due cycle for each running order."""
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
     count = 0
     for slot in range(1, state.slots):
         unit = unit_at(state, slot)
         if is_alive(unit) and unit.due > state.time:
             order = orders[count]
             write_order(rules, state, unit, unit.action, order)
-            order.time, times[count, 0], times[count, 1] = unit.issued, unit.rank, unit.due
+            order.time = unit.issued
+            times[count, 0] = unit.rank
+            times[count, 1] = unit.due
             if order.kind == WAIT:
                 order.first = unit.due - unit.issued
             count += 1
@@ -108,7 +120,8 @@ def describe_legal(
     rules_buffer: Bytes, state_buffer: Bytes, serial: int, legal: Array, orders: Array
 ) -> int:
     """Fill an ORDER record for each of a unit's legal actions."""
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
     unit = find_unit(state, serial)
     count, _ = legal_actions(rules, state, unit, legal)
     for index in range(count):
@@ -118,7 +131,8 @@ def describe_legal(
 
 @entry
 def is_legal_and_fits(rules_buffer: Bytes, state_buffer: Bytes, order: Array, legal: Array) -> bool:
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
     unit = find_unit(state, order[0].serial)
     action = legal_action(rules, state, unit, order[0], legal)
     return action != ILLEGAL and fits(rules, state, unit, action)
@@ -132,7 +146,9 @@ def issue_orders(
 
     Returns -1, or the index of the first for no unit of its player. None of its cycle are issued.
     """
-    rules, state, rng = as_rules(rules_buffer), as_state(state_buffer), record_at(rng_state, 0, RNG)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
+    rng = record_at(rng_state, 0, RNG)
     issued = 0
     for index in range(len(orders)):
         if not reach_order(rules, state, rng, orders[index]):
@@ -170,7 +186,9 @@ def finish_cycle(
 
 @entry
 def step(rules_buffer: Bytes, state_buffer: Bytes, rng_state: Array, cycles: int) -> None:
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
-    limit, was_over = state.time + cycles, is_over(state)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
+    limit = state.time + cycles
+    was_over = is_over(state)
     while state.time < limit and is_over(state) == was_over:
         advance_once(rules, state, record_at(rng_state, 0, RNG), limit)

@@ -101,10 +101,13 @@ def mark_visible(
 @kernel
 def reset_sight(sight: SightRecord, state: StateRecord) -> None:
     """Make it ready for a game on a state's map."""
-    blank, view = sight.blank, view_of(sight)
+    blank = sight.blank
+    view = view_of(sight)
     sight.count = sight.next_name = 0
-    blank.slots, blank.capacity = 1, state.capacity
-    blank.cell_count, blank.cells_offset = state.cell_count, state.cells_offset
+    blank.slots = 1
+    blank.capacity = state.capacity
+    blank.cell_count = state.cell_count
+    blank.cells_offset = state.cells_offset
     copy_bytes(view, 0, blank, 0, UNITS_OFFSET)
     for cell in range(state.cell_count):
         cell_at(view, cell).code = WALL if cell_at(state, cell).code == WALL else EMPTY
@@ -123,13 +126,16 @@ def draw_view(rules: RulesRecord, state: StateRecord, player: int, sight: SightR
         slot = find_slot(state, sight.known[index].serial)
         unit = unit_at(state, slot)
         if sight.seen[unit.cell] == sight.looks:
-            sight.shown_at[slot], view.next_serial = view.slots, sight.known[index].name
+            sight.shown_at[slot] = view.slots
+            view.next_serial = sight.known[index].name
             shown = add_unit(rules, view, unit.type, unit.owner, unit.x, unit.y)
-            shown.hp, shown.load = unit.hp, unit.load
+            shown.hp = unit.hp
+            shown.load = unit.load
     _show_running(rules, state, sight)
     view.time = state.time
     view.next_serial = state.next_serial if sight.keeps_serials else sight.next_name
-    view.sides[0].stock, view.sides[1].stock = state.sides[0].stock, state.sides[1].stock
+    view.sides[0].stock = state.sides[0].stock
+    view.sides[1].stock = state.sides[1].stock
     view.sides[1 - player].is_fogged = True
 
 
@@ -137,11 +143,13 @@ def draw_view(rules: RulesRecord, state: StateRecord, player: int, sight: SightR
 def _name_newcomers(state: StateRecord, sight: SightRecord) -> None:
     """Drop the dead from `known`, and add the units that are in sight for the first time."""
     for slot in range(state.slots):
-        sight.is_known[slot], sight.shown_at[slot] = False, NO_SLOT
+        sight.is_known[slot] = False
+        sight.shown_at[slot] = NO_SLOT
     kept = 0
     for index in range(sight.count):
         slot = find_slot(state, sight.known[index].serial)
-        sight.is_known[slot], sight.known[kept] = True, sight.known[index]
+        sight.is_known[slot] = True
+        sight.known[kept] = sight.known[index]
         kept += slot != NO_SLOT
     for slot in range(1, state.slots):
         unit = unit_at(state, slot)
@@ -155,7 +163,8 @@ def _name_newcomers(state: StateRecord, sight: SightRecord) -> None:
 
 @inline
 def _show_running(rules: RulesRecord, state: StateRecord, sight: SightRecord) -> None:
-    view, buckets = view_of(sight), state.busy_buckets
+    view = view_of(sight)
+    buckets = state.busy_buckets
     while buckets:
         slot = state.wheel[lowest_bit(buckets)].first
         buckets &= buckets - np.uint64(1)
@@ -176,7 +185,8 @@ def true_slot(state: StateRecord, sight: SightRecord, slot_in_view: int) -> int:
 def look(
     rules_buffer: Bytes, state_buffer: Bytes, player: int, sight_buffer: Bytes, is_first: bool
 ) -> None:
-    state, sight = as_state(state_buffer), as_sight(sight_buffer)
+    state = as_state(state_buffer)
+    sight = as_sight(sight_buffer)
     if is_first:
         reset_sight(sight, state)
     draw_view(as_rules(rules_buffer), state, player, sight)

@@ -14,7 +14,8 @@ class FogView:
     """One player's eyes in games on a state's map. The game loop resets `sight` for each game."""
 
     def __init__(self, start: State, player: int, sight: Bytes) -> None:
-        self._player, self._sight = player, sight
+        self._player = player
+        self._sight = sight
         buffer = sight[fog.VIEW_OFFSET :][: len(start.buffer)]
         self._view = State.over(start.setting.without_ids, buffer, np.zeros(1, np.uint64))
 
@@ -26,7 +27,8 @@ class FogView:
 
     def encode(self, orders: Iterable[Order]) -> Array:
         """Orders for units of the last view, as ORDER records for the true state."""
-        records, (_, known) = self._view.encode(self._player, orders), names_of(self._sight)
+        records = self._view.encode(self._player, orders)
+        (_, known) = names_of(self._sight)
         records["serial"] = known["serial"][np.searchsorted(known["name"], records["serial"])]
         return records
 
@@ -38,6 +40,8 @@ def names_of(sight: Bytes) -> tuple[int, Array]:
 
 
 def restore_names(sight: Bytes, saved: tuple[int, Array]) -> None:
-    record, (next_name, known) = view(sight, fog.SIGHT)[0], saved
-    record["next_name"], record["count"] = next_name, len(known)
+    record = view(sight, fog.SIGHT)[0]
+    (next_name, known) = saved
+    record["next_name"] = next_name
+    record["count"] = len(known)
     record["known"][: len(known)] = known

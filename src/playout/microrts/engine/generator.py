@@ -13,7 +13,8 @@ from playout.runtime.rng import check_seed
 
 SMALLEST_SIDE = 6
 MOST_WALLS = 0.3
-_STOCK, _PILE_SIZES = 5, (15, 20, 25, 30)
+_STOCK = 5
+_PILE_SIZES = (15, 20, 25, 30)
 _CELLS_PER_FAR_PILE = 200
 _WALLS_ACROSS = 4  # so many of the longest walls span the map
 _HOME = 2  # piles lie this far from their base, and no wall comes closer
@@ -36,7 +37,10 @@ def generate_position(
 
 class _Draft:
     def __init__(self, width: int, height: int, rng: random.Random, table: UnitTable) -> None:
-        self.width, self.height, self.rng, self.table = width, height, rng, table
+        self.width = width
+        self.height = height
+        self.rng = rng
+        self.table = table
         self.cells = [(x, y) for y in range(height) for x in range(width)]
         self.units: dict[Cell, Unit] = {}
 
@@ -50,7 +54,8 @@ class _Draft:
     def place(self, name: str, cells: list[Cell], resources: int = 0) -> Cell:
         """Put a unit on one of some cells, and its twin opposite."""
         empty = [each for each in cells if each not in self.units and each != self.opposite(each)]
-        cell, kind = empty[self.below(len(empty))], self.table[name]
+        cell = empty[self.below(len(empty))]
+        kind = self.table[name]
         for player, at in enumerate((cell, self.opposite(cell))):
             owner = -1 if kind.is_resource else player
             self.units[at] = Unit(len(self.units), name, owner, *at, kind.hp, resources)
@@ -100,7 +105,8 @@ def _beside(cell: Cell) -> Iterator[Cell]:
 
 
 def _reach(start: Cell, free: set[Cell]) -> set[Cell]:
-    reached, edge = {start}, [start]
+    reached = {start}
+    edge = [start]
     while edge:
         new = free.intersection(_beside(edge.pop())) - reached
         reached |= new

@@ -32,12 +32,14 @@ from playout.microrts.engine.running import is_free
 from playout.runtime.jit import inline, kernel
 from playout.runtime.memory import Array
 
-TYPE_COUNT, _RANGE = 7, 3
+TYPE_COUNT = 7
+_RANGE = 3
 _SPAN = 2 * _RANGE + 1
 # The kind; a direction for each kind from MOVE to PRODUCE; the product; the attack's target.
 SIZES = (KINDS, *[len(DIRECTIONS)] * PRODUCE, TYPE_COUNT, _SPAN**2)
 PARTS = len(SIZES)
-PRODUCT, _TARGET = PARTS - 2, PARTS - 1
+PRODUCT = PARTS - 2
+_TARGET = PARTS - 1
 _FIRST_PLACES = np.cumsum((0, *SIZES)).tolist()
 
 
@@ -83,8 +85,10 @@ def keep_orders(
     An order is dropped if its cell is reserved or its player's stock is overdrawn. That comes
     before legality is judged, so an illegal order also takes its cell and cost from later ones.
     """
-    own, other = state.sides[player], state.sides[1 - player]
-    committed, count = own.committed, 0
+    own = state.sides[player]
+    other = state.sides[1 - player]
+    committed = own.committed
+    count = 0
     begin_joint(scratch.joint, 0)
     for y in range(rules.height):
         for x in range(rules.width):

@@ -54,7 +54,9 @@ def write_order(
 ) -> None:
     """Fill an ORDER record with an action from the list."""
     spec = action_of(rules, action)
-    order.time, order.serial, order.player = state.time, unit.serial, unit.owner
+    order.time = state.time
+    order.serial = unit.serial
+    order.player = unit.owner
     order.kind = spec.kind
     if spec.kind == ATTACK:
         order.first, order.second = unit.x + spec.dx, unit.y + spec.dy
@@ -144,14 +146,16 @@ def _settle_clashes(
     while slot != NO_SLOT:
         other = unit_at(state, slot)
         if other.issued < state.time:
-            action, cycles = WAIT_ACTION, 1
+            action = WAIT_ACTION
+            cycles = 1
         else:
             shorter = min(cycles, other.due - state.time)
             cancel_new, cancel_old = _cancellations(rules, state, rng)
             if cancel_old:
                 restart(rules, state, slot, WAIT_ACTION, shorter)
             if cancel_new:
-                action, cycles = WAIT_ACTION, shorter
+                action = WAIT_ACTION
+                cycles = shorter
         slot = _next_clash(rules, state, unit, wanted, other.rank)
     return action, cycles
 
@@ -161,7 +165,8 @@ def _next_clash(
     rules: RulesRecord, state: StateRecord, unit: UnitRecord, action: int, after_rank: int
 ) -> int:
     """The slot of the first running order after `after_rank` that clashes with an action."""
-    spec, side = action_of(rules, action), state.sides[unit.owner]
+    spec = action_of(rules, action)
+    side = state.sides[unit.owner]
     cell = cell_at(state, unit.cell + spec.claim_offset)
     first = NO_SLOT
     if cell.code == RESERVED and unit_at(state, cell.slot).rank > after_rank:

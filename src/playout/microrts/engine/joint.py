@@ -52,7 +52,8 @@ def begin_joint(joint: JointRecord, budget: int) -> None:
     for index in range(joint.count):
         joint.taken[joint.cells[index]] = False
     joint.taken[BLOCKED_CELL] = True
-    joint.budget, joint.count = budget, 0
+    joint.budget = budget
+    joint.count = 0
 
 
 @inline
@@ -74,7 +75,8 @@ def try_to_take(
     rules: RulesRecord, state: StateRecord, joint: JointRecord, unit: UnitRecord, action: int
 ) -> bool:
     """Count an action if it fits, and return whether it does."""
-    cell, cost = needed_cell(rules, state, unit, action), action_of(rules, action).cost
+    cell = needed_cell(rules, state, unit, action)
+    cost = action_of(rules, action).cost
     is_fitting = can_take(joint, cell, cost)
     take(joint, select(is_fitting, cell, NO_CELL), select(is_fitting, cost, 0))
     return is_fitting

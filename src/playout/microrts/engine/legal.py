@@ -82,7 +82,8 @@ def hash_legal(
     rules: RulesRecord, state: StateRecord, unit: UnitRecord, key: int, legal: Array
 ) -> int:
     """Fold a unit's type, and all else that `list_legal` reads, into a hash. `legal` is scratch."""
-    spec, stock = rules.types[unit.type], state.sides[unit.owner].stock
+    spec = rules.types[unit.type]
+    stock = state.sides[unit.owner].stock
     means = select(stock < spec.cheapest_product, 0, min(stock, spec.dearest_product))
     own = (means * MAX_TYPES + unit.type) * 2 + (unit.load == 0)
     key = fold(key, own << OFFER_BITS | _offers_around(rules, state, unit))
@@ -113,13 +114,14 @@ def _offers_around(rules: RulesRecord, state: StateRecord, unit: UnitRecord) -> 
 def _append(legal: Array, count: int, by_directions: Array, directions: int) -> int:
     """Add the actions in a set of directions. Reading before writing makes it one 8-byte move."""
     row = by_directions[directions]
-    first, second, third, fourth = row[0], row[1], row[2], row[3]
-    legal[count], legal[count + 1], legal[count + 2], legal[count + 3] = (
-        first,
-        second,
-        third,
-        fourth,
-    )
+    first = row[0]
+    second = row[1]
+    third = row[2]
+    fourth = row[3]
+    legal[count] = first
+    legal[count + 1] = second
+    legal[count + 2] = third
+    legal[count + 3] = fourth
     return count + count_bits(directions)
 
 
@@ -128,8 +130,10 @@ def _list_far_attacks(
     rules: RulesRecord, state: StateRecord, unit: UnitRecord, legal: Array
 ) -> int:
     """Look at the cells in range four at a time: by symmetry, they come in fours."""
-    offsets, cell = rules.offsets_by_distance, unit.cell
-    enemy, count = FIRST_UNIT_CODE << (1 - unit.owner), 0
+    offsets = rules.offsets_by_distance
+    cell = unit.cell
+    enemy = FIRST_UNIT_CODE << (1 - unit.owner)
+    count = 0
     for first in range(0, rules.types[unit.type].far_targets, DIRECTION_COUNT):
         codes = cell_at(state, cell + offsets[first]).code
         codes |= cell_at(state, cell + offsets[first + 1]).code

@@ -33,7 +33,11 @@ STOCK_STEP = 4  # so a stock shows up to 63
 _MOST_SHOWN = 4  # of hit points and load, which are one-hot
 _DETAILS = ("health", "free", "progress", "reserved", "own stock", "enemy stock", "clock")
 _HEALTH, _FREE, _PROGRESS, _RESERVED, _OWN_STOCK, _ENEMY_STOCK, _CLOCK = range(len(_DETAILS))
-_NO_OWNER, _OWN, _FIRST_TYPE, _WALL_CHANNEL = 0, 1, 1, 1  # each within its group of channels
+# Each within its group of channels.
+_NO_OWNER = 0
+_OWN = 1
+_FIRST_TYPE = 1
+_WALL_CHANNEL = 1
 _LONGEST_COPY = 2**13  # bytes, so that the source stays in the nearest cache
 
 
@@ -96,7 +100,8 @@ def _draw_ground(
     if channels.terrain != ABSENT:
         planes[channels.terrain] = channels.on
     if channels.details != ABSENT:
-        own, other = state.sides[viewpoint.player].stock, state.sides[1 - viewpoint.player].stock
+        own = state.sides[viewpoint.player].stock
+        other = state.sides[1 - viewpoint.player].stock
         clock = _share(state.time, viewpoint.start_time, viewpoint.end_time)
         planes[channels.details + _OWN_STOCK] = min(own, FULL // STOCK_STEP) * STOCK_STEP
         planes[channels.details + _ENEMY_STOCK] = min(other, FULL // STOCK_STEP) * STOCK_STEP
@@ -145,7 +150,8 @@ def _draw_unit(
     unit: UnitRecord,
     planes: Array,
 ) -> None:
-    channels, action = frame.channels, action_of(rules, unit.action)
+    channels = frame.channels
+    action = action_of(rules, unit.action)
     at = frame_cell(frame, rules, viewpoint, unit.x, unit.y) * channels.count
     owner = _NO_OWNER if unit.owner == NEUTRAL else _OWN + (unit.owner != viewpoint.player)
     _choose(channels, planes, at + channels.hp, min(unit.hp, _MOST_SHOWN))

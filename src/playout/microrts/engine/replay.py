@@ -83,7 +83,8 @@ class Replay(Viewable):
 
     def states(self, cycles: Iterable[int]) -> Iterator[State]:
         """The state at each of some rising cycles, before its orders. It is one state object."""
-        state, first = self.initial_state(), 0
+        state = self.initial_state()
+        first = 0
         for cycle in cycles:
             end = int(np.searchsorted(self.orders["time"], cycle))
             if (stray := state.issue_records(self.orders[first:end])) >= 0:
@@ -112,7 +113,9 @@ class Replay(Viewable):
 def _check_records(orders: Array, first_time: int, last_time: int, type_count: int) -> None:
     if orders.dtype != ORDER or orders.ndim != 1:
         raise InputError("the orders must be an array of ORDER records")
-    kind, first, second = orders["kind"], orders["first"], orders["second"]
+    kind = orders["kind"]
+    first = orders["first"]
+    second = orders["second"]
     is_directed = (kind != WAIT) & (kind != ATTACK)
     times = np.concatenate([[first_time], orders["time"], [last_time]])
     faults = {
@@ -143,7 +146,8 @@ def run_to(state: State, time: int) -> None:
 
 def compare(state: State, recorded: Position) -> None:
     """Raise MismatchError at the first difference. IDs do not count: Java's are arbitrary."""
-    where, setting = f"cycle {recorded.time}", state.setting
+    where = f"cycle {recorded.time}"
+    setting = state.setting
     units = tuple(state.units())
     for theirs, ours in zip_longest(recorded.units, units) if units != recorded.units else ():
         if not (theirs and ours and _are_alike(theirs, ours)):
@@ -193,7 +197,9 @@ def resimulate(trace: Trace) -> Replay:
     """Play a trace's orders, comparing the board at every entry."""
     if trace.table.is_random:
         raise InputError("its table has random damage or conflicts, so it cannot be re-simulated")
-    state, start, given = None, None, []
+    state = None
+    start = None
+    given = []
     for entry in trace.entries:
         if state is None:
             state = State(entry.board, trace.table)
@@ -237,7 +243,8 @@ def _with_running(board: Position, earlier: State) -> Position:
     taken = set(places.values())
     running: list[RunningOrder] = []
     for each in earlier.running_orders():
-        unit, order = earlier.unit(each.order.unit), each.order
+        unit = earlier.unit(each.order.unit)
+        order = each.order
         if (each.due or 0) > board.time and places.get(unit.id) == (unit.x, unit.y):
             dx, dy = DIRECTIONS[order.direction or 0]
             if (

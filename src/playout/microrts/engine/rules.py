@@ -43,7 +43,10 @@ NEVER_AFFORDABLE = 2**63 - 1
 
 # What a neighbouring cell offers to a unit. Each is shifted left by the direction, so the four
 # neighbours together give four sets of directions, a nibble each.
-OPEN_SHIFT, HARVEST_SHIFT, RETURN_SHIFT, ENEMY_SHIFT = 0, 4, 8, 12
+OPEN_SHIFT = 0
+HARVEST_SHIFT = 4
+RETURN_SHIFT = 8
+ENEMY_SHIFT = 12
 OFFER_BITS = 16
 ALL_DIRECTIONS = 0b1111
 
@@ -163,7 +166,8 @@ def compile_rules(table: UnitTable, width: int, height: int) -> Bytes:
     rules = view(buffer, RULES)[0]
     grid = Grid(table, width, height)
     rules["width"], rules["height"] = width, height
-    rules["stride"], rules["origin"] = grid.stride, grid.origin
+    rules["stride"] = grid.stride
+    rules["origin"] = grid.origin
     rules["steps"] = [dy * grid.stride + dx for dx, dy in DIRECTIONS]
     rules["near"] = [dy * grid.stride + dx for dx, dy in NEAR]
     rules["conflicts"] = table.conflicts
@@ -214,7 +218,9 @@ def _fill_type(
 ) -> None:
     for field in _COPIED_FIELDS:
         record[field] = getattr(unit_type, field)
-    move, harvest, attack = unit_type.move_time, unit_type.harvest_time, unit_type.attack_time
+    move = unit_type.move_time
+    harvest = unit_type.harvest_time
+    attack = unit_type.attack_time
     by_kind = (WAIT_CYCLES, move, harvest, move, 0, attack)
     record["durations"][: len(actions)] = [
         max(table.types[product].produce_time if kind == PRODUCE else by_kind[kind], 1)

@@ -69,11 +69,14 @@ def duration_of(rules: RulesRecord, unit: UnitRecord, action: int) -> int:
 def _claim(state: StateRecord, slot: int, action: int, offset: int, cost: int) -> None:
     """Make an action the unit's own: reserve the cell at an offset, unless 0, and commit a cost."""
     unit = unit_at(state, slot)
-    claimed, side = unit.cell + offset, state.sides[unit.owner]
+    claimed = unit.cell + offset
+    side = state.sides[unit.owner]
     cell = cell_at(state, select(offset != 0, claimed, NO_CELL))
     side.committed += cost
-    cell.code, cell.slot = RESERVED, slot
-    unit.claim, unit.action = claimed, action
+    cell.code = RESERVED
+    cell.slot = slot
+    unit.claim = claimed
+    unit.action = action
 
 
 @kernel
@@ -96,18 +99,24 @@ def start(rules: RulesRecord, state: StateRecord, slot: int, action: int, cycles
 @inline
 def start_or_wait(rules: RulesRecord, state: StateRecord, slot: int, action: int) -> None:
     """`start` an action for its usual time if it fits, and else a wait."""
-    unit, spec = unit_at(state, slot), action_of(rules, action)
+    unit = unit_at(state, slot)
+    spec = action_of(rules, action)
     is_fitting = fits(rules, state, unit, action)
-    offset, cost = select(is_fitting, spec.claim_offset, 0), select(is_fitting, spec.cost, 0)
+    offset = select(is_fitting, spec.claim_offset, 0)
+    cost = select(is_fitting, spec.cost, 0)
     cycles = select(is_fitting, duration_of(rules, unit, action), WAIT_CYCLES)
     _begin(state, slot, select(is_fitting, action, WAIT_ACTION), offset, cost, cycles)
 
 
 @inline
 def _begin(state: StateRecord, slot: int, action: int, offset: int, cost: int, cycles: int) -> None:
-    unit, time, rank = unit_at(state, slot), state.time, state.next_rank
+    unit = unit_at(state, slot)
+    time = state.time
+    rank = state.next_rank
     _claim(state, slot, action, offset, cost)
-    unit.rank, unit.issued, unit.due = rank, time, time + cycles
+    unit.rank = rank
+    unit.issued = time
+    unit.due = time + cycles
     state.next_rank = rank + 1
     append_to_wheel(state, slot, time + cycles)
 
@@ -128,7 +137,8 @@ def mark_all_busy(state: StateRecord, player: int) -> None:
 @kernel
 def restart(rules: RulesRecord, state: StateRecord, slot: int, action: int, cycles: int) -> None:
     """Replace a busy unit's order by one that starts now and keeps its place in issue order."""
-    unit, spec = unit_at(state, slot), action_of(rules, action)
+    unit = unit_at(state, slot)
+    spec = action_of(rules, action)
     release(rules, state, unit)
     _remove_from_wheel(state, slot)
     _claim(state, slot, action, spec.claim_offset, spec.cost)

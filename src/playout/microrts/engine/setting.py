@@ -16,7 +16,8 @@ from playout.runtime.memory import Array, Bytes, allocate, view
 
 class Setting:
     def __init__(self, position: Position, table: UnitTable) -> None:
-        self.table, self.terrain = table, position.terrain
+        self.table = table
+        self.terrain = position.terrain
         self.width, self.height = int(position.width), int(position.height)
         self.rules = compile_rules(table, self.width, self.height)
         self.grid = Grid(table, self.width, self.height)
@@ -69,10 +70,14 @@ class Setting:
 
     def empty_board(self) -> Bytes:
         """A state's buffer with the walls, and no units or stock."""
-        grid, cells_offset, buffer = self.grid, self._cells_offset, allocate(self.state_bytes)
+        grid = self.grid
+        cells_offset = self._cells_offset
+        buffer = allocate(self.state_bytes)
         record = view(buffer, STATE)[0]
-        record["slots"], record["capacity"] = 1, self.capacity
-        record["cell_count"], record["cells_offset"] = grid.cell_count, cells_offset
+        record["slots"] = 1
+        record["capacity"] = self.capacity
+        record["cell_count"] = grid.cell_count
+        record["cells_offset"] = cells_offset
         codes = view(buffer, CELL, grid.cell_count, cells_offset)["code"]
         codes[:] = WALL
         self.on_map(codes)[:] = np.where(self.walls(), WALL, EMPTY)

@@ -64,13 +64,16 @@ class State(Viewable):
         return later
 
     def _adopt(self, setting: Setting, buffer: Bytes, rng: Array) -> None:
-        self.setting, self.buffer, self.rng = setting, buffer, rng
+        self.setting = setting
+        self.buffer = buffer
+        self.rng = rng
         self.lock = Lock()
         self._record: Any = None
         self._known: dict[int, Unit] | None = None
 
     def _populate(self, position: Position) -> None:
-        table, serial_of = self.table, self.setting.serial_of
+        table = self.table
+        serial_of = self.setting.serial_of
         next_serial = self.setting.admit(unit.id for unit in position.units)
         units = sorted(
             (serial_of(unit.id), table.id_of(unit.type), *unit[2:]) for unit in position.units
@@ -91,7 +94,8 @@ class State(Viewable):
             raise InputError(f"the running order of unit {unit} would have ended already")
         record = self.record
         record["sides"]["stock"][:2] = position.stocks
-        record["next_serial"], record["cancellations"] = next_serial, position.cancellations
+        record["next_serial"] = next_serial
+        record["cancellations"] = position.cancellations
         if position.viewer is not None:
             record["sides"]["is_fogged"][1 - position.viewer] = True
 
@@ -176,7 +180,8 @@ class State(Viewable):
     def free_units(self, player: int) -> list[Unit]:
         """A player's units that have no running order."""
         with self.lock:
-            serials, known = np.empty(self.record["slots"], np.int64), self._units()
+            serials = np.empty(self.record["slots"], np.int64)
+            known = self._units()
             count = entries.describe_free(self.buffer, check_player(player), serials)
             return [known[each] for each in map(self.setting.id_of, serials[:count].tolist())]
 
@@ -210,11 +215,13 @@ class State(Viewable):
         """The orders under way that were given in cycle `since` or later, in issue order."""
         with self.lock:
             slots = self.record["slots"]
-            records, times = np.empty(slots, ORDER), np.empty((slots, 2), np.int64)
+            records = np.empty(slots, ORDER)
+            times = np.empty((slots, 2), np.int64)
             count = entries.describe_running(self.setting.rules, self.buffer, records, times)
             by_rank = np.argsort(times[:count, 0])
             by_rank = by_rank[records["time"][by_rank] >= since]
-            records, due = records[by_rank], times[by_rank, 1].tolist()
+            records = records[by_rank]
+            due = times[by_rank, 1].tolist()
         orders = self.setting.decode(records)
         return list(map(RunningOrder, orders, records["time"].tolist(), due, strict=True))
 
@@ -224,7 +231,8 @@ class State(Viewable):
             unit = self.unit(unit)
             if unit.player == -1:
                 return []
-            records, serial = np.empty(LEGAL_ROOM, ORDER), self.setting.serial_of(unit.id)
+            records = np.empty(LEGAL_ROOM, ORDER)
+            serial = self.setting.serial_of(unit.id)
             rules = self.setting.rules
             count = entries.describe_legal(rules, self.buffer, serial, legal_room(), records)
             return self.setting.decode(records[:count])
@@ -240,7 +248,9 @@ class State(Viewable):
 
     def encode(self, player: int, orders: Iterable[Order]) -> Array:
         """A player's orders as ORDER records."""
-        player, rows, time = check_player(player), [], self.time
+        player = check_player(player)
+        rows = []
+        time = self.time
         for order in as_orders(orders):
             unit = self.unit(order.unit)
             if unit.player != player:
@@ -295,13 +305,15 @@ class State(Viewable):
     def board(self) -> Position:
         """The map, stocks, units and time as plain values."""
         with self.lock:
-            units, terrain = tuple(self.units()), self.setting.terrain
+            units = tuple(self.units())
+            terrain = self.setting.terrain
             return Position(self.width, self.height, terrain, self.stocks, units, self.time)
 
     def position(self) -> Position:
         """The board and the running orders, from which `State(position, table)` is this state."""
         with self.lock:
-            running, cancellations = tuple(self.running_orders()), int(self.record["cancellations"])
+            running = tuple(self.running_orders())
+            cancellations = int(self.record["cancellations"])
             return replace(
                 self.board(), running=running, cancellations=cancellations, viewer=self.viewer
             )
@@ -323,12 +335,14 @@ class State(Viewable):
     @classmethod
     def unpack(cls, setting: Setting, packed: bytes) -> Self:
         """The inverse of `pack`."""
-        rng, buffer = np.frombuffer(packed, np.uint64, 1).copy(), setting.empty_board()
+        rng = np.frombuffer(packed, np.uint64, 1).copy()
+        buffer = setting.empty_board()
         unpack_buffer(buffer, np.frombuffer(packed, np.uint8, offset=rng.nbytes).copy())
         return cls.over(setting, buffer, rng)
 
     def __repr__(self) -> str:
-        size, units = f"{self.width}x{self.height}", len(self._units())
+        size = f"{self.width}x{self.height}"
+        units = len(self._units())
         return f"<State {size} at cycle {self.time}: {units} units, stocks {self.stocks}>"
 
 

@@ -15,7 +15,8 @@ from playout.runtime.errors import InputError, blame
 from playout.runtime.files import PathLike, as_path, read_bytes
 from playout.runtime.outputs import write_bytes
 
-PACKAGE, RELEASE = "gym-microrts", "0.6.0"
+PACKAGE = "gym-microrts"
+RELEASE = "0.6.0"
 NAME = f"{PACKAGE}-{RELEASE}"
 ARCHIVE = f"{NAME}.tar.gz"
 SHA256 = "b88bb9cba6e7686bb98a62f1f8123bda0fa43109b5e7ea9d4e02c9bc5f65ec4e"

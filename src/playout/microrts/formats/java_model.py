@@ -74,7 +74,8 @@ def _columns(action_count: int) -> Array:
 
 def _selected_features(element: Element, generator: str) -> list[tuple[str, Element]]:
     names = FEATURE_SETS[_FEATURE_SETS[choose_name("feature class", generator, _FEATURE_SETS)]]
-    tables, selection = element.findall("DiscreteCPD"), element.findtext("selectedFeatures")
+    tables = element.findall("DiscreteCPD")
+    selection = element.findtext("selectedFeatures")
     flags = [True] * len(names) if selection is None else validate(selection.split(), list[bool])
     if not len(tables) == len(flags) == len(names):
         found = f"{len(tables)} tables and {len(flags)} flags"

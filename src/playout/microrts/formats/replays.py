@@ -110,7 +110,8 @@ def decode_replay(data: bytes) -> Replay:
 
 
 def _replay_from(header: _Header, body: bytes) -> Replay:
-    orders, offset = np.zeros(header.orders, ORDER), 0
+    orders = np.zeros(header.orders, ORDER)
+    offset = 0
     for name, dtype in _COLUMNS.items():
         width = np.dtype(dtype).itemsize
         planes = np.frombuffer(body, np.uint8, width * len(orders), offset).reshape(

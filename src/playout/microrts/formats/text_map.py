@@ -11,7 +11,8 @@ from playout.runtime.files import check_version
 VERSION = 1
 _MAGIC = "playout-map"
 _COMMENT = "//"
-_FREE, _WALL = ".", "#"
+_FREE = "."
+_WALL = "#"
 _NUMBER = r"(-?\d{1,19})"
 _HEADER = re.compile(rf"{_MAGIC}\s+{_NUMBER}", re.IGNORECASE)
 _STOCK = re.compile(rf"stock\s+{_NUMBER}[\s,]+{_NUMBER}", re.IGNORECASE)
@@ -92,7 +93,8 @@ def _parse_unit(line: str, next_id: int, table: UnitTable) -> Unit:
 
 
 def format_map(position: Position, table: UnitTable) -> str:
-    cells, width = position.terrain.replace("0", _FREE).replace("1", _WALL), position.width
+    cells = position.terrain.replace("0", _FREE).replace("1", _WALL)
+    width = position.width
     rows = [cells[start : start + width] for start in range(0, len(cells), width)]
     next_ids = [0, *(unit.id + 1 for unit in position.units)]
     units = [_format_unit(*pair, table) for pair in zip(position.units, next_ids, strict=False)]

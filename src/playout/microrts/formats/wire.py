@@ -117,9 +117,11 @@ def decode_state(payload: bytes, earlier: Position | None) -> tuple[Position, bo
     """A state, whose size and terrain may be left to an earlier one, and whether it says fog."""
     if form_of(payload) == "xml":
         root = parse_xml(payload)
-        plain, has_fog = java_xml.read_state(root), root.tag == java_xml.FOGGED_STATE_TAG
+        plain = java_xml.read_state(root)
+        has_fog = root.tag == java_xml.FOGGED_STATE_TAG
     else:
-        plain, has_fog = parse_json(payload), False
+        plain = parse_json(payload)
+        has_fog = False
     if earlier and isinstance(plain, dict) and isinstance(plain.get("pgs"), dict):
         known = {key: getattr(earlier, key) for key in ("width", "height", "terrain")}
         plain["pgs"] = known | plain["pgs"]

@@ -79,7 +79,8 @@ def summarise_board(rules: RulesRecord, state: StateRecord, summary: SummaryReco
     for slot in range(1, state.slots):
         unit = unit_at(state, slot)
         if is_alive(unit):
-            spec, tally = rules.types[unit.type], summary.tallies[unit.owner]
+            spec = rules.types[unit.type]
+            tally = summary.tallies[unit.owner]
             summary.seniors[slot] = tally.by_type[unit.type]
             tally.by_type[unit.type] += 1
             tally.at_work += is_at_work(rules, unit)
@@ -101,14 +102,18 @@ def _start_tally(rules: RulesRecord, side: SideRecord, tally: _TallyRecord) -> N
         harvesters += side.by_type[type_id] * spec.can_harvest
         factories += side.by_type[type_id] * is_factory
         tally.by_type[type_id] = 0
-    tally.harvesters, tally.factories, tally.at_work = harvesters, factories, 0
+    tally.harvesters = harvesters
+    tally.factories = factories
+    tally.at_work = 0
     for group in range(len(tally.sizes)):
         tally.sizes[group] = 0
 
 
 @inline
 def _enrol(summary: SummaryRecord, unit: UnitRecord, group: int) -> None:
-    sizes, x, y = summary.tallies[unit.owner].sizes, unit.x, unit.y
+    sizes = summary.tallies[unit.owner].sizes
+    x = unit.x
+    y = unit.y
     spot = summary.spots[sizes[group], unit.owner, group]
     sizes[group] += 1
     spot.x, spot.y = x, y

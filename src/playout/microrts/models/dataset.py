@@ -89,7 +89,8 @@ class DatasetBuilder:
             for state, orders in recorded_turns(game):
                 self._add_orders(state, orders, wanted)
         else:
-            state, times = game.initial_state(), game.orders["time"]
+            state = game.initial_state()
+            times = game.orders["time"]
             cuts = np.searchsorted(times, times[_ORDERS_AT_ONCE::_ORDERS_AT_ONCE])
             for orders in np.split(game.orders, cuts):
                 self._add_orders(state, orders, wanted)
@@ -106,11 +107,10 @@ class DatasetBuilder:
             raise InputError("its unit table has other types or ranges than the earlier games'")
 
     def _add_orders(self, state: State, orders: Array, players: int) -> None:
-        rules, room = state.setting.rules, len(orders)
-        instances, values = (
-            np.zeros(room, INSTANCE),
-            np.empty((room, MAX_TOKENS if self._is_neural else len(self._features)), np.uint16),
-        )
+        rules = state.setting.rules
+        room = len(orders)
+        instances = np.zeros(room, INSTANCE)
+        values = np.empty((room, MAX_TOKENS if self._is_neural else len(self._features)), np.uint16)
         legal = np.empty(room * view(rules, RULES)["most_legal"][0], np.uint16)
         reader = _Reader(self._compiled, self._vocabulary, summary_room(), legal_room(), players)
         found = _Found(instances, values, legal)
@@ -208,5 +208,6 @@ def _describe(
     """Fill an INSTANCE record and `listed`. Returns whether the order is an instance."""
     action = legal_action(rules, state, unit, order, listed)
     into.legal_count, into.kinds = legal_actions(rules, state, unit, listed)
-    into.action, into.type = action, unit.type
+    into.action = action
+    into.type = unit.type
     return action != ILLEGAL and into.legal_count > 1

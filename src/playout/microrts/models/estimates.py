@@ -25,7 +25,9 @@ class Estimates:
     """The probabilities of one unit type's model. Each table's last axis is the variant."""
 
     def __init__(self, data: Dataset, fold_of: Array, folds: int, sizes: Sequence[int]) -> None:
-        self.data, self.fold_of, self.folds = data, fold_of, folds
+        self.data = data
+        self.fold_of = fold_of
+        self.folds = folds
         actions = action_list(len(data.table.types), data.table.longest_range)
         parameters = sum(sizes) * len(actions)
         whole_number("the number of parameters", parameters, 0, MAX_PARAMETERS)

@@ -115,7 +115,10 @@ def _cell(dx: int, dy: int) -> str:
 
 
 _TWO_AWAY = (_cell(2, 0), _cell(0, 2), _cell(-2, 0), _cell(0, -2))
-_DOWN, _RIGHT, _LEFT, _UP = _cell(0, 1), _cell(1, 0), _cell(-1, 0), _cell(0, -1)
+_DOWN = _cell(0, 1)
+_RIGHT = _cell(1, 0)
+_LEFT = _cell(-1, 0)
+_UP = _cell(0, -1)
 _FALLING = range(3, -4, -1)
 FEATURE_SETS: dict[str, tuple[str, ...]] = {
     "fs1": (),
@@ -219,7 +222,8 @@ def compile_senses(names: Sequence[str]) -> Array:
     others = sorted(sources - {_CELL, _LOAD, _FRIEND_BEARING, _ENEMY_BEARING})
     records = np.zeros(1, SENSES)
     record = records[0]
-    record["cell_count"], record["other_count"] = len(places), len(others)
+    record["cell_count"] = len(places)
+    record["other_count"] = len(others)
     record["places"] = places + [_OWN_CELL] * (len(record["places"]) - len(places))
     record["others"]["source"][: len(others)] = others
     record["has_bearing"] = _FRIEND_BEARING in sources, _ENEMY_BEARING in sources

@@ -32,7 +32,8 @@ from playout.runtime.jit import inline
 from playout.runtime.memory import Array, Bytes, allocate, array_at, view
 from playout.runtime.records import Fields, Int64, Record, Records, UInt32, array, layout
 
-FEWEST_KINDS, MOST_KINDS = 2, KINDS - 1  # with a choice to make; no unit can harvest and return
+FEWEST_KINDS = 2  # with a choice to make
+MOST_KINDS = KINDS - 1  # no unit can both harvest and return
 _LARGEST_LOG_WEIGHT = 690.0  # thousands of such weights still sum within a float64
 
 
@@ -85,7 +86,8 @@ def compile_model(model: ActionModel) -> Bytes:
         packed = _pack_part(part, len(model.type_names), kinds, tables)
         header["parts"][model.type_names.index(name)] = packed
     count = sum(table.size for table in tables)
-    header["action_count"], header["factor_count"] = len(kinds), count
+    header["action_count"] = len(kinds)
+    header["factor_count"] = count
     header["vocabulary"] = compile_vocabulary(model.type_names)[0]
     buffer = allocate(MODEL.itemsize + count * _FLOAT.itemsize)
     view(buffer, MODEL)[0] = header
@@ -95,7 +97,8 @@ def compile_model(model: ActionModel) -> Bytes:
 
 def _pack_part(part: TypeModel, type_count: int, kinds: Array, tables: list[Array]) -> Fields:
     """A PART record for one type's model, whose tables are appended to `tables`."""
-    record, count = np.zeros(1, PART)[0], len(part.likelihoods)
+    record = np.zeros(1, PART)[0]
+    count = len(part.likelihoods)
     bound = _LARGEST_LOG_WEIGHT / (count + 1)
 
     def append(logs: Array) -> int:
@@ -116,7 +119,9 @@ def _pack_part(part: TypeModel, type_count: int, kinds: Array, tables: list[Arra
     ):
         known = np.log(part.likelihoods[name], dtype=float)
         size = max(len(known), feature_size(name, type_count, highest_seen=0))
-        factor["feature"], factor["size"], factor["offset"] = feature, size, logs.size
+        factor["feature"] = feature
+        factor["size"] = size
+        factor["offset"] = logs.size
         logs = np.concatenate([logs, known, np.zeros((size + 1 - len(known), len(kinds)))])
     for legal_kinds in range(FEWEST_KINDS, MOST_KINDS + 1):
         record["blocks"][legal_kinds] = append(part.exponent(legal_kinds) * logs)
@@ -158,7 +163,8 @@ def find_rows(
 
     `kinds` is the set of legal kinds, which must hold more than the wait.
     """
-    part, width = model.parts[unit.type], model.action_count
+    part = model.parts[unit.type]
+    width = model.action_count
     block = part.blocks[count_bits(kinds)]
     rows[0] = part.priors + kinds * width
     for index in range(part.cells_end):
@@ -178,11 +184,19 @@ def weigh_four(
 ) -> tuple[float, float, float, float]:
     """The weights of four actions from `legal[first]` on. The waits that pad the list get 0."""
     factors = array_at(model, _FACTORS_OFFSET, _FLOAT, model.factor_count)
-    a, b, c, d = legal[first], legal[first + 1], legal[first + 2], legal[first + 3]
+    a = legal[first]
+    b = legal[first + 1]
+    c = legal[first + 2]
+    d = legal[first + 3]
     row = rows[0]
-    of_a, of_b, of_c, of_d = factors[row + a], factors[row + b], factors[row + c], factors[row + d]
+    of_a = factors[row + a]
+    of_b = factors[row + b]
+    of_c = factors[row + c]
+    of_d = factors[row + d]
     for index in range(1, row_count):
         row = rows[index]
-        of_a, of_b = of_a * factors[row + a], of_b * factors[row + b]
-        of_c, of_d = of_c * factors[row + c], of_d * factors[row + d]
+        of_a = of_a * factors[row + a]
+        of_b = of_b * factors[row + b]
+        of_c = of_c * factors[row + c]
+        of_d = of_d * factors[row + d]
     return of_a, of_b, of_c, of_d

@@ -26,7 +26,9 @@ def sample_outcomes(
     games: Iterable[Replay], per_game: int, discount: float, rng: np.random.Generator
 ) -> Outcomes:
     """Some random moments of each game. `discount` is for each cycle."""
-    values, parts, summary = [], [], summary_room()
+    values = []
+    parts = []
+    summary = summary_room()
     for game in games:
         result = 0 if game.winner is None else 1 - 2 * game.winner
         cycles = np.unique(rng.integers(game.start.time, game.cycles, per_game)).tolist()
@@ -34,19 +36,24 @@ def sample_outcomes(
             rows = np.empty((state.record["slots"], MAX_TOKENS + 2), np.uint16)
             parts.append(rows[: _describe(state.setting.rules, state.buffer, summary, rows)])
             values.append(result * discount ** (game.cycles - state.time))
-    rows, starts = np.concatenate(parts), np.cumsum([0, *map(len, parts)])
+    rows = np.concatenate(parts)
+    starts = np.cumsum([0, *map(len, parts)])
     return Outcomes(np.array(values), starts, rows[:, :-2], rows[:, -2], rows[:, -1])
 
 
 @entry
 def _describe(rules_buffer: Bytes, state_buffer: Bytes, summary: Bytes, rows: Array) -> int:
     """Fill a row for each of the players' units: its tokens, type and owner."""
-    rules, state, count = as_rules(rules_buffer), as_state(state_buffer), 0
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
+    count = 0
     summarise_board(rules, state, as_summary(summary))
     for slot in range(1, state.slots):
-        unit, row = unit_at(state, slot), rows[count]
+        unit = unit_at(state, slot)
+        row = rows[count]
         if is_alive(unit) and unit.owner != NEUTRAL:
             write_tokens(rules, state, unit, as_summary(summary), row)
-            row[MAX_TOKENS], row[MAX_TOKENS + 1] = unit.type, unit.owner
+            row[MAX_TOKENS] = unit.type
+            row[MAX_TOKENS + 1] = unit.owner
             count += 1
     return count

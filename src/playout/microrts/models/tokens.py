@@ -35,13 +35,16 @@ from playout.runtime.memory import Array
 
 # Counts and offsets are told in classes: 0, 1, 2, 3-4, 5-9 and more.
 _CLASS_OF = np.array([0, 1, 2, 3, 3, 4, 4, 4, 4, 4, 5])
-_MANY, _TOP_CLASS = len(_CLASS_OF) - 1, int(_CLASS_OF[-1])
+_MANY = len(_CLASS_OF) - 1
+_TOP_CLASS = int(_CLASS_OF[-1])
 _SIGNED_CLASS_OF = _TOP_CLASS + np.concatenate([-_CLASS_OF[:0:-1], _CLASS_OF])
-_CLASSES, _SIGNED_CLASSES = _TOP_CLASS + 1, 2 * _TOP_CLASS + 1
+_CLASSES = _TOP_CLASS + 1
+_SIGNED_CLASSES = 2 * _TOP_CLASS + 1
 _SOON = 5  # cycles: an attack that starts now would come too late
 
 # Tokens are numbered in this order. First come five about the unit, each a combination of facts.
-_SENIORITIES, _HEALTHS = 3, 3
+_SENIORITIES = 3
+_HEALTHS = 3
 _CONDITION = 0  # its health, its order, and whether that ends soon
 _MEANS = _CONDITION + _HEALTHS * KINDS * 2  # the spare stock, and whether it has a factory
 _ECONOMY = _MEANS + _CLASSES * 2  # its side's harvesters, and how many others are at work
@@ -59,12 +62,16 @@ _AROUND = np.array(
     )
 )
 _CELLS = len(_AROUND)
-_A_WALL, _NOBODYS, _A_CLAIM, _A_UNIT = 0, 1, 2, 6  # a claim is own or not, and ends soon or not
+_A_WALL = 0
+_NOBODYS = 1
+_A_CLAIM = 2  # four codes: it is own or not, and ends soon or not
+_A_UNIT = 6
 _GUISES = 4  # of each type: own, which is 0, and these of an enemy
 _FREE_SOON, _MOVING, _BUSY = range(1, _GUISES)
 # The last of the five comes last of all: its type, its seniority, and whether it is loaded.
 
-_OWN_TOKENS, _MOST_LANDMARKS = 5, 4
+_OWN_TOKENS = 5
+_MOST_LANDMARKS = 4
 MAX_TOKENS = _OWN_TOKENS + _MOST_LANDMARKS + _CELLS
 NO_TOKEN = 2**16 - 1
 
@@ -95,8 +102,11 @@ def list_tokens(
     rules: RulesRecord, state: StateRecord, unit: UnitRecord, summary: SummaryRecord, tokens: Array
 ) -> int:
     """Fill `tokens` for a player's unit, and return how many there are."""
-    spec, side, enemy = rules.types[unit.type], state.sides[unit.owner], state.sides[1 - unit.owner]
-    own, theirs = summary.tallies[unit.owner], summary.tallies[1 - unit.owner]
+    spec = rules.types[unit.type]
+    side = state.sides[unit.owner]
+    enemy = state.sides[1 - unit.owner]
+    own = summary.tallies[unit.owner]
+    theirs = summary.tallies[1 - unit.owner]
     health = signed(unit.hp < spec.hp) + (2 * unit.hp <= spec.hp)
     order = action_of(rules, unit.action).kind * 2 + (unit.due < state.time + _SOON)
     tokens[0] = _CONDITION + health * KINDS * 2 + order
@@ -122,7 +132,8 @@ def write_tokens(
 @inline
 def _list_landmarks(summary: SummaryRecord, unit: UnitRecord, tokens: Array) -> int:
     """Add them after the unit's own tokens, and return the new count."""
-    enemy, count = 1 - unit.owner, _OWN_TOKENS
+    enemy = 1 - unit.owner
+    count = _OWN_TOKENS
     count = _add_landmark(tokens, count, _ENEMY, nearest(summary, unit, enemy, UNITS))
     count = _add_landmark(tokens, count, _ENEMY_BUILDING, nearest(summary, unit, enemy, BUILDINGS))
     if unit.load == 0:
@@ -153,7 +164,8 @@ def _list_nearby(
         place = tokens[index]
         cell = cell_at(state, unit.cell + _AROUND[place, 1] * rules.stride + _AROUND[place, 0])
         other = unit_at(state, cell.slot)  # for a wall, the spare slot
-        is_enemy, is_late = other.owner != unit.owner, other.due >= state.time + _SOON
+        is_enemy = other.owner != unit.owner
+        is_late = other.due >= state.time + _SOON
         is_moving = action_of(rules, other.action).kind == MOVE
         guise = is_enemy * select(is_moving, _MOVING, select(is_late, _BUSY, _FREE_SOON))
         fact = select(other.owner == NEUTRAL, _NOBODYS, _A_UNIT + _GUISES * other.type + guise)

@@ -86,9 +86,11 @@ def _learn_counts(data: Dataset, fold_of: Array, folds: int, select: bool) -> tu
     ]
 
     whole = _Fit(Estimates(data, fold_of, folds, sizes), select)
-    by_type, held_out = {}, np.zeros(folds)
+    by_type = {}
+    held_out = np.zeros(folds)
     for type_id in np.unique(data.instances["type"]):
-        name, rows = data.table.names[type_id], data.instances["type"] == type_id
+        name = data.table.names[type_id]
+        rows = data.instances["type"] == type_id
         fit = _Fit(Estimates(data.subset(rows), fold_of[rows], folds, sizes), select)
         by_type[name] = fit.model()
         if folds > 1:
@@ -108,7 +110,8 @@ class _Fit:
     """One type's estimates, with its features chosen."""
 
     def __init__(self, estimates: Estimates, select: bool) -> None:
-        self.estimates, self.folds = estimates, estimates.folds
+        self.estimates = estimates
+        self.folds = estimates.folds
         self.blocks = Blocks(estimates.data, estimates.fold_of, self.folds)
         self.columns = self._select() if select else list(range(len(estimates.likelihoods)))
 

@@ -34,7 +34,8 @@ def embedding_rows(type_count: int) -> Array:
     """[token, direction]: the embedding that a token adds to the look in that direction."""
     fact, dx, dy = np.array(token_offsets(type_count)).T[..., None]
     ahead_x, ahead_y = np.array(DIRECTIONS).T
-    ahead, aside = dx * ahead_x + dy * ahead_y, abs(dx * ahead_y - dy * ahead_x)
+    ahead = dx * ahead_x + dy * ahead_y
+    aside = abs(dx * ahead_y - dy * ahead_x)
     keys = np.stack(np.broadcast_arrays(fact, ahead, aside), axis=-1).reshape(-1, 3)
     return np.unique(keys, axis=0, return_inverse=True)[1].reshape(-1, len(DIRECTIONS))
 

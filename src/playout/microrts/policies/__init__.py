@@ -1,1 +1,1 @@
-"""Compiled random, scripted and model policies, and path finding."""
+"""Every compiled player, behind one dispatch: random, rushes, models and the script."""

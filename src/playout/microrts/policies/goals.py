@@ -123,7 +123,9 @@ def set_goal(state: StateRecord, memory: GoalsRecord, slot: int, kind: int) -> G
         memory.places[slot] = memory.count
         memory.count += 1
     goal = memory.goals[memory.places[slot]]
-    goal.serial, goal.slot, goal.kind = unit_at(state, slot).serial, slot, kind
+    goal.serial = unit_at(state, slot).serial
+    goal.slot = slot
+    goal.kind = kind
     return goal
 
 
@@ -138,7 +140,8 @@ def pursue_goals(
 ) -> int:
     """Remove finished goals. Fill `scratch.slots` and `scratch.actions` from the rest."""
     kept = proposals = 0
-    memory.is_settled, memory.is_building = True, False
+    memory.is_settled = True
+    memory.is_building = False
     for place in range(memory.count):
         goal = memory.goals[place]
         if _is_finished(rules, state, goal):
@@ -149,7 +152,8 @@ def pursue_goals(
             action = _propose(rules, state, memory, paths, unit, goal)
             if action != NO_PROPOSAL and _may_propose(rules, state, unit, action):
                 paths.seen[unit.cell + action_of(rules, action).claim_offset] = CLAIMED
-                scratch.slots[proposals], scratch.actions[proposals] = goal.slot, action
+                scratch.slots[proposals] = goal.slot
+                scratch.actions[proposals] = action
                 proposals += 1
         memory.is_settled &= goal.kind != TRAINED
         memory.is_building |= goal.kind == BUILD
@@ -190,17 +194,20 @@ def _accept(
     begin_joint(scratch.joint, spare_stock(state, player))
     count = 0
     for index in range(proposals):
-        slot, action = scratch.slots[index], scratch.actions[index]
+        slot = scratch.slots[index]
+        action = scratch.actions[index]
         unit = unit_at(state, slot)
         paths.seen[unit.cell + action_of(rules, action).claim_offset] = 0
         if try_to_take(rules, state, scratch.joint, unit, action):
-            scratch.slots[count], scratch.actions[count] = slot, action
+            scratch.slots[count] = slot
+            scratch.actions[count] = action
             memory.has_order[slot] = True
             count += 1
     for index in range(list_free(state, player, memory.free)):
         slot = memory.free[index]
         if not memory.has_order[slot]:
-            scratch.slots[count], scratch.actions[count] = slot, WAIT_ACTION
+            scratch.slots[count] = slot
+            scratch.actions[count] = WAIT_ACTION
             count += 1
         memory.has_order[slot] = False
     return count
@@ -235,7 +242,9 @@ def _propose(
     if goal.kind == GATHER:
         errand = RETURN if unit.load else HARVEST
         return _work_at(rules, state, paths, unit, other.x, other.y, errand, 0)
-    dx, dy, reach = other.x - unit.x, other.y - unit.y, rules.types[unit.type].attack_range
+    dx = other.x - unit.x
+    dy = other.y - unit.y
+    reach = rules.types[unit.type].attack_range
     if dx * dx + dy * dy <= reach * reach:
         return rules.attack_at[dx + MAX_RANGE, dy + MAX_RANGE]
     return _directed(rules, MOVE, first_step(rules, state, paths, unit, dx, dy, reach), 0)
@@ -289,11 +298,13 @@ def _best_exit(
 ) -> int:
     """The open direction that is closest to a pile for a harvester, and otherwise to an enemy."""
     group = PILES if rules.types[product].can_harvest else ENEMIES
-    best, least = NO_DIRECTION, FAR + 1
+    best = NO_DIRECTION
+    least = FAR + 1
     for direction, (dx, dy) in enumerate(DIRECTIONS):
         x, y = unit.x + dx, unit.y + dy
         if cell_at(state, cell_of(rules, x, y)).code == EMPTY:
             _, distance = nearest(state, unit_lists, group, x, y)
             if distance < least:
-                best, least = direction, distance
+                best = direction
+                least = distance
     return best

@@ -78,7 +78,8 @@ def start_actions(
     Draws overlap in the processor while nothing starts between them. Only a model would notice
     that player 0's actions have yet to start when player 1 draws.
     """
-    scratch, count = odds_cache.scratch, 0
+    scratch = odds_cache.scratch
+    count = 0
     is_remembered = policy.sampler == DRAW_ONCE and not is_overcommitted(state)
     for player in range(2):
         if is_remembered:
@@ -103,7 +104,8 @@ def _draw_for_free_units(
 ) -> int:
     """Mark them busy, list them after the scratch's first `count`, and return the new count."""
     for word in range(word_count(state)):
-        bits, state.free[word, player] = state.free[word, player], 0
+        bits = state.free[word, player]
+        state.free[word, player] = 0
         while bits:
             slot = (word << WORD_SHIFT) + lowest_bit(bits)
             bits &= bits - np.uint64(1)
@@ -123,7 +125,8 @@ def _draw(
     policy: PolicyRecord,
     odds_cache: OddsCacheRecord,
 ) -> int:
-    scratch, key = odds_cache.scratch, FIRST_KEY
+    scratch = odds_cache.scratch
+    key = FIRST_KEY
     if policy.weights == BY_MODEL:
         key = hash_features(rules, state, unit, model_of(policy))
     key = hash_legal(rules, state, unit, key, scratch.legal)
@@ -139,8 +142,11 @@ def _draw(
 
 @kernel
 def _remember(odds: OddsRecord, key: int, scratch: ScratchRecord, count: int) -> None:
-    passed, scale = 0.0, _TICKETS / total_weight(scratch, count)
+    passed = 0.0
+    scale = _TICKETS / total_weight(scratch, count)
     for index in range(count):
         passed += scratch.weights[index]
-        odds.ends.lanes[index], odds.actions[index] = passed * scale, scratch.legal[index]
-    odds.ends.lanes[count - 1], odds.key = _TICKETS, key
+        odds.ends.lanes[index] = passed * scale
+        odds.actions[index] = scratch.legal[index]
+    odds.ends.lanes[count - 1] = _TICKETS
+    odds.key = key

@@ -21,7 +21,9 @@ from playout.runtime.records import Int64, Record, array, layout
 # cell; dx and dy from it to the target, each + _BIAS; and 1 + the path's first direction.
 _FIELD_BITS = 16
 _FIELD = 2**_FIELD_BITS - 1
-_DX, _DY, _FIRST_MOVE = _FIELD_BITS, 2 * _FIELD_BITS, 3 * _FIELD_BITS
+_DX = _FIELD_BITS
+_DY = 2 * _FIELD_BITS
+_FIRST_MOVE = 3 * _FIELD_BITS
 _BIAS = MAX_SIDE + 1
 _OPEN_ROOM = MAX_SIDE**2 + 2
 CLAIMED = 2**63 - 1
@@ -57,7 +59,8 @@ def first_step(
     direction = _walk_straight(rules, state, paths, unit.cell, dx, dy, reach)
     if direction != NO_DIRECTION:
         return direction
-    target, has_way_in = unit.cell + dy * rules.stride + dx, reach > 1
+    target = unit.cell + dy * rules.stride + dx
+    has_way_in = reach > 1
     for step in rules.steps:
         has_way_in |= _is_open(state, paths, target + step)
     if not has_way_in and not _is_open(state, paths, target):
@@ -84,17 +87,22 @@ def _walk_straight(
 
     Until then it always takes the highest direction that leads closer and is open.
     """
-    across, along = select(dx < 0, LEFT, RIGHT), select(dy < 0, UP, DOWN)
-    favourite, other = max(across, along), min(across, along)
+    across = select(dx < 0, LEFT, RIGHT)
+    along = select(dy < 0, UP, DOWN)
+    favourite = max(across, along)
+    other = min(across, along)
     favourite_left = select(across > along, abs(dx), abs(dy))
     other_left = abs(dx) + abs(dy) - favourite_left
-    favourite_step, other_step = rules.steps[favourite], rules.steps[other]
+    favourite_step = rules.steps[favourite]
+    other_step = rules.steps[other]
     goes_favourite_first = (favourite_left > 0) & _is_open(state, paths, cell + favourite_step)
     while favourite_left * favourite_left + other_left * other_left > reach * reach:
         if favourite_left and _is_open(state, paths, cell + favourite_step):
-            cell, favourite_left = cell + favourite_step, favourite_left - 1
+            cell = cell + favourite_step
+            favourite_left = favourite_left - 1
         elif other_left and _is_open(state, paths, cell + other_step):
-            cell, other_left = cell + other_step, other_left - 1
+            cell = cell + other_step
+            other_left = other_left - 1
         else:
             return NO_DIRECTION
     return select(goes_favourite_first, favourite, other)
@@ -116,7 +124,10 @@ def _search(
     cells are two stacks: those at the present total, and those at the next.
     """
     search = paths.search = paths.search + 1
-    bottom, top, later_bottom, later_top = 0, 1, _OPEN_ROOM, _OPEN_ROOM
+    bottom = 0
+    top = 1
+    later_bottom = _OPEN_ROOM
+    later_top = _OPEN_ROOM
     paths.open[0] = unit.cell | (dx + _BIAS) << _DX | (dy + _BIAS) << _DY
     while True:
         if top == bottom:

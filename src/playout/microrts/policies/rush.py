@@ -49,7 +49,8 @@ def employ_free_units(
             enemy, _ = nearest(state, memory.unit_lists, ENEMIES, unit.x, unit.y)
             if enemy != NO_SLOT:
                 goal = set_goal(state, memory, slots[index], ATTACK_UNIT)
-                goal.target, goal.target_slot = unit_at(state, enemy).serial, enemy
+                goal.target = unit_at(state, enemy).serial
+                goal.target_slot = enemy
             elif state.sides[1 - player].is_fogged:
                 set_goal(state, memory, slots[index], ATTACK_NEAREST)  # so that it explores
 
@@ -84,8 +85,10 @@ def employ_workers(
 
     These are set anew in every cycle, so a worker's nearest target needs finding only when it acts.
     """
-    counts, workers = memory.unit_lists.counts, memory.unit_lists.slots[WORKERS]
-    count, idle_count = counts[WORKERS], 0
+    counts = memory.unit_lists.counts
+    workers = memory.unit_lists.slots[WORKERS]
+    count = counts[WORKERS]
+    idle_count = 0
     builders = _assign_builders(rules, state, player, rush, memory, workers, count)
     gatherers_end = min(builders + 1, count) if rush.soldier == rush.worker else count
     for index in range(builders, gatherers_end):
@@ -112,7 +115,9 @@ def _assign_builders(
     count: int,
 ) -> int:
     """Send the first workers to build a missing base and barracks. Returns how many."""
-    side, builders, chosen_site = state.sides[player], 0, NO_CELL
+    side = state.sides[player]
+    builders = 0
+    chosen_site = NO_CELL
     stock = side.stock
     for building in (rush.base, rush.barracks):
         cost = rules.types[building].cost
@@ -147,7 +152,9 @@ def _build(
                 y = unit.y + (-radius, along, radius, along)[edge]
                 if _is_site(rules, state, x, y) and cell_of(rules, x, y) != taken_site:
                     goal = set_goal(state, memory, slot, BUILD)
-                    goal.product, goal.x, goal.y = product, x, y
+                    goal.product = product
+                    goal.x = x
+                    goal.y = y
                     return cell_of(rules, x, y)
     return NO_CELL
 

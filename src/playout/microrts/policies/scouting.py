@@ -34,7 +34,9 @@ SCOUT = layout(ScoutRecord)
 def watch(rules: RulesRecord, view: StateRecord, player: int, scout: ScoutRecord) -> None:
     """Note what a player sees. The first cell to look at is opposite its first unit."""
     if not scout.is_started:
-        scout.is_started, scout.x, scout.y = True, 0, 0
+        scout.is_started = True
+        scout.x = 0
+        scout.y = 0
         for cell in range(view.cell_count):
             scout.seen[cell] = 0
         for slot in range(view.slots - 1, 0, -1):
@@ -57,13 +59,17 @@ def give_up(rules: RulesRecord, view: StateRecord, scout: ScoutRecord) -> None:
 @kernel
 def _move_on(rules: RulesRecord, view: StateRecord, scout: ScoutRecord) -> None:
     """Turn to the cell that was seen longest ago; among those, to the nearest."""
-    from_x, from_y, least = scout.x, scout.y, -1
+    from_x = scout.x
+    from_y = scout.y
+    least = -1
     for y in range(rules.height):
         for x in range(rules.width):
             cell = cell_of(rules, x, y)
             rank = scout.seen[cell] * FAR + abs(x - from_x) + abs(y - from_y)
             if (least < 0 or rank < least) and cell_at(view, cell).code != WALL:
-                scout.x, scout.y, least = x, y, rank
+                scout.x = x
+                scout.y = y
+                least = rank
 
 
 @entry

@@ -72,12 +72,15 @@ SCRATCH = layout(ScratchRecord)
 def compile_policy(weights: int | Model, sampler: int = DRAW_ONCE) -> Bytes:
     """A POLICY record for UNIFORM or BIASED weights, or a model's. Callers must not change it."""
     if isinstance(weights, NeuralModel):
-        kind, tables = BY_NETWORK, compile_network(weights.policy)
+        kind = BY_NETWORK
+        tables = compile_network(weights.policy)
         sampler = max(sampler, AMONG_FITTING)  # DRAW_ONCE is Java's way, and Java has no networks
     elif isinstance(weights, ActionModel):
-        kind, tables = BY_MODEL, compile_model(weights)
+        kind = BY_MODEL
+        tables = compile_model(weights)
     else:
-        kind, tables = weights, allocate(0)
+        kind = weights
+        tables = allocate(0)
     buffer = allocate(_MODEL_OFFSET + len(tables))
     view(buffer, POLICY)[0] = kind, sampler
     buffer[_MODEL_OFFSET:] = tables
@@ -180,7 +183,8 @@ def choose_actions(
     if is_overcommitted(state) and not redraws:
         deciding = 0
     for index in range(count):
-        unit, action = unit_at(state, scratch.slots[index]), WAIT_ACTION
+        unit = unit_at(state, scratch.slots[index])
+        action = WAIT_ACTION
         if index < deciding and not must_wait(rules, state, unit):
             listed = weigh_legal(rules, state, unit, policy, scratch)
             if redraws:

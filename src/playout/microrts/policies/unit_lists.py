@@ -45,19 +45,23 @@ def is_out_of_date(state: StateRecord, unit_lists: UnitListsRecord) -> bool:
 def list_units(
     rules: RulesRecord, state: StateRecord, player: int, unit_lists: UnitListsRecord
 ) -> None:
-    unit_lists.births, unit_lists.living = state.next_serial, living_units(state)
+    unit_lists.births = state.next_serial
+    unit_lists.living = living_units(state)
     enemies = piles = stockpiles = workers = 0
     for slot in range(1, state.slots):
         unit = unit_at(state, slot)
-        spec, is_own = rules.types[unit.type], is_alive(unit) & (unit.owner == player)
+        spec = rules.types[unit.type]
+        is_own = is_alive(unit) & (unit.owner == player)
         unit_lists.slots[ENEMIES, enemies] = unit_lists.slots[PILES, piles] = slot
         unit_lists.slots[STOCKPILES, stockpiles] = unit_lists.slots[WORKERS, workers] = slot
         enemies += is_alive(unit) & (unit.owner == 1 - player)
         piles += is_alive(unit) & spec.is_resource
         stockpiles += is_own & spec.is_stockpile
         workers += is_own & spec.can_harvest
-    unit_lists.counts[ENEMIES], unit_lists.counts[PILES] = enemies, piles
-    unit_lists.counts[STOCKPILES], unit_lists.counts[WORKERS] = stockpiles, workers
+    unit_lists.counts[ENEMIES] = enemies
+    unit_lists.counts[PILES] = piles
+    unit_lists.counts[STOCKPILES] = stockpiles
+    unit_lists.counts[WORKERS] = workers
 
 
 @inline

@@ -1,1 +1,1 @@
-"""Playouts, evaluation, NaiveMCTS and LSI."""
+"""NaiveMCTS, LSI, and the champion's races and tactics, over one evaluation."""

@@ -50,7 +50,9 @@ def _greedy(
             arm = arms[group.first + each]
             weights[each] = arm.prior * (arm.visits == 0)
         return
-    best, best_mean, ties = 0, -np.inf, 1
+    best = 0
+    best_mean = -np.inf
+    ties = 1
     for each in range(group.count):
         arm = arms[group.first + each]
         weights[each] = settings.epsilon_local * arm.prior
@@ -58,7 +60,8 @@ def _greedy(
         if not settings.tries_all_first:
             ties = select(is_better, 1, ties + (arm.mean == best_mean))
             is_better = arm.mean >= best_mean and below(scratch.rng, ties) == 0
-        best, best_mean = select(is_better, each, best), max(best_mean, arm.mean)
+        best = select(is_better, each, best)
+        best_mean = max(best_mean, arm.mean)
     weights[best] += 1 - settings.epsilon_local
 
 
@@ -73,8 +76,11 @@ def _puct(
     visits = total = 0.0
     for each in range(group.count):
         arm = arms[group.first + each]
-        visits, total = visits + arm.visits, total + arm.visits * arm.mean
-    usual, bonus, best = total / max(visits, 1), exploration * math.sqrt(visits + 1), -np.inf
+        visits = visits + arm.visits
+        total = total + arm.visits * arm.mean
+    usual = total / max(visits, 1)
+    bonus = exploration * math.sqrt(visits + 1)
+    best = -np.inf
     for each in range(group.count):
         arm = arms[group.first + each]
         score = select(arm.visits == 0, usual, arm.mean) + bonus * arm.prior / (1 + arm.visits)

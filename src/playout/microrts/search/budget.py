@@ -17,7 +17,8 @@ def spend(run: Callable[[int], object], playouts: int, deadline: float, work: in
     `work` is a playout's units times its cycles. At least one playout is run, if any is allowed.
     Returns how many were run.
     """
-    started, done = time.monotonic(), 0
+    started = time.monotonic()
+    done = 0
     count = 1 if deadline < math.inf else max(1, _FIRST_SLICE_WORK // max(work, 1))
     while done < playouts and count > 0:
         count = min(count, playouts - done)

@@ -23,7 +23,9 @@ from playout.runtime.memory import Bytes, allocate, record_at, view
 from playout.runtime.records import Flag, Float64, Int64, Record, layout
 from playout.runtime.routines import Signature
 
-STOCK_WORTH, LOAD_WORTH, COST_WORTH = 20, 10, 40
+STOCK_WORTH = 20
+LOAD_WORTH = 10
+COST_WORTH = 40
 NO_WORTH_VALUE = 0.5  # Java's evaluation for either player when neither has any worth
 
 

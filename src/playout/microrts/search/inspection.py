@@ -60,7 +60,8 @@ def feature_values(
 ) -> dict[str, int]:
     """The value of each feature for one of a player's units."""
     with state.lock:
-        names, table = feature_names(features), state.table
+        names = feature_names(features)
+        table = state.table
         compiled = compile_features(names, len(table.types)), compile_vocabulary(table.names)
         values = np.empty(len(names), np.int64)
         _describe(state.setting.rules, state.buffer, _serial(state, unit), *compiled, values)
@@ -72,7 +73,8 @@ def probabilities(model: ModelLike, state: State, unit: Unit | int) -> dict[Orde
     with state.lock:
         model = load_model(model)
         model.check_fits(state.table)
-        scratch, policy = allocate(SCRATCH.itemsize, zeroed=False), compile_policy(model)
+        scratch = allocate(SCRATCH.itemsize, zeroed=False)
+        policy = compile_policy(model)
         count = _weigh(state.setting.rules, state.buffer, _serial(state, unit), policy, scratch)
         weights = view(scratch, SCRATCH)[0]["weights"][:count]
         return dict(zip(state.legal_orders(unit), (weights / weights.sum()).tolist(), strict=True))
@@ -94,7 +96,8 @@ def _evaluate(rules_buffer: Bytes, state_buffer: Bytes, player: int, divides_tru
 def _value(
     rules_buffer: Bytes, state_buffer: Bytes, network: Bytes, player: int, scratch: Bytes
 ) -> float:
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
     return network_value(
         rules, state, player, record_at(network, 0, NETWORK), record_at(scratch, 0, WEIGHING)
     )
@@ -109,7 +112,8 @@ def _describe(
     vocabulary: Array,
     values: Array,
 ) -> None:
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
     unit = find_unit(state, serial)
     for index in range(len(features)):
         values[index] = feature_value(rules, state, unit, vocabulary[0], features[index])
@@ -119,7 +123,8 @@ def _describe(
 def _weigh(
     rules_buffer: Bytes, state_buffer: Bytes, serial: int, policy: Bytes, scratch: Bytes
 ) -> int:
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
     unit = find_unit(state, serial)
     begin_weighing(rules, state, as_policy(policy), as_scratch(scratch))
     return weigh_legal(rules, state, unit, as_policy(policy), as_scratch(scratch))

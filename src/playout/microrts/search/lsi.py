@@ -43,8 +43,11 @@ def run_lsi(
     With `candidates` ([k, groups] picks) they take turns, and `totals` and `visits` ([k]) grow.
     With none, the arms take turns and are credited: that is the estimating stage.
     """
-    rules, state, tree = as_rules(buffers.rules), as_state(buffers.state), as_tree(buffers.tree)
-    root, odds_cache = node_at(tree, ROOT), as_odds_cache(buffers.odds_cache)
+    rules = as_rules(buffers.rules)
+    state = as_state(buffers.state)
+    tree = as_tree(buffers.tree)
+    root = node_at(tree, ROOT)
+    odds_cache = as_odds_cache(buffers.odds_cache)
     for turn in range(first, first + playouts):
         if len(candidates):
             picks = candidates[turn % len(candidates)]
@@ -85,7 +88,9 @@ def weigh_estimates(tree_buffer: Bytes, entropies: Array) -> None:
     root = node_at(tree, ROOT)
     arms = arms_of(tree, root)
     for index, group in enumerate(groups_of(tree, root)):
-        lowest, total, entropy = np.inf, 0.0, 0.0
+        lowest = np.inf
+        total = 0.0
+        entropy = 0.0
         for each in range(group.count):
             lowest = min(lowest, arms[group.first + each].mean)
         for each in range(group.count):
@@ -100,7 +105,8 @@ def weigh_estimates(tree_buffer: Bytes, entropies: Array) -> None:
 @entry
 def generate(tree_buffer: Bytes, scratch_buffer: Bytes, turns: Array, candidates: Array) -> None:
     """Fill `candidates` ([k, groups]) by the priors, the groups choosing in the order `turns`."""
-    tree, scratch = as_tree(tree_buffer), as_scratch(scratch_buffer)
+    tree = as_tree(tree_buffer)
+    scratch = as_scratch(scratch_buffer)
     root = node_at(tree, ROOT)
     for row in range(len(candidates)):
         begin_joint(scratch.joint, root.budget)

@@ -19,7 +19,8 @@ from playout.runtime.memory import Array, Bytes, array_at
 from playout.runtime.records import Records
 from playout.runtime.rng import RNG, RngRecord
 
-_ARM_BYTES, _FLOAT = ARM.itemsize, np.dtype(np.float64)
+_ARM_BYTES = ARM.itemsize
+_FLOAT = np.dtype(np.float64)
 _ARGUMENTS = numba.from_dtype(ARM)[::1], numba.float64[::1], numba.from_dtype(RNG)
 _HEAVIEST = 1e300  # thousands of such weights still sum within a float64
 

@@ -31,8 +31,10 @@ def pick_by_weight(
     tree: TreeRecord, node: NodeRecord, group_index: int, scratch: ScratchRecord
 ) -> None:
     """Draw among a group's arms that fit, by `scratch.weights`; uniformly if those are all 0."""
-    group, arms = groups_of(tree, node)[group_index], arms_of(tree, node)
-    weights, total = scratch.weights, 0.0
+    group = groups_of(tree, node)[group_index]
+    arms = arms_of(tree, node)
+    weights = scratch.weights
+    total = 0.0
     for each in range(group.count):
         weights[each] *= arm_fits(scratch, arms[group.first + each])
         total += weights[each]

@@ -37,12 +37,15 @@ from playout.runtime.rng import MAX_SEED
 from playout.runtime.workers import check_not_stopped
 
 PLAYOUT_CYCLES = 100  # a longer playout counts as several
-_LEAST_HORIZON, _HORIZON_PER_STEP = 1000, 25  # the cycles of a game, for each step across the map
+_LEAST_HORIZON = 1000  # the cycles of a game
+_HORIZON_PER_STEP = 25  # the same, for each step across the map
 _UNFINISHED_SHARE = 0.6  # of the evaluation, for a game that has not ended
 _CONTEMPT = 0.2  # is taken from that, so that an even fight beats a stalemate
 _DISCOUNT_PER_CYCLE = 0.9999
-_LEAST_WORK, _MOST_WORK = 50, 10**6  # of a kernel's call, which Ctrl-C must wait for
-_FIRST_PACE, _LEAST_PACE = 2e6, 5e5  # work in a second, until it has been measured
+_LEAST_WORK = 50
+_MOST_WORK = 10**6  # of a kernel's call, which Ctrl-C must wait for
+_FIRST_PACE = 2e6  # work in a second, until it has been measured
+_LEAST_PACE = 5e5
 _PACE_SECONDS = 0.02  # about how far back the measurement looks
 
 
@@ -119,10 +122,8 @@ class Sandbox:
     def account(self, cycles: int) -> None:
         """Count what the kernel did with it."""
         self.cycles += cycles
-        seconds, work = (
-            time.monotonic() - self._started,
-            work_done(self._matchup.distances) - self._work,
-        )
+        seconds = time.monotonic() - self._started
+        work = work_done(self._matchup.distances) - self._work
         self._pace = (self._pace * _PACE_SECONDS + work) / (_PACE_SECONDS + seconds)
 
     def commands(self, state: State, player: int, plans: Array, plan: int, seed: int) -> Array:
@@ -166,7 +167,8 @@ def _outcome(
     """From -1 to 1. A win counts for more than any lead, and an early one for more still."""
     discount = math.pow(_DISCOUNT_PER_CYCLE, state.time - game.since)
     if is_over(state):
-        own, other = state.sides[game.player], state.sides[1 - game.player]
+        own = state.sides[game.player]
+        other = state.sides[1 - game.player]
         return discount * ((own.units > 0) - (other.units > 0))
     value = evaluate(rules, state, game.player, evaluator)
     return discount * (_UNFINISHED_SHARE * value - _CONTEMPT)

@@ -39,7 +39,9 @@ _NEAR_STEPS = 4  # beyond the longer of two ranges, within which a unit is in a 
 _HORIZONS = 60, 140  # cycles; each round draws one, so that putting a loss off does not hide it
 _MOST_PAIRS = 2**22  # of a free unit and any other; with more, even finding the fights is too slow
 _HOLDS = 2, 6  # the waits that are tried
-_FIRST_ROUNDS, _SURE_ROUNDS, _MOST_ROUNDS = 6, 24, 384
+_FIRST_ROUNDS = 6
+_SURE_ROUNDS = 24
+_MOST_ROUNDS = 384
 _CERTAINTY = 1.5  # standard errors
 _MARGIN = 0.002  # of the evaluation
 
@@ -70,7 +72,8 @@ class Tactics:
         """Those nearest to an enemy come first, and each has an equal share of what is left."""
         if len(self.commands) * int(self.state.record["slots"]) > _MOST_PAIRS:
             return
-        sandbox, gaps = self.sandbox, np.empty(len(self.commands), np.int64)
+        sandbox = self.sandbox
+        gaps = np.empty(len(self.commands), np.int64)
         _find_gaps(sandbox.rules, self.state.buffer, self.commands, gaps)
         engaged = np.argsort(gaps, kind="stable")[: np.count_nonzero(gaps <= _NEAR_STEPS)]
         for done, index in enumerate(engaged.tolist()):
@@ -86,15 +89,18 @@ class Tactics:
             self.sandbox.buffers, self.state.buffer, self.commands, index, options
         )
         options = options[:count]
-        best, gains = options[0], self._gains(index, options, _FIRST_ROUNDS, limit)
+        best = options[0]
+        gains = self._gains(index, options, _FIRST_ROUNDS, limit)
         while len(gains) >= _FIRST_ROUNDS:
-            means, errors = gains.mean(0), _CERTAINTY * gains.std(0) / math.sqrt(len(gains) - 1)
+            means = gains.mean(0)
+            errors = _CERTAINTY * gains.std(0) / math.sqrt(len(gains) - 1)
             leader = int((means - errors).argmax())
             least = means[leader] - errors[leader]
             best = options[leader if least > _MARGIN else 0]
             is_kept = means + errors > max(least, _MARGIN)
             is_kept[[0, leader]] = True
-            options, gains = options[is_kept], gains[:, is_kept]
+            options = options[is_kept]
+            gains = gains[:, is_kept]
             is_sure = len(options) == 2 and least > _MARGIN and len(gains) >= _SURE_ROUNDS
             if len(options) == 1 or is_sure or len(gains) >= _MOST_ROUNDS:
                 break
@@ -105,12 +111,14 @@ class Tactics:
 
     def _gains(self, index: int, options: Array, rounds: int, limit: Limit) -> Array:
         """[round, option]: each one's value over the first's, in the rounds that fit."""
-        sandbox, horizons = self.sandbox, self.rng.integers(*_HORIZONS, rounds)
+        sandbox = self.sandbox
+        horizons = self.rng.integers(*_HORIZONS, rounds)
         costs = horizons.cumsum() * len(options)
         rounds = int(costs.searchsorted(limit.cycles - sandbox.cycles, "right"))
         if rounds < _FIRST_ROUNDS:
             return np.empty((0, len(options)))
-        values, opponents = np.empty((rounds, len(options))), self.race.opponents(rounds)
+        values = np.empty((rounds, len(options)))
+        opponents = self.race.opponents(rounds)
         seed = draw_seed(self.rng)
         trial = Trial(self.commands, index, options, self.race.plans, opponents, horizons, seed)
         work = sandbox.allowance(limit)
@@ -122,7 +130,8 @@ class Tactics:
 @entry
 def _find_gaps(rules_buffer: Bytes, state_buffer: Bytes, commands: Array, gaps: Array) -> None:
     """For each command, how far its unit is from being in range of an enemy, either way."""
-    rules, state = as_rules(rules_buffer), as_state(state_buffer)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
     for index in range(len(commands)):
         unit = unit_at(state, commands[index].slot)
         gaps[index] = _NEAR_STEPS + 1
@@ -142,12 +151,16 @@ def _list_options(
     options: Array,
 ) -> int:
     """The command at `index`, and then what its unit could do in its place. Returns how many."""
-    rules, state = as_rules(buffers.rules), as_state(state_buffer)
-    given, legal = commands[index], as_matchup(buffers.matchup).legal
-    unit, count = unit_at(state, given.slot), 1
+    rules = as_rules(buffers.rules)
+    state = as_state(state_buffer)
+    given = commands[index]
+    legal = as_matchup(buffers.matchup).legal
+    unit = unit_at(state, given.slot)
+    count = 1
     options[0] = given
     for each in range(legal_actions(rules, state, unit, legal)[0] - 1):  # all but the wait
-        action, spec = legal[each], action_of(rules, legal[each])
+        action = legal[each]
+        spec = action_of(rules, legal[each])
         is_new = (
             action != given.action and spec.kind != PRODUCE and fits(rules, state, unit, action)
         )
@@ -156,11 +169,14 @@ def _list_options(
             is_new &= spec.claim_offset == 0 or wanted != unit.cell + spec.claim_offset
         if is_new:
             option = options[count]
-            option.slot, option.action = given.slot, action
+            option.slot = given.slot
+            option.action = action
             count += 1
     for cycles in _HOLDS:
         option = options[count]
-        option.slot, option.action, option.wait = given.slot, WAIT_ACTION, cycles
+        option.slot = given.slot
+        option.action = WAIT_ACTION
+        option.wait = cycles
         count += 1
     return count
 

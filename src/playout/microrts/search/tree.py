@@ -138,8 +138,12 @@ TREE = layout(TreeRecord)
 
 _ALIGNMENT = 8
 ROOT = TREE.itemsize
-_NODE_BYTES, _GROUP_BYTES, _ARM_BYTES = NODE.itemsize, GROUP.itemsize, ARM.itemsize
-_PICK_BYTES, _CHILD_BYTES, _STATE_BYTES = PICK.itemsize, CHILD.itemsize, STATE.itemsize
+_NODE_BYTES = NODE.itemsize
+_GROUP_BYTES = GROUP.itemsize
+_ARM_BYTES = ARM.itemsize
+_PICK_BYTES = PICK.itemsize
+_CHILD_BYTES = CHILD.itemsize
+_STATE_BYTES = STATE.itemsize
 _FIRST_HEAP = 4
 
 
@@ -191,15 +195,19 @@ def _reserve(tree: TreeRecord, size: int) -> int:
 @kernel
 def plant(tree: TreeRecord, state: StateRecord, player: int) -> None:
     """Start a new tree for a player, with the working state as its root."""
-    tree.valuation.player, tree.valuation.root_time = player, state.time
-    tree.used, tree.playouts, tree.most_slots = ROOT, 0, 0
+    tree.valuation.player = player
+    tree.valuation.root_time = state.time
+    tree.used = ROOT
+    tree.playouts = 0
+    tree.most_slots = 0
     _add_node(tree, state)
 
 
 @kernel
 def _add_node(tree: TreeRecord, state: StateRecord) -> int:
     offset = tree.loaded = _reserve(tree, _NODE_BYTES)
-    node, player = node_at(tree, offset), tree.valuation.player
+    node = node_at(tree, offset)
+    player = tree.valuation.player
     node.visits = node.group_count = node.child_count = node.depth = 0
     node.parent = node.index = node.branches[0] = node.branches[1] = NO_NODE
     node.mover = player if has_free_unit(state, player) else 1 - player
@@ -235,11 +243,13 @@ def expand(
     node.budget = spare_stock(state, node.mover)
     node.group_count = list_free(state, node.mover, scratch.slots)
     node.groups = _reserve(tree, node.group_count * _GROUP_BYTES)
-    node.arms, node.arm_count = tree.used, 0
+    node.arms = tree.used
+    node.arm_count = 0
     begin_weighing(rules, state, prior, scratch)
     for index in range(node.group_count):
         group = groups_of(tree, node)[index]
-        group.slot, group.first = scratch.slots[index], node.arm_count
+        group.slot = scratch.slots[index]
+        group.first = node.arm_count
         unit = unit_at(state, group.slot)
         count = weigh_legal(rules, state, unit, prior, scratch)
         shaping = tree.shaping
@@ -251,11 +261,11 @@ def expand(
         for each in range(group.count):
             arm = arms_of(tree, node)[group.first + each]
             arm.action = action = scratch.legal[each]
-            arm.cell, arm.cost = (
-                needed_cell(rules, state, unit, action),
-                action_of(rules, action).cost,
-            )
-            arm.prior, arm.visits, arm.mean = scratch.weights[each] / total, 0, 0.0
+            arm.cell = needed_cell(rules, state, unit, action)
+            arm.cost = action_of(rules, action).cost
+            arm.prior = scratch.weights[each] / total
+            arm.visits = 0
+            arm.mean = 0.0
     _reserve(tree, node.arm_count * _ARM_BYTES)
 
 
@@ -263,7 +273,9 @@ def expand(
 def _shape(scratch: ScratchRecord, count: int, shaping: ShapingRecord) -> None:
     if shaping.filter:
         _filter(scratch, count, shaping.filter)
-    weights, heaviest, total = scratch.weights, 0.0, 0.0
+    weights = scratch.weights
+    heaviest = 0.0
+    total = 0.0
     for each in range(count):
         heaviest = max(heaviest, weights[each])
     for each in range(count):
@@ -290,9 +302,11 @@ def play_picks(
     """Make the working state a node's, with a joint action's orders started."""
     load(tree, state, offset)
     node = node_at(tree, offset)
-    groups, arms = groups_of(tree, node), arms_of(tree, node)
+    groups = groups_of(tree, node)
+    arms = arms_of(tree, node)
     for index in range(node.group_count):
-        slot, action = groups[index].slot, arms[picks[index]].action
+        slot = groups[index].slot
+        action = arms[picks[index]].action
         start(rules, state, slot, action, duration_of(rules, unit_at(state, slot), action))
     mark_all_busy(state, node.mover)
 
@@ -302,14 +316,20 @@ def child_for_picks(
     rules: RulesRecord, state: StateRecord, tree: TreeRecord, parent: int, rng: RngRecord
 ) -> int:
     """The child that `tree.picks` lead to. If there was none, it is made and has no visits."""
-    node, key = node_at(tree, parent), np.uint64(0)
+    node = node_at(tree, parent)
+    key = np.uint64(0)
     for index in range(node.group_count):
         key += scramble(np.uint64(tree.picks[index] + 1))
-    before, child, bits, turn = NO_NODE, signed(node.index), key, 0
+    before = NO_NODE
+    child = signed(node.index)
+    bits = key
+    turn = 0
     while child != NO_NODE:
         if node_at(tree, child).key == key:  # a false match has odds of 1 in 2**64
             return child
-        before, turn, bits = child, signed(bits & np.uint64(1)), bits >> np.uint64(1)
+        before = child
+        turn = signed(bits & np.uint64(1))
+        bits = bits >> np.uint64(1)
         child = signed(node_at(tree, child).branches[turn])
     child = _add_child(rules, state, tree, parent, rng)
     node_at(tree, child).key = key
@@ -332,14 +352,16 @@ def _add_child(
         advance_once(rules, state, rng, MAX_TIME)
     offset = _add_node(tree, state)
     child = node_at(tree, offset)
-    child.parent, child.depth = parent, node.depth + 1
+    child.parent = parent
+    child.depth = node.depth + 1
     child.picks = _reserve(tree, node.group_count * _PICK_BYTES)
     for index in range(node.group_count):
         picks_of(tree, child)[index] = tree.picks[index]
     _grow_heap(tree, node)
     child.place = node.child_count - 1
     newest = children_of(tree, node)[child.place]
-    newest.node, newest.mean = offset, 0.0
+    newest.node = offset
+    newest.mean = 0.0
     return offset
 
 
@@ -357,7 +379,8 @@ def _grow_heap(tree: TreeRecord, node: NodeRecord) -> None:
 @inline
 def credit(tree: TreeRecord, node: NodeRecord, picks: Array, gain: float) -> None:
     """Add a playout that was worth `gain` to the mover to each arm of a joint action."""
-    groups, arms = groups_of(tree, node), arms_of(tree, node)
+    groups = groups_of(tree, node)
+    arms = arms_of(tree, node)
     for index in range(node.group_count):
         arm = arms[picks[index]]
         groups[index].untried -= arm.visits == 0
@@ -400,7 +423,8 @@ def _sift(tree: TreeRecord, node: NodeRecord, place: int, mean: float) -> None:
         if _is_better(mean, child, heap[lower]):
             break
         place = _shift(tree, heap, lower, place)
-    heap[place].mean, heap[place].node = mean, child
+    heap[place].mean = mean
+    heap[place].node = child
     node_at(tree, child).place = place
 
 

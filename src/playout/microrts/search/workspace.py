@@ -124,7 +124,8 @@ class Workspace:
         return len(self.tree) < MAX_TREE_BYTES
 
     def enlarge(self) -> None:
-        old, used = self.tree, self.header["used"]
+        old = self.tree
+        used = self.header["used"]
         self.tree = allocate(min(4 * len(old), MAX_TREE_BYTES), zeroed=False)
         self.tree[:used] = old[:used]
         self.header["size"] = len(self.tree)
@@ -169,7 +170,8 @@ class Workspace:
 
     def orders(self, picks: Array) -> list[Order]:
         """Some of the root's arms, given in rising order, as orders."""
-        setting, records = self.state.setting, np.empty(len(picks), ORDER)
+        setting = self.state.setting
+        records = np.empty(len(picks), ORDER)
         _write_orders(setting.rules, self.state.buffer, self.tree, picks, records)
         return setting.decode(records)
 
@@ -184,7 +186,9 @@ def _plant(
     player: int,
 ) -> int:
     """Returns the number of the player's free units, or -1 if the buffer is too small."""
-    rules, state, tree = as_rules(rules_buffer), as_state(state_buffer), as_tree(tree_buffer)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
+    tree = as_tree(tree_buffer)
     plant(tree, state, player)  # the smallest buffer holds the largest state
     if node_at(tree, ROOT).mover != player:
         return 0
@@ -197,11 +201,13 @@ def _plant(
 @entry
 def _most_visited(tree_buffer: Bytes) -> int:
     tree = as_tree(tree_buffer)
-    best, most = 0, 0
+    best = 0
+    most = 0
     for child in children_of(tree, node_at(tree, ROOT)):
         visits = signed(node_at(tree, child.node).visits)
         if visits > most or (visits == most and child.node < best):
-            best, most = child.node, visits
+            best = child.node
+            most = visits
     return best
 
 
@@ -209,10 +215,13 @@ def _most_visited(tree_buffer: Bytes) -> int:
 def _write_orders(
     rules_buffer: Bytes, state_buffer: Bytes, tree_buffer: Bytes, picks: Array, orders: Array
 ) -> None:
-    rules, state, tree = as_rules(rules_buffer), as_state(state_buffer), as_tree(tree_buffer)
+    rules = as_rules(rules_buffer)
+    state = as_state(state_buffer)
+    tree = as_tree(tree_buffer)
     load(tree, state, ROOT)
     root = node_at(tree, ROOT)
-    groups, owner = groups_of(tree, root), 0
+    groups = groups_of(tree, root)
+    owner = 0
     for index in range(len(picks)):
         while picks[index] >= groups[owner].first + groups[owner].count:
             owner += 1

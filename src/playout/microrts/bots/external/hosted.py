@@ -91,7 +91,9 @@ class HostedBot:
                 self._call(self._patience, "game_over", winner)
 
     def close(self) -> None:
-        process, self._process, self._setting = self._process, None, None
+        process = self._process
+        self._process = None
+        self._setting = None
         if process is not None:
             with suppress(OSError, subprocess.TimeoutExpired):
                 process.communicate(timeout=_EXIT_SECONDS)  # so that the bot's files are flushed

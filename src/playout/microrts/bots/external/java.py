@@ -95,7 +95,8 @@ class JavaBot(Bot, Guarded):
 
     @exclusive
     def game_over(self, winner: int | None) -> None:
-        mirror, self._mirror = self._mirror, None
+        mirror = self._mirror
+        self._mirror = None
         if mirror is not None:
             mirror.end(winner)
 

@@ -1,1 +1,1 @@
-"""The champion: a family of scripts, and the searches that choose among them and correct them."""
+"""The champion's script, which gives every order by the numbers of a plan."""

@@ -54,7 +54,8 @@ def heading(
     unit: UnitRecord,
 ) -> int:
     """The direction of a fighter that has looked around. It also sets `threats.lead`."""
-    threats, target = script.threats, _choose_target(rules, state, distances, script, unit)
+    threats = script.threats
+    target = _choose_target(rules, state, distances, script, unit)
     home = script.depots[nearest_depot(rules, distances, script, unit.cell)]
     has_home = home.cell != NO_CELL and are_joined(distances, home.cell, unit.cell)
     is_outnumbered = weigh_lead(rules, state, script)
@@ -62,7 +63,8 @@ def heading(
         return step_toward(rules, state, distances, script, unit, script.search_cell, 0)
     if target == NO_SLOT:
         return _make_way(rules, state, distances, script, unit, home)
-    enemy, contact = unit_at(state, target), unit_at(state, threats.contact)
+    enemy = unit_at(state, target)
+    contact = unit_at(state, threats.contact)
     goal = enemy.cell if is_naive(script) else next_cell(rules, enemy)
     is_threatened = threats.gap <= range_of(rules, contact) + _SAFE_STEPS
     if not has_home:
@@ -72,10 +74,8 @@ def heading(
             return NO_DIRECTION
         goal = home.cell
     elif not (script.is_attacking or is_threatened):
-        intruder, out = (
-            unit_at(state, script.intruder),
-            distance(rules, distances, home.cell, unit.cell),
-        )
+        intruder = unit_at(state, script.intruder)
+        out = distance(rules, distances, home.cell, unit.cell)
         if script.intruder != NO_SLOT and are_joined(distances, intruder.cell, unit.cell):
             goal = intruder.cell
         elif out > script.plan.rally + _RALLY_DEPTH:
@@ -105,19 +105,23 @@ def _choose_target(
     script: ScriptRecord,
     unit: UnitRecord,
 ) -> int:
-    row, best, least = row_of(rules, distances, unit.cell), NO_SLOT, float(NO_WAY)
+    row = row_of(rules, distances, unit.cell)
+    best = NO_SLOT
+    least = float(NO_WAY)
     reach = range_of(rules, unit)
     for index in range(script.unit_lists.counts[ENEMIES] if reach else 0):
         slot = script.unit_lists.slots[ENEMIES, index]
         enemy = unit_at(state, slot)
-        spec, steps = rules.types[enemy.type], float(steps_to(distances, row, enemy.cell))
+        spec = rules.types[enemy.type]
+        steps = float(steps_to(distances, row, enemy.cell))
         steps += script.plan.spare_buildings * (not spec.can_move)
         steps += script.plan.spare_workers * spec.can_harvest
         if steps < least and (
             are_joined(distances, unit.cell, enemy.cell)
             or (reach > 1 and steps_between(unit, enemy) <= reach + _OVER_PILES_STEPS)
         ):
-            best, least = slot, steps
+            best = slot
+            least = steps
     return best
 
 

@@ -100,7 +100,8 @@ def _list_own(rules: RulesRecord, state: StateRecord, script: ScriptRecord) -> N
     script.depots[0].cell = script.depots[0].pile = NO_CELL
     for slot in range(1, state.slots):
         unit = unit_at(state, slot)
-        script.jobs[slot], script.landing[slot] = FIGHT, 0
+        script.jobs[slot] = FIGHT
+        script.landing[slot] = 0
         if unit.owner != script.player or not is_alive(unit):
             continue
         script.own[script.own_count] = slot
@@ -116,7 +117,10 @@ def _list_own(rules: RulesRecord, state: StateRecord, script: ScriptRecord) -> N
 def _add_depot(script: ScriptRecord, cell: int, ready: int) -> None:
     if script.depot_count < MAX_DEPOTS:
         depot = script.depots[script.depot_count]
-        depot.cell, depot.ready, depot.pile, depot.trip = cell, ready, NO_CELL, NO_WAY
+        depot.cell = cell
+        depot.ready = ready
+        depot.pile = NO_CELL
+        depot.trip = NO_WAY
         depot.supply = depot.vacancies = depot.barracks = 0
         script.depot_count += 1
 
@@ -133,12 +137,15 @@ def _share_piles(
         )
     for index in range(script.unit_lists.counts[PILES]):
         slot = script.unit_lists.slots[PILES, index]
-        pile, server, trip = unit_at(state, slot), 0, NO_WAY
+        pile = unit_at(state, slot)
+        server = 0
+        trip = NO_WAY
         for each in range(script.depot_count):
             cell = script.depots[each].cell
             steps = distance(rules, distances, cell, pile.cell)
             if steps < trip and borders_on(rules, distances, pile.cell, cell):
-                server, trip = each, steps
+                server = each
+                trip = steps
         depot = script.depots[server]
         is_contested = enemy_base != NO_CELL and are_joined(distances, enemy_base, depot.cell)
         if is_contested and _HOME_RATIO * distance(rules, distances, enemy_base, pile.cell) < trip:
@@ -181,7 +188,9 @@ def _serve(
             effort += _UNDER_FIRE_STEPS * (reach > 1 and steps_between(enemy, pile) <= reach)
     depot.supply += pile.load
     if depot.pile == NO_CELL or effort < depot.effort:
-        depot.pile, depot.trip, depot.effort = pile.cell, trip, effort
+        depot.pile = pile.cell
+        depot.trip = trip
+        depot.effort = effort
     return effort
 
 
@@ -243,22 +252,22 @@ def _note_blow(
 def _weigh_forces(
     rules: RulesRecord, state: StateRecord, distances: DistancesRecord, script: ScriptRecord
 ) -> None:
-    plan, closest = script.plan, NO_WAY
+    plan = script.plan
+    closest = NO_WAY
     theirs = their_army = intruders = ours = army = at_home = 0.0
     script.intruder = NO_SLOT
     for index in range(script.unit_lists.counts[ENEMIES]):
         slot = script.unit_lists.slots[ENEMIES, index]
         enemy = unit_at(state, slot)
-        force, steps = (
-            force_of(rules, script, enemy),
-            _steps_from_home(rules, distances, script, enemy),
-        )
+        force = force_of(rules, script, enemy)
+        steps = _steps_from_home(rules, distances, script, enemy)
         theirs += force
         their_army += force * (not rules.types[enemy.type].can_harvest)
         if force and steps <= plan.guard:
             intruders += force
             if steps < closest:
-                script.intruder, closest = slot, steps
+                script.intruder = slot
+                closest = steps
     for index in range(script.own_count):
         unit = unit_at(state, script.own[index])
         force = force_of(rules, script, unit)
@@ -315,8 +324,10 @@ def _hire(
     script: ScriptRecord,
     depot: DepotRecord,
 ) -> bool:
-    home, pile = row_of(rules, distances, depot.cell), row_of(rules, distances, depot.pile)
-    best, least = NO_SLOT, 2 * NO_WAY
+    home = row_of(rules, distances, depot.cell)
+    pile = row_of(rules, distances, depot.pile)
+    best = NO_SLOT
+    least = 2 * NO_WAY
     for index in range(script.unit_lists.counts[WORKERS]):
         slot = script.unit_lists.slots[WORKERS, index]
         worker = unit_at(state, slot)
@@ -325,6 +336,7 @@ def _hire(
             way = steps_to(distances, home, cell) + steps_to(distances, pile, cell)
             way -= _LOADED_STEPS * (worker.load > 0)
             if way < least:
-                best, least = slot, way
+                best = slot
+                least = way
     script.jobs[best] = GATHER
     return best != NO_SLOT

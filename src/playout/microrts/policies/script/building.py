@@ -43,8 +43,13 @@ _SITE_RADIUS = 3  # no more than the border of the grid
 _SITE_WORK = 6
 _RICHNESS = 2  # a building is worth it if piles hold this many times its cost
 # What a site or a builder is worth, in steps.
-_LANE, _BESIDE_WALL, _BESIDE_OBSTACLE, _PILE_AT_HAND = -6.0, -0.5, -4.0, 3.0
-_STEP_FROM_PILE, _HAS_BARRACKS, _LOADED = -2, 12, 4
+_LANE = -6.0
+_BESIDE_WALL = -0.5
+_BESIDE_OBSTACLE = -4.0
+_PILE_AT_HAND = 3.0
+_STEP_FROM_PILE = -2
+_HAS_BARRACKS = 12
+_LOADED = 4
 
 
 @kernel
@@ -67,7 +72,8 @@ def plan_buildings(
         and script.barracks + 1 <= script.plan.barracks
         and script.depot_count
     ):
-        cost, spare = rules.types[roles.barracks].cost, spare - script.savings
+        cost = rules.types[roles.barracks].cost
+        spare = spare - script.savings
         if _has_use_for_barracks(script, spare, cost):
             script.savings += cost
             if spare >= cost:
@@ -96,19 +102,24 @@ def _pile_to_settle(
 ) -> int:
     """The cell of the nearest pile away from home, if the plan wants a base there."""
     first_worker = unit_at(state, script.unit_lists.slots[WORKERS, 0]).cell
-    at_home, best, least = 0, NO_SLOT, NO_WAY
+    at_home = 0
+    best = NO_SLOT
+    least = NO_WAY
     for index in range(script.unit_lists.counts[PILES]):
         slot = script.unit_lists.slots[PILES, index]
-        pile, trip = unit_at(state, slot), signed(script.trips[slot])
+        pile = unit_at(state, slot)
+        trip = signed(script.trips[slot])
         if script.depot_count == 0 and borders_on(rules, distances, pile.cell, first_worker):
             trip = _HOME_STEPS + distance(rules, distances, pile.cell, first_worker)
         if trip <= _HOME_STEPS:
             at_home += pile.load
         elif trip < least:
-            best, least = slot, trip
+            best = slot
+            least = trip
     if best == NO_SLOT or (script.depot_count and at_home >= script.plan.expand_below):
         return NO_CELL
-    chosen, nearby = unit_at(state, best), 0
+    chosen = unit_at(state, best)
+    nearby = 0
     for index in range(script.unit_lists.counts[PILES]):
         pile = unit_at(state, script.unit_lists.slots[PILES, index])
         nearby += pile.load * (abs(pile.x - chosen.x) + abs(pile.y - chosen.y) <= _HOME_STEPS)
@@ -125,20 +136,26 @@ def _appoint(
     pile: int,
 ) -> None:
     """Choose the worker that is nearest to the pile or, for a barracks, to a depot without one."""
-    builder, anchor, least = NO_SLOT, NO_CELL, NO_WAY
+    builder = NO_SLOT
+    anchor = NO_CELL
+    least = NO_WAY
     for index in range(script.unit_lists.counts[WORKERS]):
         slot = script.unit_lists.slots[WORKERS, index]
         worker = unit_at(state, slot)
         if script.jobs[slot] > GATHER or worker.type != script.roles.worker:
             continue
-        cell, near, steps = next_cell(rules, worker), pile, _LOADED * (worker.load > 0)
+        cell = next_cell(rules, worker)
+        near = pile
+        steps = _LOADED * (worker.load > 0)
         if job == BUILD_BARRACKS:
             depot = script.depots[nearest_depot(rules, distances, script, cell)]
             near = depot.cell
             steps += _HAS_BARRACKS * depot.barracks
         steps += max(distance(rules, distances, near, cell), _SITE_RADIUS)
         if steps < least:
-            builder, anchor, least = slot, near, steps
+            builder = slot
+            anchor = near
+            least = steps
     if builder != NO_SLOT:
         script.sites[job] = _choose_site(
             rules, state, distances, script, unit_at(state, builder), job, anchor
@@ -157,7 +174,9 @@ def _choose_site(
     job: int,
     anchor: int,
 ) -> int:
-    start, best, most = next_cell(rules, builder), NO_CELL, -math.inf
+    start = next_cell(rules, builder)
+    best = NO_CELL
+    most = -math.inf
     depot = script.depots[nearest_depot(rules, distances, script, anchor)]
     distances.work += _SITE_WORK
     for dy in range(-_SITE_RADIUS, _SITE_RADIUS + 1):
@@ -177,7 +196,8 @@ def _choose_site(
                 merit += _LANE * is_on_lane(rules, distances, depot, cell)
                 merit -= script.plan.forward * distance(rules, distances, script.enemy_home, cell)
             if merit > most:
-                best, most = cell, merit
+                best = cell
+                most = merit
     return best
 
 
@@ -204,7 +224,8 @@ def _piles_at_hand(rules: RulesRecord, state: StateRecord, cell: int) -> int:
     """From how many of a cell's neighbours a worker could harvest without a step."""
     count = 0
     for outward in range(DIRECTION_COUNT):
-        beside, has_pile = cell + rules.steps[outward], False
+        beside = cell + rules.steps[outward]
+        has_pile = False
         for onward in range(DIRECTION_COUNT):
             has_pile |= holds_pile(state, beside + rules.steps[onward])
         count += has_pile and cell_at(state, beside).code != WALL and not holds_pile(state, beside)

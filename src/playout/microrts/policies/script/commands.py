@@ -24,7 +24,8 @@ from playout.microrts.policies.unit_lists import ENEMIES
 from playout.runtime.jit import inline
 from playout.runtime.rng import below
 
-_ALERT_WAIT, _IDLE_WAIT = 4, 12  # cycles
+_ALERT_WAIT = 4  # cycles
+_IDLE_WAIT = 12
 _CROWD = 32  # of more free units than this, a random one goes first, so that each has its turn
 _DELIVERY_STEPS = 4  # a loaded fighter takes its load home if no enemy is so near
 _ENEMIES_PER_WORK = 16
@@ -70,7 +71,8 @@ def _decide(
     unit: UnitRecord,
     job: int,
 ) -> int:
-    spec, threats = rules.types[unit.type], script.threats
+    spec = rules.types[unit.type]
+    threats = script.threats
     if spec.product_count and not spec.can_harvest:
         action = train(rules, state, distances, script, unit)
         if action != WAIT_ACTION or not (spec.can_move or spec.can_attack):

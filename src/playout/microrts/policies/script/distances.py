@@ -131,22 +131,29 @@ def _measure(rules: RulesRecord, distances: DistancesRecord, origin: int) -> Non
     steps = array_at(distances, _ROWS_OFFSET + row * _STEPS_BYTES, _STEPS, distances.cell_count)
     for cell in range(distances.cell_count):
         steps[cell] = NO_WAY
-    steps[origin], distances.queues[0, 0] = 0, origin
-    head, tail, pile_head, pile_tail = 0, 1, 0, 0
+    steps[origin] = 0
+    distances.queues[0, 0] = origin
+    head = 0
+    tail = 1
+    pile_head = 0
+    pile_tail = 0
     while head < tail or pile_head < pile_tail:
         beyond = steps[distances.queues[0, head]] + 1 if head < tail else 2 * NO_WAY
         if pile_head < pile_tail and steps[distances.queues[1, pile_head]] + PILE_STEPS < beyond:
-            cell, pile_head = signed(distances.queues[1, pile_head]), pile_head + 1
+            cell = signed(distances.queues[1, pile_head])
+            pile_head = pile_head + 1
             beyond = steps[cell] + PILE_STEPS
         else:
-            cell, head = signed(distances.queues[0, head]), head + 1
+            cell = signed(distances.queues[0, head])
+            head = head + 1
         for direction in range(DIRECTION_COUNT):
             beside = cell + rules.steps[direction]
             toll = distances.tolls[beside]
             if toll and steps[beside] == NO_WAY:
                 steps[beside] = min(beyond, NO_WAY - 1)
                 distances.queues[0, tail] = distances.queues[1, pile_tail] = beside
-                tail, pile_tail = tail + (toll == 1), pile_tail + (toll > 1)
+                tail = tail + (toll == 1)
+                pile_tail = pile_tail + (toll > 1)
 
 
 @kernel
@@ -166,7 +173,8 @@ def divide(rules: RulesRecord, state: StateRecord, distances: DistancesRecord) -
             for direction in range(DIRECTION_COUNT):
                 beside = cell + rules.steps[direction]
                 if _is_unnumbered(state, distances, beside):
-                    distances.regions[beside], distances.queues[0, waiting] = first, beside
+                    distances.regions[beside] = first
+                    distances.queues[0, waiting] = beside
                     waiting += 1
 
 
@@ -184,7 +192,8 @@ def are_joined(distances: DistancesRecord, first: int, second: int) -> bool:
 @inline
 def borders_on(rules: RulesRecord, distances: DistancesRecord, pile: int, cell: int) -> bool:
     """Whether the pile in a cell can be reached from another cell."""
-    region, regions = distances.regions[cell], distances.regions
+    region = distances.regions[cell]
+    regions = distances.regions
     sideways = (regions[pile - 1] == region) | (regions[pile + 1] == region)
     upright = (regions[pile - rules.stride] == region) | (regions[pile + rules.stride] == region)
     return sideways | upright

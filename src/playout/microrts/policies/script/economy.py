@@ -56,10 +56,12 @@ def gather(
     if script.is_finishing and not is_walled_off:
         return NO_ERRAND
     if unit.load:
-        kind, offer = RETURN, 1 << RETURN_SHIFT
+        kind = RETURN
+        offer = 1 << RETURN_SHIFT
         goal = _choose_depot(rules, state, distances, script, unit)
     else:
-        kind, offer = HARVEST, 1 << HARVEST_SHIFT
+        kind = HARVEST
+        offer = 1 << HARVEST_SHIFT
         goal = _choose_pile(rules, state, distances, script, unit)
     if goal == NO_CELL:
         return NO_ERRAND
@@ -95,13 +97,15 @@ def _choose_depot(
     script: ScriptRecord,
     unit: UnitRecord,
 ) -> int:
-    best, least = NO_CELL, NO_WAY
+    best = NO_CELL
+    least = NO_WAY
     for index in range(script.depot_count):
         depot = script.depots[index]
         unready = (depot.ready - state.time) // move_time(rules, unit)
         steps = max(distance(rules, distances, depot.cell, unit.cell), unready // _UNREADY_DISCOUNT)
         if steps < least and are_joined(distances, depot.cell, unit.cell):
-            best, least = depot.cell, steps
+            best = depot.cell
+            least = steps
     return best
 
 
@@ -113,7 +117,8 @@ def _choose_pile(
     script: ScriptRecord,
     unit: UnitRecord,
 ) -> int:
-    best, least = NO_CELL, math.inf
+    best = NO_CELL
+    least = math.inf
     for index in range(script.unit_lists.counts[PILES]):
         slot = script.unit_lists.slots[PILES, index]
         if script.trips[slot] == NO_WAY or script.efforts[slot] >= least:
@@ -121,7 +126,8 @@ def _choose_pile(
         cell = unit_at(state, slot).cell
         effort = script.efforts[slot] + distance(rules, distances, unit.cell, cell)
         if effort < least and borders_on(rules, distances, cell, unit.cell):
-            best, least = cell, effort
+            best = cell
+            least = effort
     return best
 
 
@@ -134,10 +140,8 @@ def build(
     unit: UnitRecord,
     job: int,
 ) -> int:
-    site, product = (
-        script.sites[job],
-        script.roles.base if job == BUILD_BASE else script.roles.barracks,
-    )
+    site = script.sites[job]
+    product = script.roles.base if job == BUILD_BASE else script.roles.barracks
     direction = _direction_of(rules, unit, site)
     if direction == NO_DIRECTION:
         onward = step_toward(rules, state, distances, script, unit, site, 0)
@@ -172,11 +176,13 @@ def train(
 @inline
 def _next_soldier(script: ScriptRecord) -> int:
     """The kind that is furthest below its share. With no shares, the least disliked."""
-    best, most = 0, -math.inf
+    best = 0
+    most = -math.inf
     for kind, share in enumerate((script.plan.light, script.plan.heavy, script.plan.ranged)):
         need = share / (script.soldiers[kind] + _HALF_SOLDIER) if share > 0 else share
         if need > most:
-            best, most = kind, need
+            best = kind
+            most = need
     return best
 
 
@@ -205,17 +211,16 @@ def _train_worker(
     script: ScriptRecord,
     unit: UnitRecord,
 ) -> int:
-    depot, vacancies, pile = (
-        script.depots[nearest_depot(rules, distances, script, unit.cell)],
-        0,
-        NO_CELL,
-    )
+    depot = script.depots[nearest_depot(rules, distances, script, unit.cell)]
+    vacancies = 0
+    pile = NO_CELL
     for index in range(script.depot_count):
         other = script.depots[index]
         if are_joined(distances, other.cell, unit.cell):
             vacancies += other.vacancies
             pile = other.pile if pile == NO_CELL or other.cell == unit.cell else pile
-    kept, plan = script.savings, script.plan
+    kept = script.savings
+    plan = script.plan
     if script.is_pressed or (vacancies > 0 and script.gatherers == 0):
         kept = 0
     elif vacancies <= 0:
@@ -248,12 +253,14 @@ def _produce(
 ) -> int:
     """Make a unit on the side that is nearest to its goal. It blocks that cell meanwhile."""
     depot = script.depots[nearest_depot(rules, distances, script, unit.cell)]
-    best, least = WAIT_ACTION, math.inf
+    best = WAIT_ACTION
+    least = math.inf
     for direction in range(DIRECTION_COUNT):
         cell = unit.cell + rules.steps[direction]
         if is_open(state, script, cell):
             is_in_way = script.gatherers > 0 and is_on_lane(rules, distances, depot, cell)
             steps = distance(rules, distances, goal, cell) + script.plan.tidiness * is_in_way
             if steps < least:
-                best, least = directed_action(rules, PRODUCE, direction, product), steps
+                best = directed_action(rules, PRODUCE, direction, product)
+                least = steps
     return best

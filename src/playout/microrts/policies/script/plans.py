@@ -104,7 +104,10 @@ LOW, HIGH, PLAIN = np.array(list(SPANS.values()), np.float32).T
 STYLES_START = list(SPANS).index("naivety")  # the numbers before it are the strategy
 _MIX = np.array([list(SPANS).index(name) for name in ("light", "heavy", "ranged")])
 _FURTHER_CHANGES = 1  # in a variant, on average
-_PLAIN_SHARE, _NAIVE_SHARE, _REMIXED_SHARE = 0.5, 0.3, 0.4  # of opponents
+# Shares of opponents.
+_PLAIN_SHARE = 0.5
+_NAIVE_SHARE = 0.3
+_REMIXED_SHARE = 0.4
 
 
 def plain_plan(**changes: float) -> Array:
@@ -125,7 +128,8 @@ def roughen(plans: Array, rng: np.random.Generator) -> Array:
 
 def vary(plan: Array, count: int, rng: np.random.Generator) -> Array:
     """[variant, number]: a plan, with one or more numbers of its strategy drawn afresh."""
-    variants, shape = np.tile(plan, (count, 1)), (count, STYLES_START)
+    variants = np.tile(plan, (count, 1))
+    shape = (count, STYLES_START)
     is_changed = rng.random(shape) < _FURTHER_CHANGES / STYLES_START
     is_changed[np.arange(count), rng.integers(STYLES_START, size=count)] = True
     drawn = rng.uniform(LOW[:STYLES_START], HIGH[:STYLES_START], shape)

@@ -145,10 +145,12 @@ def nearest_depot(
     rules: RulesRecord, distances: DistancesRecord, script: ScriptRecord, cell: int
 ) -> int:
     """Its index. With no depots that is 0, whose cell is then NO_CELL."""
-    best, least = 0, NO_WAY
+    best = 0
+    least = NO_WAY
     for index in range(script.depot_count):
         steps = distance(rules, distances, script.depots[index].cell, cell)
-        best, least = select(steps < least, index, best), min(steps, least)
+        best = select(steps < least, index, best)
+        least = min(steps, least)
     return best
 
 

@@ -40,13 +40,13 @@ def skirmish(
     errand: int,
 ) -> int:
     """The action of a unit that has looked around. `onward` is the direction of its goal."""
-    threats, pace, urge = (
-        script.threats,
-        move_time(rules, unit),
-        style.onward + script.plan.boldness,
-    )
-    here, caught = _judge_cell(rules, script, unit, style, 0, 0, 0), _harm_within(threats, pace)
-    best, most = WAIT_ACTION, here + urge * (onward == NO_DIRECTION)
+    threats = script.threats
+    pace = move_time(rules, unit)
+    urge = style.onward + script.plan.boldness
+    here = _judge_cell(rules, script, unit, style, 0, 0, 0)
+    caught = _harm_within(threats, pace)
+    best = WAIT_ACTION
+    most = here + urge * (onward == NO_DIRECTION)
     most += style.stay * (threats.gap <= CONTACT_STEPS)
     for direction in range(DIRECTION_COUNT * rules.types[unit.type].can_move):
         if is_open(state, script, unit.cell + rules.steps[direction]):
@@ -55,13 +55,16 @@ def skirmish(
             score += urge * (direction == onward) + _NOISE * (uniform(script.rng) - 0.5)
             score += style.press * threats.lead * _closing(state, threats, unit, dx, dy)
             if score > most:
-                best, most = directed_action(rules, MOVE, direction, 0), score
+                best = directed_action(rules, MOVE, direction, 0)
+                most = score
     if errand != NO_ERRAND:
         score = _judge_errand(rules, script, unit, style, errand)
         if score > most:
-            best, most = errand, score
+            best = errand
+            most = score
     if threats.victim != NO_SLOT:
-        victim, delay = unit_at(state, threats.victim), attack_time(rules, unit)
+        victim = unit_at(state, threats.victim)
+        delay = attack_time(rules, unit)
         trapped = _harm_within(threats, delay + pace) - caught
         if max(here, 0) + style.strike + script.plan.boldness + style.trapped * trapped > most:
             expect_blow(rules, state, script, unit, threats.victim, state.time + delay)
@@ -73,7 +76,8 @@ def skirmish(
 def _judge_errand(
     rules: RulesRecord, script: ScriptRecord, unit: UnitRecord, style: StyleRecord, errand: int
 ) -> float:
-    action, cycles = action_of(rules, errand), duration_of(rules, unit, errand)
+    action = action_of(rules, errand)
+    cycles = duration_of(rules, unit, errand)
     moves = action.kind == MOVE
     there = _judge_cell(rules, script, unit, style, moves * action.dx, moves * action.dy, cycles)
     return (
@@ -122,18 +126,21 @@ def _judge_cell(
     arrival: int,
 ) -> float:
     """The merit of being free at (dx, dy) from here, in `arrival` cycles."""
-    reach, lands = range_of(rules, unit), arrival + attack_time(rules, unit)
+    reach = range_of(rules, unit)
+    lands = arrival + attack_time(rules, unit)
     danger = in_reach = free_blow = feint = support = 0.0
     for index in range(script.threats.count):
         near = script.threats.neighbours[index]
         x, y = near.x - dx, near.y - dy
-        can_hit, steps = x * x + y * y <= reach * reach, steps_into_range(x, y, near.range)
+        can_hit = x * x + y * y <= reach * reach
+        steps = steps_into_range(x, y, near.range)
         if steps == 0:
             danger += near.harm * (style.contact if can_hit else style.exposed)
         elif steps == 1:
             danger += near.harm * (style.outranged if near.range > reach else style.verge)
         if can_hit:
-            in_reach, support = max(in_reach, near.gain), max(support, near.besiegers)
+            in_reach = max(in_reach, near.gain)
+            support = max(support, near.besiegers)
             if near.free_in < arrival and lands < near.free_in + near.move_time:
                 feint = max(feint, near.gain)
         if near.free_in > lands and (near.from_x - dx) ** 2 + (near.from_y - dy) ** 2 <= reach**2:

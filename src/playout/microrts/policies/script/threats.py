@@ -67,7 +67,8 @@ def expect_blow(
 ) -> None:
     """Count a unit's blow at the enemy in a slot, so that no more are spent on it than it needs."""
     if script.landing[slot] <= state.time:
-        script.incoming[slot], script.landing[slot] = 0, due
+        script.incoming[slot] = 0
+        script.landing[slot] = due
     script.incoming[slot] += rules.types[unit.type].min_damage
     script.landing[slot] = min(script.landing[slot], due)
 
@@ -83,21 +84,29 @@ def find_threats(
     rules: RulesRecord, state: StateRecord, script: ScriptRecord, unit: UnitRecord
 ) -> None:
     """Fill the script's threats record, all but its `lead`."""
-    threats, own_range = script.threats, range_of(rules, unit)
-    threats.count, threats.victim = 0, NO_SLOT
-    contact, gap, best_gain = NO_SLOT, FAR, 0.0
+    threats = script.threats
+    own_range = range_of(rules, unit)
+    threats.count = 0
+    threats.victim = NO_SLOT
+    contact = NO_SLOT
+    gap = FAR
+    best_gain = 0.0
     for index in range(script.unit_lists.counts[ENEMIES]):
         slot = signed(script.unit_lists.slots[ENEMIES, index])
         enemy = unit_at(state, slot)
-        steps, its_range = steps_between(unit, enemy), range_of(rules, enemy)
+        steps = steps_between(unit, enemy)
+        its_range = range_of(rules, enemy)
         is_nearer = (steps < gap) & (its_range > 0)
-        contact, gap = select(is_nearer, slot, contact), select(is_nearer, steps, gap)
+        contact = select(is_nearer, slot, contact)
+        gap = select(is_nearer, steps, gap)
         longer = max(own_range, its_range)
         if steps <= longer + longer // _SLANT + _NEAR_STEPS:
             gain = _meet(rules, state, script, unit, slot)
             if gain > best_gain:
-                threats.victim, best_gain = slot, gain
-    threats.contact, threats.gap = contact, gap
+                threats.victim = slot
+                best_gain = gain
+    threats.contact = contact
+    threats.gap = gap
 
 
 @kernel
@@ -105,11 +114,13 @@ def _meet(
     rules: RulesRecord, state: StateRecord, script: ScriptRecord, unit: UnitRecord, slot: int
 ) -> float:
     """List an enemy as a neighbour, unless it is doomed. Returns the gain of a blow at it now."""
-    enemy, threats = unit_at(state, slot), script.threats
+    enemy = unit_at(state, slot)
+    threats = script.threats
     hp = enemy.hp - select(script.landing[slot] > state.time, script.incoming[slot], 0)
     if hp <= 0:
         return 0.0
-    action, force = action_of(rules, enemy.action), script.roles.force[enemy.type]
+    action = action_of(rules, enemy.action)
+    force = script.roles.force[enemy.type]
     worth = force if force else _BUILDING_FORCE * max(rules.types[enemy.type].cost, 1)
     gain = _share_taken(rules, unit, hp) * worth / max(script.roles.force[unit.type], 1)
     dx, dy = enemy.x - unit.x, enemy.y - unit.y
@@ -120,11 +131,15 @@ def _meet(
     if threats.count < MAX_NEIGHBOURS:
         near = threats.neighbours[threats.count]
         threats.count += 1
-        near.from_x, near.from_y, near.free_in = dx, dy, free_in
+        near.from_x = dx
+        near.from_y = dy
+        near.free_in = free_in
         near.x, near.y = dx + moves * action.dx, dy + moves * action.dy
-        near.range, near.attack_time = range_of(rules, enemy), attack_time(rules, enemy)
+        near.range = range_of(rules, enemy)
+        near.attack_time = attack_time(rules, enemy)
         near.move_time = move_time(rules, enemy)
-        near.harm, near.gain = _share_taken(rules, enemy, max(unit.hp, 1)), gain
+        near.harm = _share_taken(rules, enemy, max(unit.hp, 1))
+        near.gain = gain
         near.besiegers = _friends_beside(rules, state, unit, next_cell(rules, enemy))
     is_in_range = dx * dx + dy * dy <= range_of(rules, unit) ** 2
     return gain * (is_in_range and not (moves and free_in <= attack_time(rules, unit)))
@@ -132,7 +147,8 @@ def _meet(
 
 @inline
 def _friends_beside(rules: RulesRecord, state: StateRecord, unit: UnitRecord, cell: int) -> int:
-    count, own = 0, FIRST_UNIT_CODE << unit.owner
+    count = 0
+    own = FIRST_UNIT_CODE << unit.owner
     for direction in range(DIRECTION_COUNT):
         beside = cell + rules.steps[direction]
         code = cell_at(state, beside).code
@@ -146,7 +162,9 @@ def forces_around(
     rules: RulesRecord, state: StateRecord, script: ScriptRecord
 ) -> tuple[float, float]:
     """The own force that is about as near to the contact as the unit, and the enemy's beside it."""
-    contact, friends, foes = unit_at(state, script.threats.contact), 0.0, 0.0
+    contact = unit_at(state, script.threats.contact)
+    friends = 0.0
+    foes = 0.0
     radius = max(script.threats.gap, _FIRST_WAVE_STEPS) + _SECOND_WAVE_STEPS
     for index in range(script.own_count):
         friend = unit_at(state, script.own[index])

@@ -67,10 +67,13 @@ def step_toward(
     If its way is blocked, any cell with `offer` will do. The cell in that direction may still hold
     a unit that is leaving.
     """
-    row, cell, first = row_of(rules, distances, goal), signed(unit.cell), NO_DIRECTION
+    row = row_of(rules, distances, goal)
+    cell = signed(unit.cell)
+    first = NO_DIRECTION
     turn = below(script.rng, DIRECTION_COUNT)
     for taken in range(_LOOKAHEAD):
-        left, chosen = steps_to(distances, row, cell), NO_DIRECTION
+        left = steps_to(distances, row, cell)
+        chosen = NO_DIRECTION
         if left <= 1:
             break
         for tried in range(DIRECTION_COUNT):
@@ -85,7 +88,8 @@ def step_toward(
                 break
         if chosen == NO_DIRECTION:
             return _way_round(rules, state, distances, script, unit, row, offer)
-        cell, first = cell + rules.steps[chosen], first if taken else chosen
+        cell = cell + rules.steps[chosen]
+        first = first if taken else chosen
     return first
 
 
@@ -102,9 +106,15 @@ def _way_round(
     """A short breadth-first search. It heads for the cell nearest to the goal that it finds."""
     search = script.searches = script.searches + 1
     distances.work += _DETOUR_WORK
-    queue, head, tail, turn = script.detour, 0, 1, below(script.rng, DIRECTION_COUNT)
-    queue[0, _CELL], queue[0, _FIRST_DIRECTION], queue[0, _STEPS] = unit.cell, NO_DIRECTION, 0
-    best, least = NO_DIRECTION, steps_to(distances, row, unit.cell)
+    queue = script.detour
+    head = 0
+    tail = 1
+    turn = below(script.rng, DIRECTION_COUNT)
+    queue[0, _CELL] = unit.cell
+    queue[0, _FIRST_DIRECTION] = NO_DIRECTION
+    queue[0, _STEPS] = 0
+    best = NO_DIRECTION
+    least = steps_to(distances, row, unit.cell)
     enough = max(least - _LOOKAHEAD, 1)
     while head < tail <= DETOUR_CELLS:
         steps = queue[head, _STEPS]
@@ -120,9 +130,11 @@ def _way_round(
             if left <= enough or (offer and offering(rules, state, unit, cell, offer) >= 0):
                 return first
             if left < least:
-                best, least = first, left
+                best = first
+                least = left
             script.seen[cell] = search
-            queue[tail, _CELL], queue[tail, _FIRST_DIRECTION] = cell, first
+            queue[tail, _CELL] = cell
+            queue[tail, _FIRST_DIRECTION] = first
             queue[tail, _STEPS] = steps + 1
             tail += 1
         head += 1
