@@ -287,6 +287,20 @@ main()
     assert json.loads(run.stdout)["cycles"] == 2
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs the C library's exit handlers")
+def test_java_keeps_out_of_a_python_that_has_ended(probe):
+    """The process lingers after the interpreter, while a bot's thread keeps Java collecting."""
+    program = """
+import ctypes, sys, playout
+playout.play(sys.argv[1], "passive", max_cycles=2)
+c = ctypes.CDLL(None)
+c.__cxa_atexit(c.sleep, ctypes.c_void_p(2), None)
+"""
+    command = [sys.executable, "-c", program, probe("Restless")]
+    run = subprocess.run(command, capture_output=True, timeout=300)
+    assert (run.returncode, run.stderr) == (0, b"thinking\n")
+
+
 @pytest.mark.parametrize("lack", ["machine", "compiler"])
 def test_a_missing_jdk_is_a_fault_of_the_set_up(lack, tmp_path):
     program = """

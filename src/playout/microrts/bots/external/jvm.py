@@ -1,5 +1,6 @@
 """The JVM, which is started once and never stopped, and its errors as ours."""
 
+import atexit
 import os
 import threading
 from collections.abc import Iterator
@@ -46,10 +47,20 @@ def start() -> None:
         _owners.append(os.getpid())
         # To destroy it at exit, JPype would wait for every thread that a bot has left running.
         jpype.config.onexit = False
+        atexit.register(_part_from_python)
         system = JClass("java.lang.System")
         system.setOut(system.err)
         # Java calls the starting thread its main one. It comes back as a daemon, when needed.
         JClass("java.lang.Thread").detach()
+
+
+def _part_from_python() -> None:
+    """Stop JPype's thread that runs Python's collector after each of Java's.
+
+    The JVM outlives the interpreter, which that thread would enter after its memory was freed.
+    """
+    if os.getpid() in _owners and jpype.isJVMStarted():
+        JClass("org.jpype.ref.JPypeReferenceQueue").getInstance().stop()
 
 
 @contextmanager
