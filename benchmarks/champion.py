@@ -56,7 +56,8 @@ class OnTheClock:
 
 def play_match(name, out, table, workers):
     ms, opponents, maps, games = MATCHES[name]
-    tallies, forfeits = {}, []
+    tallies = {}
+    forfeits = []
     for index, (where, cycles) in enumerate(maps.items()):
         result = playout.tournament(
             {"champion": OnTheClock(ms)},

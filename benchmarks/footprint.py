@@ -22,13 +22,15 @@ def peak_growth(work):
         return next(int(line.split()[1]) / 1000 for line in lines if line.startswith(field))
 
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, started = megabytes("VmRSS"), time.perf_counter()
+    before = megabytes("VmRSS")
+    started = time.perf_counter()
     work()
     return f"{time.perf_counter() - started:.2f} s, {megabytes('VmHWM') - before:.0f} MB"
 
 
 def learning():
-    games, orders = [], 0
+    games = []
+    orders = 0
     while orders < 1_300_000:
         map_name = ("basesWorkers16x16", "FourBasesWorkers12x12")[len(games) % 2]
         games.append(playout.play("random-biased", "random", map_name, len(games)).replay)
@@ -54,7 +56,8 @@ def search(side, workers):
 
 
 def many_games():
-    bots, games = ["random-biased", "worker-rush"], 6250
+    bots = ["random-biased", "worker-rush"]
+    games = 6250
     with tempfile.TemporaryDirectory() as folder:
         playout.write_report(playout.tournament(bots, out=Path(folder, "warm")))
         results = []
@@ -100,13 +103,15 @@ def replays():
 
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        replay, page = Path(folder, "game.replay"), Path(folder, "game.html")
+        replay = Path(folder, "game.replay")
+        page = Path(folder, "game.html")
         for bots in [("random-biased", "random"), ("naive-mcts:playouts=20", "policy")]:
             games = (playout.play(*bots, "generated24x24-1", seed) for seed in range(1000))
             game = next(each for each in games if each.cycles == 3000)
             playout.save_replay(game.replay, replay)
             playout.view(replay).save(page)
-            tab, started = browser.new_page(), time.perf_counter()
+            tab = browser.new_page()
+            started = time.perf_counter()
             tab.goto(page.as_uri())
             print(
                 f"3000 cycles of {' and '.join(bots)}, {len(game.replay.orders):,} orders:",
@@ -123,7 +128,8 @@ def seconds(*arguments, **variables):
 
 
 def start_up():
-    rushes, searches = ("play", "worker-rush", "light-rush"), ("play", "informed-mcts", "lsi")
+    rushes = ("play", "worker-rush", "light-rush")
+    searches = ("play", "informed-mcts", "lsi")
     for arguments in (rushes, (*searches, "--max-cycles", "1")):
         with tempfile.TemporaryDirectory() as cache:
             cold = seconds(*arguments, NUMBA_CACHE_DIR=cache)

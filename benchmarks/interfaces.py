@@ -31,11 +31,14 @@ def file(name, scale):
 @cache
 def crowd(scale):
     """A random 20x20 board with 40 units, or one with ten times the cells and the units."""
-    side, rng = round(20 * scale**0.5), random.Random(scale)
+    side = round(20 * scale**0.5)
+    rng = random.Random(scale)
     kinds = ["Resource", "Base", "Barracks", *["Worker"] * 4, "Light", "Heavy", "Ranged"]
-    table, units = playout.load_table(), []
+    table = playout.load_table()
+    units = []
     for index, cell in enumerate(rng.sample(range(side * side), 40 * scale)):
-        kind, (y, x) = table[kinds[index % len(kinds)]], divmod(cell, side)
+        kind = table[kinds[index % len(kinds)]]
+        y, x = divmod(cell, side)
         player = -1 if kind.is_resource else int(x + y >= side)
         units.append(Unit(index, kind.name, player, x, y, kind.hp, 20 * kind.is_resource))
     return State(Position(side, side, "0" * side**2, (20, 20), tuple(units)))
@@ -52,7 +55,8 @@ def game(scale):
 
 @cache
 def recordings(scale):
-    bots, folder = ["worker-rush", "random-biased"], file("games", scale)
+    bots = ["worker-rush", "random-biased"]
+    folder = file("games", scale)
     playout.tournament(bots, None, "generated12x12-9", 10 * scale, out=folder, replays=True)
     return folder
 
@@ -129,7 +133,8 @@ def learning(scale):
         yield f"`load_dataset`, {features}", load
         folds = 1 if features == "neural" else 10
         yield f"`learn`, {features}, folds={folds}", partial(playout.learn, load(), folds=folds)
-    data, path = playout.load_dataset(recordings(scale)), file("model.safetensors", scale)
+    data = playout.load_dataset(recordings(scale))
+    path = file("model.safetensors", scale)
     yield "`learn`, fs2, with selection", partial(playout.learn, data, select=True)
     yield "`save_model`", partial(playout.save_model, playout.learn(data, folds=1).model, path)
     yield "`load_model`", partial(playout.load_model, path)

@@ -36,7 +36,8 @@ def microrts_py():
 
 def grid_actions(masks, rng):
     """[slot, cell, 7]: for each of MicroRTS-Py's seven parts, a random one that the mask allows."""
-    actions, acting = np.zeros((*masks.shape[:2], 7), np.int64), masks[..., 0] > 0
+    actions = np.zeros((*masks.shape[:2], 7), np.int64)
+    acting = masks[..., 0] > 0
     scores = masks[acting] * (1 + rng.random(masks[acting].shape))
     parts = np.split(scores, np.cumsum([6, 4, 4, 4, 4, 7]), axis=1)
     actions[acting] = np.stack([part.argmax(axis=1) for part in parts], axis=1)

@@ -22,9 +22,11 @@ JAVA_ROUNDS = 130  # of 64 games; about 25 s, of which the last tenth is timed
 
 
 def playouts_per_second(spec, position, seconds=1.5):
-    """Every decision starts with an empty memo, so that repeating a position gains nothing."""
-    bot, state = playout.make_bot(spec), playout.load_state(position)
-    elapsed, playouts = 0, 0
+    """Every decision starts with no odds cached, so that repeating a position gains nothing."""
+    bot = playout.make_bot(spec)
+    state = playout.load_state(position)
+    elapsed = 0
+    playouts = 0
     while elapsed < seconds:
         bot._space.forget()
         started = time.perf_counter()
@@ -37,9 +39,11 @@ def playouts_per_second(spec, position, seconds=1.5):
 def searches():
     for name, spec in SEARCHES.items():
         print(f"\n{name:22}{'Java':>10}{'playout':>10}{'times':>8}")
-        lines, ratios = java("speed", name, JAVA_SECONDS, *POSITIONS), []
+        lines = java("speed", name, JAVA_SECONDS, *POSITIONS)
+        ratios = []
         for position, line in zip(POSITIONS, lines, strict=True):
-            theirs, ours = float(line.split()[-1]), playouts_per_second(spec, position)
+            theirs = float(line.split()[-1])
+            ours = playouts_per_second(spec, position)
             ratios.append(ours / theirs)
             print(f"{position.stem:22}{theirs:10,.0f}{ours:10,.0f}{ratios[-1]:8.1f}")
         print(f"{'geometric mean':42}{statistics.geometric_mean(ratios):8.1f}")
@@ -88,7 +92,8 @@ def games():
         )
 
     print(f"\n{'Games a second':42}{'':>10}{'times':>8}\n{'Java':42}{theirs:10,.0f}")
-    one, singly = together(1), timed(one_by_one)
+    one = together(1)
+    singly = timed(one_by_one)
     print(f"{'tournament, one thread':42}{one:10,.0f}{one / theirs:8.1f}")
     print(f"{'play(), with its replay':42}{singly:10,.0f}{singly / theirs:8.1f}")
     for label, options in [

@@ -32,11 +32,9 @@ def beside_java():
             {"bot": spec_of(bot)}, opponents, games=3 if bot in SEARCHES else 50
         )
         for row in rows:
-            ours, java, games = (
-                result.standings.tally("bot", row["opponent"]),
-                float(row["score"]),
-                int(row["games"]),
-            )
+            ours = result.standings.tally("bot", row["opponent"])
+            java = float(row["score"])
+            games = int(row["games"])
             pooled = (ours.score * ours.games + java * games) / (ours.games + games)
             error = math.sqrt(pooled * (1 - pooled) * (1 / games + 1 / ours.games))
             z = (ours.score - java) / error if error else 0

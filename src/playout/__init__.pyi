@@ -20,8 +20,12 @@ from .microrts.arena.sequential import Sprt as Sprt
 from .microrts.arena.tournament import Tournament as Tournament
 from .microrts.arena.tournament import load_tournament as load_tournament
 from .microrts.arena.tournament import tournament as tournament
+from .microrts.bots.keywords import BotKeywords as BotKeywords
+from .microrts.bots.protocol import AnyBot as AnyBot
 from .microrts.bots.protocol import Bot as Bot
+from .microrts.bots.registry import BotLike as BotLike
 from .microrts.bots.registry import make_bot as make_bot
+from .microrts.bots.searching import SearchBot as SearchBot
 from .microrts.bots.searching import SearchResult as SearchResult
 from .microrts.engine.position import Direction as Direction
 from .microrts.engine.position import Kind as Kind
@@ -35,12 +39,15 @@ from .microrts.engine.table import UnitType as UnitType
 from .microrts.formats.convert import convert as convert
 from .microrts.formats.datasets import load_dataset as load_dataset
 from .microrts.formats.fetch import fetch as fetch
+from .microrts.formats.maps import MapLike as MapLike
+from .microrts.formats.maps import TableLike as TableLike
 from .microrts.formats.maps import generate_map as generate_map
 from .microrts.formats.maps import load_state as load_state
 from .microrts.formats.maps import load_table as load_table
 from .microrts.formats.maps import save_map as save_map
 from .microrts.formats.maps import save_state as save_state
 from .microrts.formats.maps import save_table as save_table
+from .microrts.formats.models import ModelLike as ModelLike
 from .microrts.formats.models import load_model as load_model
 from .microrts.formats.models import save_model as save_model
 from .microrts.formats.replays import load_replay as load_replay
@@ -73,3 +80,5 @@ from .simulators.finite import FiniteMdp as FiniteMdp
 from .simulators.protocol import Simulator as Simulator
 from .simulators.protocol import SimulatorError as SimulatorError
 from .simulators.protocol import Transition as Transition
+
+__version__: str

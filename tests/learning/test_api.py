@@ -12,14 +12,8 @@ from playout.microrts.training.self_play_options import SelfPlayOptions
 from playout.planning.uct_options import UctOptions
 
 # All that the general wing may load, beside the command line.
-GENERAL = """
-    api cli runtime mdp search.uct search.uct_kernels search.uct_options
-    models.network models.policy models.descent report.learning report.tables
-    formats.checkpoints formats.policies formats.tensors formats.plots
-    feedback.demonstrations feedback.descent feedback.episodes feedback.evaluation feedback.fitting
-    feedback.games feedback.loop feedback.options feedback.rounds feedback.run_folder
-    feedback.training
-""".split()  # noqa: SIM905
+GENERAL_FOLDERS = {"api", "cli", "learning", "planning", "runtime", "simulators"}
+GENERAL_REPORTS = {"report", "report.learning", "report.tables"}
 PROGRAM = """
 import json, sys
 import numpy as np
@@ -40,10 +34,8 @@ print(json.dumps([name for name in sys.modules if name.startswith("playout.")]))
 def test_training_on_a_gymnasium_task_loads_no_game(tmp_path):
     output = subprocess.check_output([sys.executable, "-c", PROGRAM], text=True, cwd=tmp_path)
     loaded = {name.removeprefix("playout.") for name in json.loads(output.splitlines()[-1])}
-    folders = {name.partition(".")[0] for name in GENERAL}
-    others = {name for name in loaded - folders if not {name, name.partition(".")[0]} & {*GENERAL}}
-    assert "feedback.training" in loaded
-    assert others == set()
+    assert "learning.training" in loaded
+    assert {name for name in loaded if name.split(".")[0] not in GENERAL_FOLDERS} <= GENERAL_REPORTS
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ class MicroRTSGridModeVecEnv(VecEnv):
         num_bot_envs: The slots in which an agent is player 0 against a bot.
         partial_obs: Whether there is fog of war, which adds two channels.
         max_steps: A game ends after so many cycles.
-        render_theme: Ignored, as are `frame_skip`, `autobuild` and `jvm_args`.
+        render_theme, frame_skip, autobuild, jvm_args: Ignored.
         ai2s: For each bot game, one of `microrts_ai`, a spec or a bot.
         map_paths: One map, or one for each slot, all of one size. A path under maps/ that is not
             here is one of microRTS's.

@@ -17,6 +17,7 @@ from playout.experiments.action_models_lab import (
     open_lab,
 )
 from playout.experiments.output import SCALES, save
+from playout.microrts.engine.replay import Replay
 from playout.microrts.formats.replays import find_games, load_replay
 from playout.microrts.search.inspection import probabilities
 from playout.report.tables import Table
@@ -79,7 +80,8 @@ def _amount_of_data(lab: Lab) -> Iterator[Cell]:
 def _branching_factor(lab: Lab) -> Iterator[Cell]:
     """Means over the decisions with a choice in some training games, under a model of all bots."""
     paths = find_games(lab.recordings(None))
-    replays = [load_replay(path) for path in paths[:: -(-len(paths) // _GAMES_FOR_BRANCHING)]]
+    sample = paths[:: -(-len(paths) // _GAMES_FOR_BRANCHING)]
+    replays = [load_replay(path, kind=Replay) for path in sample]
     columns = ["legal actions", *(f"for {mass:.0%}" for mass in paper.MASSES), "units a player"]
     for features, figures in paper.TABLE_4.items():
         model = lab.model(None, features)[0]

@@ -117,10 +117,10 @@ class Lab:
         spec: str,
         budget: int = 0,
         against: Sequence[str] = PAPER_OPPONENTS,
-        **models: Model,
+        **models: Any,
     ) -> dict[str, Any]:
         opponents = {each: self.spec(each) for each in against}
-        bot = {_SUBJECT: make_bot(spec, **models)}  # type: ignore[arg-type]
+        bot = {_SUBJECT: make_bot(spec, **models)}
         tally = self._play(
             f"scores/{name}", bot, opponents, self.design.games[budget]
         ).standings.tally(_SUBJECT)

@@ -34,8 +34,16 @@ REPORTED_TOURNAMENT = replace(
 def write_report(result: Tournament, *, force: bool = False) -> Path:
     """Write report.html in a tournament's folder. It links to pages for some of its replays.
 
+    Args:
+        result: What `tournament` or `load_tournament` gives.
+        force: Replace files that playout did not make.
+
+    Returns:
+        The page's path.
+
     Raises:
-        InputError: A file that playout did not make is in the way, and `force` is not given.
+        InputError: The tournament has no folder; or a file that playout did not make is in the way,
+            and `force` is not given.
     """
     if result.folder is None:
         raise InputError("a report needs a tournament with a folder")

@@ -19,6 +19,8 @@ from playout.runtime.errors import InputError, blame
 from playout.runtime.files import PathLike
 from playout.runtime.outputs import FileKind, check_output, write_file
 
+type ViewSource = GameResult | Replay | MobaReplay | State | PathLike
+
 _NOTEBOOK_HEIGHT = 640
 
 
@@ -62,11 +64,19 @@ def view_kind(path: PathLike) -> FileKind:
     return ANIMATION
 
 
-def view(source: Any, model: ModelLike | None = None, table: TableLike = 1) -> View:
-    """A view of a game's result, a replay, a state, or a file or a map's name.
+def view(source: ViewSource, model: ModelLike | None = None, table: TableLike = 1) -> View:
+    """Look at a game or a state.
 
-    With a `model`, a unit's details show the model's probabilities beside the order that it got.
-    `table` gives the unit types of a map file, or of a trace that has no table of its own.
+    Args:
+        source: A game's result, a replay, a state, a file, or a map's name.
+        model: With one, a unit's details show its probabilities beside the order that the unit got.
+        table: The unit types of a map file, or of a trace that has no table of its own.
+
+    Returns:
+        A view, which a notebook shows inline, and whose `save` writes .html or .gif.
+
+    Raises:
+        InputError: The source cannot be read, or the model does not fit it.
     """
     model = None if model is None else load_model(model)
     if not isinstance(source, str | os.PathLike):

@@ -90,7 +90,14 @@ def below(rng: RngRecord, bound: int) -> int:
 
 @inline
 def uniform(rng: RngRecord) -> float:
-    """A number from 0 up to, but not including, 1."""
+    """Draw a random number in a kernel, such as your own bandit.
+
+    Args:
+        rng: The random state that the kernel was given, which this moves on.
+
+    Returns:
+        A number from 0 up to, but not including, 1.
+    """
     return _next_bits(rng, _FLOAT_BITS) * _FLOAT_STEP
 
 

@@ -24,11 +24,24 @@ def play(
     idle_cycles: int = IDLE_CYCLES,
     fog: bool = False,
 ) -> GameResult:
-    """Play one game in this process. Each bot is reset with a seed that follows from `seed`.
+    """Play one game of microRTS in this process. What a bot raises reaches the caller.
 
-    `map` is a bundled name, a map or state file, or a state, which is left as it was. The game is
-    drawn at cycle `max_cycles`, or `idle_cycles` after the last order other than a wait. Under
-    `fog`, each bot is shown only what its units see.
+    Args:
+        player0, player1: Specs, or objects with `decide`.
+        map: A map's name, a map or state file, or a state, which is left as it was.
+        seed: Each bot is reset with a seed that follows from it.
+        table: The unit table. By default it is version 1, or a given state's.
+        conflicts: A conflict policy, 1 to 3, in place of the table's.
+        max_cycles: A game is drawn at this cycle.
+        idle_cycles: A game is drawn so long after the last order other than a wait.
+        fog: Whether each bot is shown only what its units see.
+
+    Returns:
+        The winner, the last state and the replay.
+
+    Raises:
+        SetupError: A bot in another program could not be started or reached.
+        InputError: An argument is wrong, a bot cannot play this table, or an order is malformed.
     """
     seed = check_seed(seed)
     players = (player0, player1)

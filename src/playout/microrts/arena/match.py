@@ -37,20 +37,31 @@ _NOTHING = allocate(0)
 
 @dataclass(frozen=True)
 class GameResult(Viewable):
-    """`winner` is 0, 1 or None for a draw, and `state` is the last one."""
+    """What `play` gives. A notebook shows it inline.
+
+    Attributes:
+        map: The map's name.
+        bots: The names of players 0 and 1.
+        seed: The game's seed.
+        winner: 0 or 1, or None for a draw.
+        cycles: The cycle at which it ended.
+        forfeit: Who forfeited and why, if one did.
+        state: The last state.
+    """
 
     map: str
     bots: tuple[str, str]
     seed: int
     winner: int | None
     cycles: int
-    forfeit: str | None  # who forfeited, and why
+    forfeit: str | None
     state: State = field(repr=False)
     _start: State = field(repr=False)
     _orders: Array = field(repr=False)
 
     @cached_property
     def replay(self) -> Replay:
+        """The recorded game."""
         start, end = self._start.position(), self.state.board()
         return Replay(self.state.table, start, self._orders, end, self.seed, self.bots, self.map)
 

@@ -166,9 +166,17 @@ def in_order(tables: list[pa.Table]) -> pa.Table:
 
 
 def load_results(source: PathLike) -> pa.Table:
-    """A tournament's games, from its folder or its Parquet file. It may still be running.
+    """A tournament's games.
 
-    `winner` is null for a draw. `.to_pandas()` and `polars.from_arrow` take it from here.
+    Args:
+        source: Its folder or its Parquet file. It may still be running.
+
+    Returns:
+        A row for each game, with `map`, `player0`, `player1`, `seed`, `winner`, `cycles` and more.
+            `winner` is null for a draw. `.to_pandas()` and `polars.from_arrow` take it from here.
+
+    Raises:
+        InputError: It holds no tournament, or is broken.
     """
     path = as_path(source)
     if not path.is_dir():
@@ -234,6 +242,11 @@ def check_stamp(settings: Any) -> None:
 
 def export_csv(results: pa.Table, path: PathLike, *, force: bool = False) -> None:
     """Write results for a spreadsheet. Text that it would take for a formula gets a leading '.
+
+    Args:
+        results: A tournament's `games`, or what `load_results` gives.
+        path: The file to write.
+        force: Replace the file even if it is of another kind.
 
     Raises:
         InputError: A file other than such an export is at `path`, and `force` is not given.

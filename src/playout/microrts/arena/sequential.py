@@ -32,7 +32,17 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Sprt:
-    """H0: the first bot leads by `elo0`. H1: by `elo1`. `alpha` and `beta` are the error rates."""
+    """A sequential test of the first bot's lead over the second, for `tournament(sprt=…)`.
+
+    Attributes:
+        elo0: The lead under H0.
+        elo1: The lead under H1, which is larger.
+        alpha: The chance of accepting H1 if H0 is true.
+        beta: The chance of accepting H0 if H1 is true.
+
+    Raises:
+        InputError: The leads are not in order, or an error rate is not between 0 and 0.5.
+    """
 
     elo0: float = 0.0
     elo1: float = 20.0

@@ -40,7 +40,14 @@ _JOBS_PER_WORKER = 8
 
 @dataclass(frozen=True, eq=False)
 class Tournament:
-    """`games` has a row for each game in the folder, those of earlier runs included."""
+    """What `tournament` and `load_tournament` give.
+
+    Attributes:
+        games: A row for each game in the folder, those of earlier runs included. See
+            `load_results`.
+        folder: Where the games are saved, if they are.
+        verdict: That of the sequential test, if there was one.
+    """
 
     games: pa.Table
     folder: Path | None = None
@@ -48,10 +55,12 @@ class Tournament:
 
     @cached_property
     def standings(self) -> Standings:
+        """The wins, draws and losses, by bot, opponent and map."""
         return Standings(self.games)
 
     @cached_property
     def ratings(self) -> dict[str, Rating]:
+        """Each bot's Elo rating with its interval, by the bot's name."""
         return rate(self.standings)
 
 
@@ -78,12 +87,34 @@ def tournament(
     progress: Progress | None = None,
     force: bool = False,
 ) -> Tournament:
-    """Play `games` games for each pairing, map and seat: among `bots`, or each `against` each.
+    """Play a round robin or a gauntlet, on every core.
 
-    With `out`, games are saved as they end, and a second call plays only those that are missing.
-    `replay_forfeits` counts those that were forfeited as missing. `sprt` ends a match of two bots
-    as soon as it has a verdict. A game's seed follows from `seed`, its map's and bots' names and
-    its number, so the workers and the other entrants do not matter.
+    Args:
+        bots: Specs or bots, or a mapping from names to them. Each plays each other.
+        against: With these, each of `bots` plays each of them instead.
+        maps: Names, files or states, or a mapping from names to them. "paper" is the paper's eight.
+        games: How many for each pairing, map and seat.
+        out: A folder in which games are saved as they end. A second call plays only those that are
+            missing.
+        seed: A game's seed follows from it, its map's and bots' names and its number, so the
+            workers and the other entrants do not matter.
+        replays: Save each game's replay under `out`.
+        replay_forfeits: Count the forfeited games under `out` as missing.
+        sprt: A test that ends a match of two bots as soon as it has a verdict.
+        table: The unit table. By default it is version 1, or a given state's.
+        conflicts: A conflict policy, 1 to 3, in place of the table's.
+        max_cycles: A game is drawn at this cycle.
+        idle_cycles: A game is drawn so long after the last order other than a wait.
+        fog: Whether each bot is shown only what its units see.
+        time_limit_ms: A slower decision forfeits its game.
+        hang_seconds: A bot in another process that is silent so long forfeits its game.
+        workers: How many games are played at once. By default there is one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then play the games.
+        progress: Called with the games done and their total.
+        force: Use `out` even if it is neither empty nor a tournament.
+
+    Returns:
+        The games, with their standings and ratings.
 
     Raises:
         SetupError: A bot could not be started or reached. The finished games stay in `out`.

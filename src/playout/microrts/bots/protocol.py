@@ -3,7 +3,7 @@
 import inspect
 import time
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from playout.microrts.engine.orders import as_orders
 from playout.microrts.engine.position import Order
@@ -11,7 +11,19 @@ from playout.microrts.engine.state import State
 from playout.runtime.errors import InputError
 
 
-class Bot(Protocol):
+class Decider(Protocol):
+    """The least that a bot has."""
+
+    def decide(self, state: State, player: int, /) -> Iterable[Order]:
+        """This cycle's orders. It is called whenever the player has a free unit.
+
+        Under a time limit, a `decide` with a parameter `deadline` gets the `time.monotonic()` by
+        which to answer.
+        """
+        raise NotImplementedError
+
+
+class Bot(Decider, Protocol):
     """Anything with `decide` can play. The other methods are called if it has them.
 
     A bot may also have:
@@ -28,16 +40,24 @@ class Bot(Protocol):
         """A game is about to start."""
         return
 
-    def decide(self, state: State, player: int, deadline: float | None = None) -> Iterable[Order]:
-        """This cycle's orders. It is called whenever the player has a free unit.
-
-        `deadline` is a `time.monotonic()` by which to answer. It is passed only if there is one.
-        """
-        raise NotImplementedError
-
     def game_over(self, winner: int | None) -> None:
         """The game has ended; `winner` is None for a draw."""
         return
+
+
+class AnyBot(Bot, Protocol):
+    """What `make_bot` gives for a spec whose kind of bot a type checker cannot tell.
+
+    It may have more than these methods. A search has all that a `SearchBot` has.
+    """
+
+    def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
+        """The orders for a player's free units, by the `time.monotonic()` given if it searches."""
+        raise NotImplementedError
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
 
 class BotFailedError(InputError):

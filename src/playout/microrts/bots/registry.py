@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, Literal, Unpack, overload
 
 import numba
 from msgspec.structs import replace
@@ -18,7 +18,8 @@ from playout.microrts.bots.champion import Champion
 from playout.microrts.bots.compiled import CompiledBot
 from playout.microrts.bots.external.java import JavaBot
 from playout.microrts.bots.external.remote import SocketBot
-from playout.microrts.bots.protocol import Bot, start_game
+from playout.microrts.bots.keywords import BotKeywords
+from playout.microrts.bots.protocol import AnyBot, Bot, Decider, start_game
 from playout.microrts.bots.searching import Lsi, NaiveMcts, SearchBot
 from playout.microrts.bots.specs import split_options
 from playout.microrts.formats.models import BUNDLED_MODELS, load_model
@@ -34,7 +35,7 @@ from playout.runtime.imports import import_factory, import_name
 from playout.runtime.options import read_options
 from playout.runtime.rng import check_seed
 
-type BotLike = str | Bot
+type BotLike = str | Decider
 type Factory = Callable[[], Bot]
 
 PAPER_OPPONENTS = (
@@ -292,8 +293,34 @@ def _prepare(name: str, given: dict[str, Any]) -> Factory:
         return BOTS[name].prepare(given, spelt)
 
 
+@overload
+def make_bot(  # type: ignore[overload-overlap]
+    spec: Literal["naive-mcts", "informed-mcts", "self-taught", "lsi"],
+    seed: int = 0,
+    **extra: Unpack[BotKeywords],
+) -> SearchBot: ...
+@overload
+def make_bot(spec: Literal["python"], seed: int = 0, *, bot: str, **extra: object) -> AnyBot: ...
+@overload
+def make_bot(spec: str, seed: int = 0, **extra: Unpack[BotKeywords]) -> AnyBot: ...
+@overload
+def make_bot[Own: Decider](spec: Own, seed: int = 0) -> Own: ...
 def make_bot(spec: BotLike, seed: int = 0, **extra: Any) -> Any:
-    """The bot that a spec names, reset with `seed`. Keywords add options, such as `tree=model`."""
+    """The bot that a spec names.
+
+    Args:
+        spec: `name` or `name:key=value,key=value`. A bot that is already made is only reset.
+        seed: What the bot is reset with.
+        **extra: More options, which may be objects, such as `tree=model`. See `BotKeywords`. Those
+            of "python" go to the constructor of its class.
+
+    Returns:
+        A bot with `decide(state, player)`. A `SearchBot` has `search` too.
+
+    Raises:
+        SetupError: Java, a jar or a class is missing.
+        InputError: The name or an option is unknown, a value is out of range, or a file is broken.
+    """
     if extra and not isinstance(spec, str):
         raise InputError("options go with a spec, not with a bot that is already made")
     bot = check_bot(bot_factory(spec, **extra)() if isinstance(spec, str) else spec)

@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from msgspec.structs import replace as replace_options
@@ -50,16 +50,35 @@ class Arm(NamedTuple):
 
 @dataclass(frozen=True)
 class SearchResult:
-    """A search's choice and its root statistics. Means are from -1 to 1, for its player."""
+    """A search's choice and its root statistics. Means are from -1 to 1, for its player.
+
+    Attributes:
+        orders: What `decide` would give.
+        playouts: How many it ran.
+        candidates: The joint actions that it tried, the chosen one first. Each has `orders`,
+            `visits` and `mean`.
+        arms: Each free unit's legal orders, in unit order and then that of `State.legal_orders`.
+            Each has `order`, `prior`, `visits` and `mean`.
+    """
 
     orders: list[Order]
     playouts: int
-    candidates: list[Candidate]  # the chosen one first
-    arms: list[Arm]  # in unit order, then in the order of `State.legal_orders`
+    candidates: list[Candidate]
+    arms: list[Arm]
 
 
-class SearchBot[Options: SearchOptions](RememberingBot):
-    """What the searches share. `playouts` is the number that the last decision ran."""
+class SearchBot[Options: SearchOptions = Any](RememberingBot):
+    """What `make_bot` gives for "naive-mcts", "informed-mcts", "self-taught" and "lsi".
+
+    Attributes:
+        options: Its options, with the defaults filled in.
+        name: Its spec.
+        playouts: How many the last decision ran.
+
+    Args:
+        rollout, prior: The compiled policies of its playouts and its tree, which `make_bot` makes
+            from the options.
+    """
 
     def __init__(self, options: Options, name: str, rollout: Program, prior: Program) -> None:
         self.options = options
@@ -84,12 +103,22 @@ class SearchBot[Options: SearchOptions](RememberingBot):
 
     @exclusive
     def reset(self, seed: int) -> None:
+        """Seed its random numbers, and forget what it saw under fog."""
         self._space.seed(seed)
         self._fog_memory = FogMemory()
 
     @exclusive
     def decide(self, state: State, player: int, deadline: float | None = None) -> list[Order]:
-        """The orders for a player's free units. `state` is left as it was."""
+        """The orders for a player's free units.
+
+        Args:
+            state: It is left as it was.
+            player: 0 or 1.
+            deadline: A `time.monotonic()` at which to stop, if the budget has not ended before.
+
+        Raises:
+            InputError: There is no such player, or a model does not fit the state's unit table.
+        """
         player = check_player(player)
         self.playouts = 0
         for program in self.programs:

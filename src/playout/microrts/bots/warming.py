@@ -2,8 +2,9 @@
 
 import time
 from contextlib import suppress
+from typing import cast
 
-from playout.microrts.bots.protocol import Bot
+from playout.microrts.bots.protocol import AnyBot, Bot
 from playout.microrts.engine.state import State
 from playout.microrts.formats.maps import PAPER_MAPS, load_state
 from playout.runtime.errors import InputError
@@ -27,4 +28,4 @@ def rehearse(bot: Bot) -> None:
     state = load_state(PAPER_MAPS[0])
     with suppress(InputError):  # its model may be for another unit table
         for shown in (state, state.seen_by(0)):
-            bot.decide(shown, 0, time.monotonic())
+            cast(AnyBot, bot).decide(shown, 0, time.monotonic())

@@ -33,7 +33,7 @@ class Kind(IntEnum):
 
 
 class Direction(IntEnum):
-    """x grows right and y down."""
+    """The four directions, numbered as in microRTS files. x grows right and y down."""
 
     UP = UP
     RIGHT = RIGHT
@@ -42,7 +42,16 @@ class Direction(IntEnum):
 
 
 class Unit(NamedTuple):
-    """A unit at one moment. `player` is -1 for a pile; `resources` is what it carries or holds."""
+    """A unit at one moment.
+
+    Attributes:
+        id: It names the unit in orders, for the whole game.
+        type: The name of its type in the unit table.
+        player: 0 or 1, or -1 for a pile.
+        x, y: Its cell. x grows right and y down, from 0.
+        hp: The hit points that it has left.
+        resources: What it carries, or what a pile holds.
+    """
 
     id: int
     type: str
@@ -63,7 +72,18 @@ def units_from(rows: Iterable[tuple[Any, ...]]) -> tuple[Unit, ...]:
 
 
 class Order(NamedTuple):
-    """What the unit with the ID `unit` is to do. Fields that its kind does not use are None."""
+    """What a unit is to do. Fields that its kind does not use are None.
+
+    The class methods make one for a `Unit` or an ID. It is checked when it is issued.
+
+    Attributes:
+        unit: The unit's ID.
+        kind: What it does.
+        direction: The neighbouring cell of a move, harvest, return or produce.
+        product: The name of the type that it produces.
+        target: The cell (x, y) that it attacks.
+        cycles: How long it waits.
+    """
 
     unit: int
     kind: Kind
@@ -74,26 +94,32 @@ class Order(NamedTuple):
 
     @classmethod
     def wait(cls, unit: Unit | int, cycles: int = WAIT_CYCLES) -> Self:
+        """Do nothing for some cycles."""
         return cls(id_of(unit), Kind.WAIT, cycles=cycles)
 
     @classmethod
     def move(cls, unit: Unit | int, direction: int) -> Self:
+        """Step to a neighbouring cell."""
         return cls(id_of(unit), Kind.MOVE, direction)
 
     @classmethod
     def harvest(cls, unit: Unit | int, direction: int) -> Self:
+        """Take resources from a neighbouring pile."""
         return cls(id_of(unit), Kind.HARVEST, direction)
 
     @classmethod
     def return_load(cls, unit: Unit | int, direction: int) -> Self:
+        """Give its load to a neighbouring stockpile."""
         return cls(id_of(unit), Kind.RETURN, direction)
 
     @classmethod
     def produce(cls, unit: Unit | int, direction: int, product: str) -> Self:
+        """Make a unit of the type named `product` on a neighbouring cell."""
         return cls(id_of(unit), Kind.PRODUCE, direction, product)
 
     @classmethod
     def attack(cls, unit: Unit | int, x: int, y: int) -> Self:
+        """Strike whatever is on a cell when the order ends."""
         return cls(id_of(unit), Kind.ATTACK, target=(x, y))
 
 
@@ -105,14 +131,27 @@ class RunningOrder(NamedTuple):
 
 @dataclass(frozen=True)
 class Position:
-    """All of a state but its rules and its chance. A map is one at cycle 0 with no orders."""
+    """All of a state but its rules and its random numbers. A map is one at cycle 0 with no orders.
+
+    It is checked when a `State` is made from it.
+
+    Attributes:
+        width, height: In cells.
+        terrain: [height × width] characters, row by row: "0" for free and "1" for wall.
+        stocks: The two players' resources.
+        units: In unit order.
+        time: The cycle.
+        running: The orders under way, in issue order.
+        cancellations: How many there have been, under the alternating conflict policy.
+        viewer: The player whose view this is, under fog.
+    """
 
     width: int
     height: int
-    terrain: str  # row by row, "0" for free and "1" for wall
+    terrain: str
     stocks: tuple[int, int]
-    units: tuple[Unit, ...]  # in unit order
+    units: tuple[Unit, ...]
     time: int = 0
-    running: tuple[RunningOrder, ...] = ()  # in issue order
-    cancellations: int = 0  # so far, under the alternating conflict policy
-    viewer: int | None = None  # the player whose view this is, under fog
+    running: tuple[RunningOrder, ...] = ()
+    cancellations: int = 0
+    viewer: int | None = None

@@ -36,11 +36,25 @@ class Trace(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Replay(Viewable):
-    """All that it takes to play a game again, and the board that must come of it."""
+    """All that it takes to play a game of microRTS again, and the board that must come of it.
+
+    Attributes:
+        table: The unit table.
+        start: The first position.
+        orders: [n] records of the orders as the bots gave them, in the order of issue. `turns`
+            gives them as `Order`s.
+        end: The last board, without running orders.
+        seed: It drives random damage and random conflicts.
+        bots: The names of players 0 and 1, if they are known.
+        map: The map's name, if it is known.
+
+    Raises:
+        InputError: An order is malformed, or outside the game's cycles.
+    """
 
     table: UnitTable
     start: Position
-    orders: Array  # ORDER records as the bots gave them, in the order of issue
+    orders: Array
     end: Position
     seed: int = 0
     bots: tuple[str, str] | None = None
@@ -53,14 +67,17 @@ class Replay(Viewable):
 
     @property
     def cycles(self) -> int:
+        """The cycle at which the game ended."""
         return self.end.time
 
     @property
     def winner(self) -> int | None:
+        """The only player with units on the last board, or else None."""
         players = {unit.player for unit in self.end.units} - {-1}
         return players.pop() if len(players) == 1 else None
 
     def initial_state(self) -> State:
+        """A new state, before the first orders."""
         return State(self.start, self.table, self.seed)
 
     def turns(self) -> Iterator[tuple[State, list[Order]]]:
@@ -99,6 +116,7 @@ class Replay(Viewable):
             pass
 
     def to_trace(self) -> Trace:
+        """The game as microRTS records it. It cannot start with orders under way."""
         if self.start.running or self.start.cancellations % 2:
             raise InputError("a trace cannot hold a game that starts with orders under way")
 

@@ -28,10 +28,18 @@ def check_player(player: int) -> int:
 
 
 class State(Viewable):
-    """A game of microRTS at one moment.
+    """A game of microRTS at one moment. `load_state` gives one from a map or a file.
 
-    `seed` drives random damage and random conflicts, if the table has them. Kernels read
-    `buffer` (see `layout`) and `setting.rules`, while their caller holds `lock`.
+    Kernels read `buffer` (see `layout`) and `setting.rules`, while their caller holds `lock`.
+
+    Args:
+        position: The map, the units and the running orders.
+        table: The unit table, or the version of a standard one.
+        seed: It drives random damage and random conflicts, if the table has them.
+
+    Raises:
+        InputError: The position is impossible under the table. Methods raise it for an unknown
+            player or unit, and for a malformed order.
     """
 
     __slots__ = ("_known", "_record", "buffer", "lock", "rng", "setting")
@@ -108,22 +116,27 @@ class State(Viewable):
 
     @property
     def table(self) -> UnitTable:
+        """The unit table, with the conflict policy."""
         return self.setting.table
 
     @property
     def width(self) -> int:
+        """The number of columns."""
         return self.setting.width
 
     @property
     def height(self) -> int:
+        """The number of rows."""
         return self.setting.height
 
     @property
     def time(self) -> int:
+        """The cycle, from 0."""
         return int(self.record["time"])
 
     @property
     def stocks(self) -> tuple[int, int]:
+        """The two players' resources, including what running orders have committed."""
         with self.lock:
             first, second, _ = self.record["sides"]["stock"].tolist()
             return first, second
@@ -186,6 +199,7 @@ class State(Viewable):
             return [known[each] for each in map(self.setting.id_of, serials[:count].tolist())]
 
     def has_free_unit(self, player: int) -> bool:
+        """Whether one of a player's units has no running order."""
         with self.lock:
             return entries.has_free(self.buffer, check_player(player))
 

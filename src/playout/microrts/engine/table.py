@@ -21,7 +21,27 @@ class Conflicts(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class UnitType:
-    """One kind of unit. `return_time` is kept for files only: a return takes `move_time`."""
+    """One kind of unit. Its numbers are whole and not negative, and times are in cycles.
+
+    Attributes:
+        name: Its name in maps and orders.
+        cost: The resources that one takes to produce.
+        hp: The hit points of a new one, 1 or more.
+        min_damage, max_damage: An attack takes a uniformly random number in this span.
+        attack_range: The farthest that it strikes, in a straight line. At most 30.
+        produce_time: How long one takes to produce.
+        move_time, attack_time, harvest_time: How long those orders take.
+        return_time: Kept for files only: a return takes `move_time`.
+        harvest_amount: The resources that one harvest takes.
+        sight_radius: How far it sees under fog.
+        is_resource: Whether it is a pile.
+        is_stockpile: Whether loads can be returned to it.
+        can_harvest, can_move, can_attack: Which orders it takes.
+        produces: The names of the types that it makes.
+
+    Raises:
+        InputError: A number is out of range, the name is blank, or a product is listed twice.
+    """
 
     name: str
     cost: int = 1
@@ -62,7 +82,17 @@ class UnitType:
 
 @dataclass(frozen=True)
 class UnitTable:
-    """The unit types, whose places in `types` are their ids, and the conflict policy."""
+    """The numbers and flags that the rules follow. `table["Worker"]` gives a type.
+
+    Attributes:
+        types: From 1 to 32, whose places are their ids.
+        conflicts: Of two clashing orders of one cycle, 1 cancels both, 2 one at random, and 3 the
+            new and the old one in turn.
+
+    Raises:
+        InputError: Two types have one name, a product is unknown or a pile, or a number is out of
+            range.
+    """
 
     types: tuple[UnitType, ...]
     conflicts: int = Conflicts.BOTH
@@ -85,14 +115,17 @@ class UnitTable:
 
     @cached_property
     def ids(self) -> dict[str, int]:
+        """Each type's id, by its name."""
         return {each.name: index for index, each in enumerate(self.types)}
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """The types' names, by id."""
         return tuple(self.ids)
 
     @cached_property
     def longest_range(self) -> int:
+        """The longest range of a type that can attack, and at least 1."""
         return max([1, *(each.attack_range for each in self.types if each.can_attack)])
 
     @cached_property
@@ -103,6 +136,7 @@ class UnitTable:
         )
 
     def id_of(self, name: str) -> int:
+        """A type's id. An unknown name raises `InputError`."""
         return self.ids[name if name in self.ids else choose_name("unit type", name, self.ids)]
 
 

@@ -28,13 +28,16 @@ _KINDS = DOCUMENT_KINDS | {Content.GAME: RECORDED_GAME, Content.MODEL: MODEL}
 def convert(
     source: PathLike, target: PathLike, table: TableLike = 1, *, force: bool = False
 ) -> Content:
-    """Write `source` in the format of `target`'s suffix. Returns what it holds.
+    """Write `source` in the format of `target`'s suffix.
 
     Args:
         source: A map, state, unit table, recorded game or model, by its file or its name.
         target: The file to write.
         table: The unit types of a map, or of a trace that has no table of its own.
         force: Replace `target` even if it is an input, or another kind of file.
+
+    Returns:
+        What the source holds.
 
     Raises:
         InputError: `source` cannot be read, or `target` may not be written.

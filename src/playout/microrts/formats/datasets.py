@@ -20,11 +20,23 @@ def load_dataset(
     table: TableLike = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> Dataset:
-    """The orders in replays, traces and folders of them, described by `features`.
+    """The orders in recorded games of microRTS, for `learn`.
 
-    `player` keeps one seat's orders. `bot` keeps one bot's: it is a whole spec, or a name that
-    stands for all its specs. `progress` is called with the games read and their total.
-    `table` is the unit table of traces from before May 2017, which have none of their own.
+    Args:
+        games: Replays, games' results, files of replays or traces, and folders of them.
+        features: Features and sets of them, such as "fs2", or "neural" for a network.
+        bot: Keep one bot's orders. It is a whole spec, or a name that stands for all its specs.
+        player: Keep one seat's orders.
+        table: The unit table of traces from before May 2017, which have none of their own.
+        progress: Called with the games read and their total.
+
+    Returns:
+        A row for each legal order that went to a unit with more than one legal action. Its `values`
+            are [rows, features].
+
+    Raises:
+        MismatchError: A game differs from what the rules make of its orders.
+        InputError: A file is no game of microRTS, or a feature or the bot is unknown.
     """
     names = as_list(features)
     if not all(isinstance(each, str) for each in names):

@@ -58,9 +58,14 @@ TABLE_NAMES = {"original": 1, "finetuned": 2, "random-damage": 3}
 
 
 def load_table(table: TableLike = 1, conflicts: int | None = None) -> UnitTable:
-    """A unit table: a standard one by version (1 to 3) or name, or one from an XML or JSON file.
+    """A unit table.
 
-    `conflicts` (1 to 3) replaces its conflict policy.
+    Args:
+        table: A standard one by version (1 to 3) or name, an XML or JSON file, or a table.
+        conflicts: A conflict policy, 1 to 3, in place of its own.
+
+    Raises:
+        InputError: There is no such table, or its file is broken.
     """
     if isinstance(table, str) and (name := find_name(table, TABLE_NAMES)):
         table = TABLE_NAMES[name]
@@ -74,7 +79,12 @@ def load_table(table: TableLike = 1, conflicts: int | None = None) -> UnitTable:
 
 
 def save_table(table: UnitTable, path: PathLike, *, force: bool = False) -> None:
-    """Write a unit table as microRTS's XML or JSON.
+    """Write a unit table in microRTS's format.
+
+    Args:
+        table: The table.
+        path: A file that ends in .xml or .json.
+        force: Replace the file even if it is of another kind.
 
     Raises:
         InputError: Another kind of file is there, and `force` is not given.
@@ -85,10 +95,16 @@ def save_table(table: UnitTable, path: PathLike, *, force: bool = False) -> None
 def load_state(
     source: MapLike, table: TableLike | None = None, conflicts: int | None = None, seed: int = 0
 ) -> State:
-    """A new state from a map's name, a map or state file, or another state.
+    """A new state of microRTS.
 
-    The table is version 1 by default, or the given state's. `seed` drives random damage and
-    random conflicts.
+    Args:
+        source: A map's name, a map or state file, or another state.
+        table: The unit table. By default it is version 1, or a given state's.
+        conflicts: A conflict policy, 1 to 3, in place of the table's.
+        seed: It drives random damage and random conflicts.
+
+    Raises:
+        InputError: There is no such map, its file is broken, or it does not fit the table.
     """
     if isinstance(source, State):
         rules = load_table(source.table if table is None else table, conflicts)
@@ -106,8 +122,15 @@ def generate_map(
 ) -> State:
     """A random map that is the same from either seat, with all its free cells joined.
 
-    `walls` is about their share of the cells, up to 0.3. By default the seed chooses it, up to
-    0.15, and the map also loads by a name such as "generated16x12-7".
+    Args:
+        width, height: In cells, 6 or more.
+        seed: The same seed gives the same map.
+        walls: About their share of the cells, up to 0.3. By default the seed chooses it, up to
+            0.15, and the map also loads by a name such as "generated16x12-7".
+        table: The unit table, which needs the types Resource, Base and Worker.
+
+    Raises:
+        InputError: A number is out of range, or the table lacks one of those types.
     """
     rules = load_table(table)
     return State(generate_position(width, height, seed, walls, rules), rules)
@@ -187,7 +210,12 @@ def map_name(source: MapLike, also: Sequence[str] = ()) -> str:
 
 
 def save_state(state: State, path: PathLike, *, force: bool = False) -> None:
-    """Write a state, with its time and running orders, as microRTS's XML or JSON.
+    """Write a state, with its time and running orders, in microRTS's format.
+
+    Args:
+        state: The state.
+        path: A file that ends in .xml or .json. With .map or .txt, this is `save_map`.
+        force: Replace the file even if it is of another kind.
 
     Raises:
         InputError: Another kind of file is there, and `force` is not given.
@@ -199,10 +227,16 @@ def save_state(state: State, path: PathLike, *, force: bool = False) -> None:
 
 
 def save_map(state: State, path: PathLike, *, force: bool = False) -> None:
-    """Write a state in which nothing has happened yet as a text map, or microRTS's XML or JSON.
+    """Write a map.
+
+    Args:
+        state: One at cycle 0, with no running orders.
+        path: A file that ends in .map or .txt for a text map, or .xml or .json for microRTS's.
+        force: Replace the file even if it is of another kind.
 
     Raises:
-        InputError: Another kind of file is there, and `force` is not given.
+        InputError: Something has happened in the state; or another kind of file is there, and
+            `force` is not given.
     """
     position = state.position()
     if position.time or position.running:

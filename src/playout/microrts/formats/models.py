@@ -53,7 +53,18 @@ class _Header(msgspec.Struct):
 
 
 def load_model(source: ModelLike) -> Model:
-    """A bundled model by name, one of our files or training folders, or a model file from Java."""
+    """An action model. Loading it runs no code.
+
+    Args:
+        source: A bundled name, one of our files or training folders, a model file from Java, or a
+            model.
+
+    Returns:
+        An `ActionModel` or a `NeuralModel`.
+
+    Raises:
+        InputError: There is no such model, or its file is broken.
+    """
     if isinstance(source, ActionModel | NeuralModel):
         return source
     path = locate("model", source, BUNDLED_MODELS)
@@ -110,10 +121,16 @@ def check_model_name(path: PathLike) -> None:
 
 
 def save_model(model: Model, path: PathLike, *, force: bool = False) -> None:
-    """Write a model in our format.
+    """Write an action model in our format.
+
+    Args:
+        model: The model.
+        path: The file to write, by custom .safetensors.
+        force: Replace the file even if it is of another kind.
 
     Raises:
-        InputError: Another kind of file is there, and `force` is not given.
+        InputError: The suffix is another format's; or another kind of file is there, and `force` is
+            not given.
     """
     check_model_name(path)
     check_output(path, MODEL, force=force)

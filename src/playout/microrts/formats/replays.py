@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Protocol, overload
 
 import msgspec
 import numpy as np
@@ -48,6 +48,13 @@ _GAME_SUFFIXES = (REPLAY_SUFFIX, MOBA_SUFFIX, *TRACE_SUFFIXES)
 _OLD_TABLES = (1, 2)  # the standard ones that are not random
 _COLUMNS = {"time": "<i4", "player": "u1", "serial": "<u4", "kind": "u1"}
 _COLUMNS |= {"first": "<i4", "second": "<i4"}
+
+
+class Recorded(Protocol):
+    """A game's result."""
+
+    @property
+    def replay(self) -> Replay: ...
 
 
 class _Stamp(msgspec.Struct):
@@ -157,21 +164,38 @@ def _difference(path: PathLike, table: UnitTable) -> str | None:
     return None
 
 
-def load_replay(path: PathLike, table: TableLike = 1) -> Any:
+@overload
+def load_replay(path: PathLike, table: TableLike = 1) -> Replay | MobaReplay: ...
+@overload
+def load_replay[Kind: Replay | MobaReplay](
+    path: PathLike, table: TableLike = 1, *, kind: type[Kind]
+) -> Kind: ...
+def load_replay(
+    path: PathLike, table: TableLike = 1, *, kind: type | None = None
+) -> Replay | MobaReplay:
     """Read a replay of either game, or re-simulate a microRTS trace (XML, zipped XML or JSON).
 
     Args:
         path: The file. Its content tells its format.
         table: The unit table of a trace from before May 2017, which has none of its own.
+        kind: `Replay` or `MobaReplay`, to take only that game. A type checker then knows which.
+
+    Returns:
+        A `Replay` of microRTS, or a `MobaReplay`.
 
     Raises:
         MismatchError: A trace differs from what the rules make of its orders.
-        InputError: The file is no recorded game, or is broken.
+        InputError: The file is no recorded game, is broken, or is not of `kind`.
     """
+    if kind not in (None, Replay, MobaReplay):
+        raise InputError(f"kind is playout.Replay or playout.MobaReplay, not {kind!r}")
     rules = load_table(table)
     with blame(path):
         game = read_game(path, rules)
-        return _resimulate(game, rules) if isinstance(game, Trace) else game
+        replay = _resimulate(game, rules) if isinstance(game, Trace) else game
+        if kind and not isinstance(replay, kind):
+            raise InputError(f"it is no replay of {'microRTS' if kind is Replay else 'the MOBA'}")
+        return replay
 
 
 def verify_game(path: PathLike, table: TableLike = 1) -> None:
@@ -211,11 +235,20 @@ def check_game_name(path: PathLike) -> None:
         raise InputError(f"{path}: a recorded game is saved as {', '.join(_GAME_SUFFIXES)}")
 
 
-def save_replay(replay: Any, path: PathLike, *, force: bool = False) -> None:
-    """Write a replay or a game's result as .replay or .moba, or as a trace: .zip, .xml or .json.
+def save_replay(
+    replay: Replay | MobaReplay | Recorded, path: PathLike, *, force: bool = False
+) -> None:
+    """Write a recorded game.
+
+    Args:
+        replay: A replay of either game, or what `play` gives.
+        path: For microRTS, a file that ends in .replay, or in .zip, .xml or .json for a trace. For
+            the MOBA, one that ends in .moba.
+        force: Replace the file even if it is of another kind.
 
     Raises:
-        InputError: Another kind of file is there, and `force` is not given.
+        InputError: The suffix does not fit the game; or another kind of file is there, and `force`
+            is not given.
     """
     replay = getattr(replay, "replay", replay)
     if not isinstance(replay, Replay | MobaReplay):

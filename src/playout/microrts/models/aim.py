@@ -65,7 +65,16 @@ def _check_probabilities(what: str, table: Array, shape: tuple[int, ...]) -> Non
 
 @dataclass(frozen=True, eq=False)
 class ActionModel(TableBound):
-    """How likely a unit is to take each legal action: a model by type, and one for the rest."""
+    """How likely a unit is to take each legal action. `learn` and `load_model` give one.
+
+    Attributes:
+        type_names, longest_range: Those of the unit tables that it fits.
+        by_type: A model for each unit type that was in its data, by the type's name.
+        fallback: The model for the other types.
+
+    Raises:
+        InputError: A table has the wrong shape, or holds other than probabilities.
+    """
 
     by_type: Mapping[str, TypeModel]
     fallback: TypeModel

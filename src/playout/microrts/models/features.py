@@ -81,7 +81,8 @@ class FeatureRecord(Record):
 
 
 FEATURE = layout(FeatureRecord)
-_CELLS_AT_ONCE, _CONTENT_BITS = 4, 8
+_CELLS_AT_ONCE = 4
+_CONTENT_BITS = 8
 
 
 class SensesRecord(Record):

@@ -36,11 +36,22 @@ class Training:
 def learn(data: Dataset, *, folds: int = 10, select: bool = False, seed: int = 0) -> Training:
     """Fit a model for each unit type in the data, and one from all of it for the other types.
 
-    Games are dealt at random, by `seed`, into `folds` folds, or one each if there are fewer. Each
-    fold is predicted with counts and κ from the others. With `select`, each type's features are
-    chosen greedily by held-out likelihood on those same folds, which flatters the figure a little.
-
     A dataset with the features "neural" gives a network instead, trained anew for each fold.
+
+    Args:
+        data: What `load_dataset` gives.
+        folds: Games are dealt at random into so many folds, or one each if there are fewer. Each
+            fold is predicted with counts and κ from the others.
+        select: Choose each type's features greedily, by held-out likelihood on those same folds,
+            which flatters the figure a little.
+        seed: It deals the games, and starts a network.
+
+    Returns:
+        The `model`, with its held-out `log_likelihood` for an order and the `standard_error` of
+            that. With one fold, both are None.
+
+    Raises:
+        InputError: The data has no order, or `select` is given with one fold or a network.
     """
     if not isinstance(data, Dataset):
         raise InputError(f"learn takes what load_dataset returns, not a {type(data).__name__}")

@@ -72,7 +72,15 @@ class UnitNetwork(TableBound):
 
 @dataclass(frozen=True, eq=False)
 class NeuralModel:
-    """A neural action model. One from self-play has a value too."""
+    """A neural action model. `learn`, `train("rts")` and `load_model` give one.
+
+    Attributes:
+        policy: The network that weighs a unit's legal actions.
+        value: The network that judges a state. Only a model from self-play has one.
+
+    Raises:
+        InputError: The networks are mixed up, or are for different unit tables.
+    """
 
     policy: UnitNetwork
     value: UnitNetwork | None = None
@@ -86,12 +94,14 @@ class NeuralModel:
 
     @cached_property
     def digest(self) -> str:
+        """A hash of all that the networks compute."""
         digest = hashlib.sha256(repr((self.policy.type_names, self.policy.longest_range)).encode())
         for network in filter(None, (self.policy, self.value)):
             digest.update(network.embeddings.tobytes() + network.heads.tobytes())
         return digest.hexdigest()
 
     def check_fits(self, table: UnitTable) -> None:
+        """Raise `InputError` unless the table has the model's type names and longest range."""
         self.policy.check_fits(table)
 
 

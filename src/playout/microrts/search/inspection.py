@@ -37,8 +37,19 @@ from playout.runtime.memory import Array, Bytes, allocate, record_at, view
 
 
 def evaluation(state: State, player: int = 0, *, true_division: bool = False) -> float:
-    """A player's share of all worth, from -1 to 1. As in Java, a damaged unit is worth only its
-    load, unless `true_division` is set.
+    """The searches' evaluation of a state.
+
+    Args:
+        state: It is left as it was.
+        player: 0 or 1.
+        true_division: Count a damaged unit by its hit points. Without it, as in Java, such a unit
+            is worth only its load.
+
+    Returns:
+        The player's share of all worth, from -1 to 1.
+
+    Raises:
+        InputError: There is no such player.
     """
     with state.lock:
         return _evaluate(
@@ -47,7 +58,19 @@ def evaluation(state: State, player: int = 0, *, true_division: bool = False) ->
 
 
 def network_evaluation(model: ModelLike, state: State, player: int = 0) -> float:
-    """What a model's value network expects for a player, from -1 to 1."""
+    """What a model's value network makes of a state.
+
+    Args:
+        model: One from self-play, or its name or file.
+        state: It is left as it was.
+        player: 0 or 1.
+
+    Returns:
+        The outcome that it expects for the player, from -1 to 1.
+
+    Raises:
+        InputError: The model has no value network, or does not fit the state's unit table.
+    """
     with state.lock:
         network = value_of(load_model(model))
         network.check_fits(state.table)
@@ -58,7 +81,19 @@ def network_evaluation(model: ModelLike, state: State, player: int = 0) -> float
 def feature_values(
     state: State, unit: Unit | int, features: str | Sequence[str] = "fs2"
 ) -> dict[str, int]:
-    """The value of each feature for one of a player's units."""
+    """What an action model would see of a unit.
+
+    Args:
+        state: It is left as it was.
+        unit: One of a player's units, or its ID.
+        features: Features and sets of them, such as "fs2", as a list or with commas.
+
+    Returns:
+        Each feature's value, by its name.
+
+    Raises:
+        InputError: A feature is unknown, or no player has that unit.
+    """
     with state.lock:
         names = feature_names(features)
         table = state.table
@@ -69,7 +104,19 @@ def feature_values(
 
 
 def probabilities(model: ModelLike, state: State, unit: Unit | int) -> dict[Order, float]:
-    """How likely a model finds each of a unit's legal orders."""
+    """How likely a model finds each of a unit's legal orders.
+
+    Args:
+        model: A model, or its name or file.
+        state: It is left as it was.
+        unit: One of a player's units, or its ID.
+
+    Returns:
+        The probabilities, which sum to 1, in the order of `State.legal_orders`.
+
+    Raises:
+        InputError: The model does not fit the state's unit table, or no player has that unit.
+    """
     with state.lock:
         model = load_model(model)
         model.check_fits(state.table)

@@ -115,7 +115,8 @@ class Sandbox:
     def allowance(self, limit: Limit) -> int:
         """Work for the next call of a kernel, which will end well within a limit; or else 0."""
         check_not_stopped()
-        self._started, self._work = time.monotonic(), work_done(self._matchup.distances)
+        self._started = time.monotonic()
+        self._work = work_done(self._matchup.distances)
         work = min((limit.deadline - self._started) * self._pace / 2, _MOST_WORK)
         return int(work) if work >= _LEAST_WORK and self.cycles < limit.cycles else 0
 

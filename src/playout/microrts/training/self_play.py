@@ -168,7 +168,8 @@ class _SelfPlay:
 
     def _replays(self, number: int) -> list[Replay]:
         """A run that was broken off before its first checkpoint may have left other maps' too."""
-        games = map(load_replay, sorted(self.folder.glob(f"{number:04}/replays/*.replay")))
+        paths = sorted(self.folder.glob(f"{number:04}/replays/*.replay"))
+        games = (load_replay(path, kind=Replay) for path in paths)
         return [game for game in games if game.map in self.maps]
 
     @cached_property

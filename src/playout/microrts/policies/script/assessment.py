@@ -298,7 +298,8 @@ def _hire_gatherers(
     rules: RulesRecord, state: StateRecord, distances: DistancesRecord, script: ScriptRecord
 ) -> None:
     """Each depot takes the workers that are nearest to its lane. The rest are the militia."""
-    owed, script.gatherers = 0.5, 0  # so that `int` rounds to the nearest
+    owed = 0.5  # so that `int` rounds to the nearest
+    script.gatherers = 0
     for index in range(script.depot_count):
         depot = script.depots[index]
         if depot.pile == NO_CELL:

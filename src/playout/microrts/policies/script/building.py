@@ -57,7 +57,9 @@ def plan_buildings(
     rules: RulesRecord, state: StateRecord, distances: DistancesRecord, script: ScriptRecord
 ) -> None:
     """Set the side's savings and, for what it can afford, a builder's job and its site."""
-    script.savings, roles, spare = 0, script.roles, spare_stock(state, script.player)
+    script.savings = 0
+    roles = script.roles
+    spare = spare_stock(state, script.player)
     if script.is_pressed or script.unit_lists.counts[WORKERS] == 0:
         return
     if roles.base != NO_TYPE:

@@ -27,7 +27,8 @@ _NEAR_STEPS = 3  # beyond the longer of two ranges
 _SLANT = 3  # on a slant, a range reaches one more step for every so many
 _LEAST_FORCE = 0.5  # the share of its force that a unit keeps however hurt
 _BUILDING_FORCE = 0.2  # as a victim, for each resource of its cost
-_FIRST_WAVE_STEPS, _SECOND_WAVE_STEPS = 3, 2
+_FIRST_WAVE_STEPS = 3
+_SECOND_WAVE_STEPS = 2
 
 
 @inline
