@@ -172,12 +172,15 @@ class NaiveMcts(SearchBot[NaiveOptions]):
         super().__init__(options, name, rollout, prior)
         self._space.header["shaping"] = options.filter, 1 / options.temperature, options.uniform
         self._settings = allocate(NAIVE.itemsize)
-        epsilons = options.epsilon0, options.epsilon_local, options.epsilon_global
-        bandit = (
+        view(self._settings, NAIVE)[0] = (
+            options.epsilon0,
+            options.epsilon_local,
+            options.epsilon_global,
+            options.depth,
+            options.greedy == "java",
             BANDITS.index(options.bandit) if options.bandit in BANDITS else 0,
             options.exploration,
         )
-        view(self._settings, NAIVE)[0] = *epsilons, options.depth, options.greedy == "java", *bandit
 
     def _run(self, playouts: int) -> None:
         space = self._space

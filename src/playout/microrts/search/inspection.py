@@ -74,8 +74,9 @@ def network_evaluation(model: ModelLike, state: State, player: int = 0) -> float
     with state.lock:
         network = value_of(load_model(model))
         network.check_fits(state.table)
-        buffers = state.setting.rules, state.buffer, compile_network(network)
-        return _value(*buffers, check_player(player), allocate(WEIGHING.itemsize, zeroed=False))
+        compiled = compile_network(network)
+        scratch = allocate(WEIGHING.itemsize, zeroed=False)
+        return _value(state.setting.rules, state.buffer, compiled, check_player(player), scratch)
 
 
 def feature_values(
@@ -97,9 +98,11 @@ def feature_values(
     with state.lock:
         names = feature_names(features)
         table = state.table
-        compiled = compile_features(names, len(table.types)), compile_vocabulary(table.names)
+        compiled = compile_features(names, len(table.types))
+        vocabulary = compile_vocabulary(table.names)
+        serial = _serial(state, unit)
         values = np.empty(len(names), np.int64)
-        _describe(state.setting.rules, state.buffer, _serial(state, unit), *compiled, values)
+        _describe(state.setting.rules, state.buffer, serial, compiled, vocabulary, values)
         return dict(zip(names, values.tolist(), strict=True))
 
 

@@ -113,6 +113,8 @@ class Workspace:
         )
 
     def seed(self, seed: int) -> None:
+        """Start afresh. The script's distances go too, as working them out uses up its budget."""
+        self._matchup = None
         view(self.scratch, SCRATCH)["rng"]["counter"] = new_rng(seed)
 
     def forget(self) -> None:

@@ -12,7 +12,7 @@ from playout.envs import MicroRTSEnv, MicroRTSVectorEnv
 from playout.microrts.formats.plans import read_plans
 from playout.microrts.policies.script.portfolio import BUNDLED_PLANS
 from tests.microrts.engine.test_properties import check_invariants
-from tests.support import RUSHES, random_state
+from tests.support import RUSHES, board, random_state
 
 
 class ThroughPython:
@@ -111,3 +111,25 @@ def test_it_plays_a_searchs_playouts(search):
     assert at_random < 0.7 < 0.99 < scripted
     twin = pickle.loads(pickle.dumps(bots[1]))
     assert twin.search(state, 0) == bots[1].search(state, 0)
+
+
+def behind_piles(*rows):
+    """A board whose middle column is piles in some rows, which Workers must walk around."""
+    piles = [("Resource", -1, 4, y, 9) for y in rows]
+    return board(("Worker", 0, 0, 0), ("Base", 1, 8, 0), *piles, size=(9, 7), stocks=(0, 0))
+
+
+@pytest.mark.parametrize("spec", ["naive-mcts", "lsi"])
+def test_its_playouts_do_not_walk_around_the_piles_of_an_earlier_state(spec):
+    def new_bot():
+        return playout.make_bot(spec, rollout="script", playouts=30, horizon=400)
+
+    used = new_bot()
+    used.decide(behind_piles(1, 2, 3, 4, 5, 6), 0)
+    later = behind_piles(0, 1, 2, 3, 4, 5)
+    fresh = new_bot().search(later, 0)
+    assert used.search(later, 0).candidates[0].mean == pytest.approx(
+        fresh.candidates[0].mean, abs=0.05
+    )
+    used.reset(0)
+    assert used.search(later, 0) == fresh

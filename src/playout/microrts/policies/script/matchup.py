@@ -15,7 +15,6 @@ from playout.microrts.engine.clock import advance_once
 from playout.microrts.engine.issue import OrderRecord, issue_to
 from playout.microrts.engine.layout import (
     MAX_TIME,
-    NEUTRAL,
     StateRecord,
     as_state,
     is_over,
@@ -73,7 +72,7 @@ class Matchup:
     def __init__(self, state: State) -> None:
         self._map = _map_of(state)
         self._cell_count = state.setting.grid.cell_count
-        self._piles = -1  # how many the distance table knows of
+        self._piles: list[tuple[int, int]] | None = None  # those that the distance table knows of
         self._allocate()
         self.follow(state)
 
@@ -95,13 +94,13 @@ class Matchup:
         return _map_of(state) == self._map
 
     def follow(self, state: State) -> None:
-        """Get ready for playouts from a state, in which piles or kinds of unit may have gone."""
+        """Get ready for playouts from a state, whose piles or kinds of unit may be others."""
         owned = [owned_types(state, player) for player in range(2)]
         if owned != self._owned:
             self._owned = owned
             for player, types in enumerate(owned):
                 self._controllers["script"]["roles"][player] = roles_of(state.table, types)
-        if (piles := state.record["sides"][NEUTRAL]["units"]) != self._piles:
+        if (piles := [(pile.x, pile.y) for pile in state.units(-1)]) != self._piles:
             self._piles = piles
             _reset_distances(state.buffer, self.buffer)
 
