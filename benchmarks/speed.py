@@ -19,6 +19,9 @@ SEARCHES = {
 RUSHES = {f"{name}Rush": f"{name.lower()}-rush" for name in ("Worker", "Light", "Heavy", "Ranged")}
 JAVA_SECONDS = 4  # for each position, after as long again to warm up: 24 s in all
 JAVA_ROUNDS = 130  # of 64 games; about 25 s, of which the last tenth is timed
+SCRIPT_MAP = "basesWorkers16x16"
+SCRIPT_GAMES = 400  # in a run
+SCRIPT_RUNS = 5
 
 
 def playouts_per_second(spec, position, seconds=1.5):
@@ -105,9 +108,26 @@ def games():
         )
 
 
+def cycles_per_second(spec, opponents, games):
+    """In a tournament on one thread, by processor time."""
+    playout.tournament(spec, opponents, SCRIPT_MAP, workers=1)
+    started = time.process_time()
+    result = playout.tournament(spec, opponents, SCRIPT_MAP, games, workers=1)
+    return sum(result.games["cycles"].to_pylist()) / (time.process_time() - started)
+
+
+def script():
+    """The cycles a second of `script`, as the median and span of some runs."""
+    for label, opponents in [("the rushes", [*RUSHES.values()]), ("plan 2", ["script:plan=2"])]:
+        games = SCRIPT_GAMES // (2 * len(opponents))
+        rates = sorted(cycles_per_second("script", opponents, games) for _ in range(SCRIPT_RUNS))
+        median = statistics.median(rates)
+        print(f"script against {label:12}{median:12,.0f} ({rates[0]:,.0f} to {rates[-1]:,.0f})")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = {"searches": searches, "networks": networks, "games": games}
+    parts = {"searches": searches, "networks": networks, "games": games, "script": script}
     parser.add_argument("part", nargs="?", choices=parts)
     chosen = parser.parse_args().part
     for name in [chosen] if chosen else parts:

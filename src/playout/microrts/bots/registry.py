@@ -52,8 +52,11 @@ _OUTSIDERS = ("python", "java", "socket")
 _PLAIN_WEIGHTS = ("random", "uniform", "random-biased")
 
 
-def _stochastic(source: Any, sampler: str = "java") -> Program:
-    """The policy that a model, or the name of plain weights, stands for."""
+def _stochastic(source: Any, sampler: str = "java", also: Sequence[str] = ()) -> Program:
+    """The policy that a model, or the name of plain weights, stands for.
+
+    `also` has the other names that the caller takes, of which `source` may be a misspelling.
+    """
     name = source.lower() if isinstance(source, str) else None
     weights = stochastic.BIASED
     model = None
@@ -63,7 +66,7 @@ def _stochastic(source: Any, sampler: str = "java") -> Program:
         java_sampler = stochastic.AMONG_FITTING
     elif name != "random-biased":
         if name:  # so that a misspelt name is held against the plain ones too
-            locate("model", source, BUNDLED_MODELS, _PLAIN_WEIGHTS)
+            locate("model", source, BUNDLED_MODELS, [*_PLAIN_WEIGHTS, *also])
         model = load_model(source)
     chosen = java_sampler if sampler == "java" else stochastic.SHUFFLED_AMONG_FITTING
     policy = stochastic.compile_policy(model or weights, chosen)
@@ -80,7 +83,7 @@ def _rollout(chosen: options.SearchOptions) -> Program:
     if find_name(kind, ["script"]):
         program = _scripted(read_options(options.ScriptOptions, parse_spec(chosen.rollout)[1]))
     else:
-        program = _stochastic(chosen.rollout, chosen.sampler)
+        program = _stochastic(chosen.rollout, chosen.sampler, ["script"])
     if chosen.value is None or (isinstance(chosen.value, str) and chosen.value.lower() == "none"):
         return program
     valuer = load_model(chosen.value)

@@ -3,7 +3,7 @@
 import os
 import re
 
-from playout.microrts.bots.options import NoOptions
+from playout.microrts.bots.options import NoOptions, ScriptOptions, SearchOptions
 from playout.runtime.errors import InputError, find_name, unknown_name
 from playout.runtime.files import exists
 from playout.runtime.options import read_options
@@ -25,12 +25,22 @@ def split_options(text: str, schema: type[NoOptions]) -> dict[str, str]:
         key, value = _pair(option)
         if not key or not value:
             raise InputError(f"expected key=value, not {option!r}")
+        if _goes_on_rollout(given, key, schema):
+            given["rollout"] += f",{key}={value}"
+            continue
         if key in given:
             raise InputError(f"{key} is given twice")
         if earlier and _has_folder(earlier + value):
             _check_key(key, schema.__struct_fields__)
         given[key] = value
     return given
+
+
+def _goes_on_rollout(given: dict[str, str], key: str, schema: type[NoOptions]) -> bool:
+    """Whether a key is the script's, as the second in `rollout=script:plans=mine.json,plan=2`."""
+    is_script = given.get("rollout", "").lower().startswith("script:")
+    is_scripts = key.lower() in ScriptOptions.__struct_fields__
+    return issubclass(schema, SearchOptions) and is_script and is_scripts
 
 
 def _check_key(key: str, known: tuple[str, ...]) -> None:

@@ -9,8 +9,8 @@ import pytest
 import playout
 from playout import InputError
 from playout.envs import MicroRTSEnv, MicroRTSVectorEnv
-from playout.microrts.formats.plans import read_plans
-from playout.microrts.policies.script.portfolio import BUNDLED_PLANS
+from playout.microrts.formats.plans import read_plans, write_plans
+from playout.microrts.policies.script.portfolio import BUNDLED_PLANS, load_plan
 from tests.microrts.engine.test_properties import check_invariants
 from tests.support import RUSHES, board, random_state
 
@@ -45,6 +45,19 @@ def test_a_plan_is_chosen_by_name_or_place():
 def test_a_wrong_plan_is_named(plan, cause):
     with pytest.raises(InputError, match=cause):
         playout.make_bot(f"script:plan={plan}")
+
+
+def test_a_rollout_takes_a_plan_from_a_file_in_one_spec(tmp_path):
+    write_plans(tmp_path / "mine.json", {"idle": {"gatherers": 0}, "archers": {"ranged": 1}})
+    script = f"script:plans={tmp_path / 'mine.json'},plan=archers"
+    search = playout.make_bot(f"lsi:rollout={script},playouts=7")
+    assert search.options.playouts == 7
+    assert (search.programs[0].plan == load_plan(tmp_path / "mine.json", 2)).all()
+
+
+def test_a_misspelt_rollout_is_held_against_it():
+    with pytest.raises(InputError, match="did you mean 'script'"):
+        playout.make_bot("lsi:rollout=scrpit")
 
 
 @pytest.mark.bounds

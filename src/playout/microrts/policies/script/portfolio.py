@@ -1,5 +1,7 @@
 """The plans that a champion starts from, and expects to meet."""
 
+import re
+
 import numpy as np
 
 from playout.microrts.formats.bundle import bundled_files
@@ -12,6 +14,7 @@ from playout.runtime.memory import Array
 BUNDLED_PLANS = bundled_files("plans")
 MAX_PLANS = 256
 _DECIMALS = 2
+_PLACE = re.compile(r"\d{1,9}")
 
 
 def load_portfolio(source: PathLike) -> Array:
@@ -22,7 +25,7 @@ def load_portfolio(source: PathLike) -> Array:
 def load_plan(source: PathLike, which: str | int) -> Array:
     """[number]: one plan of a portfolio, by its name or else by its place from 1."""
     plans = _load(source)
-    if find_name(str(which), plans) is None and str(which).strip().isdecimal():
+    if find_name(str(which), plans) is None and _PLACE.fullmatch(str(which).strip()):
         return list(plans.values())[whole_number("plan", int(which), 1, len(plans)) - 1]
     return plans[choose_name("plan", str(which), plans)]
 
