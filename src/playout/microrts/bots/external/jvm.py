@@ -11,6 +11,7 @@ import jpype
 import jpype.config
 from jpype import JClass
 
+from playout.microrts.bots.external.jvm_stack import stack_options
 from playout.microrts.bots.protocol import BotFailedError
 from playout.runtime.errors import InputError, SetupError
 
@@ -39,7 +40,7 @@ def start() -> None:
                 raise SetupError("Java does not survive a fork; start processes with 'spawn'")
             return
         try:
-            jpype.startJVM(*_OPTIONS, ignoreUnrecognized=True, interrupt=False)
+            jpype.startJVM(*_OPTIONS, *stack_options(), ignoreUnrecognized=True, interrupt=False)
         except (jpype.JVMNotFoundException, OSError, RuntimeError) as error:
             raise SetupError(
                 f"a Java bot needs Java; install a JDK, or set JAVA_HOME ({error})"
