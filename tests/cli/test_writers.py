@@ -284,6 +284,7 @@ def test_its_own_kind_is_replaced_and_any_other_by_force(name, write):
         (partial(playout.convert, "state.json"), "state.json"),
         ("play passive passive --map map.xml --save {}", "map.xml"),
         ("play passive passive --table table.json --save {}", "table.json"),
+        ("play python:bot=mine.Bot,book=game.replay passive --save {}", "game.replay"),
         ("learn game.replay --out {}", "game.replay"),
         ("learn plain --out {}", "plain"),
         ("view game.html --out {}", "game.html"),
@@ -339,6 +340,13 @@ def test_a_users_files_in_a_run_are_never_removed(name, force, write):
     paths = [Path(put(f"{earlier}/{each}", b"mine")) for each in mine]
     write(writer, earlier, force)
     assert [path.read_bytes() for path in paths] == [b"mine"] * len(mine)
+
+
+@pytest.mark.parametrize("name", ["tournament", "train"])
+def test_a_users_file_is_not_taken_for_a_runs_lock(name, refuse):
+    writer, earlier, _ = FOLDER_WRITERS[name]
+    put(f"{earlier}/.lock", b"mine")
+    refuse(writer, earlier)
 
 
 @pytest.mark.parametrize("name", ["tournament", "train", "tournament()", "train()"])

@@ -91,6 +91,19 @@ def test_a_full_disk_stops_nothing_and_leaves_no_old_code_under_a_new_name(copy)
     assert copy.run() == (6, True)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="it fills the disk with a POSIX limit")
+def test_a_command_says_that_it_compiles_and_that_the_cache_is_full(tmp_path):
+    program = (
+        f"{FULL_DISK}; from playout.cli.output import announce_compiling; announce_compiling();"
+        "from playout.runtime.rng import stream_seed; stream_seed(1, 2)"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-Bc", program], env=environment, capture_output=True)
+    notice, warning = done.stderr.decode().splitlines()
+    assert notice.startswith("Compiling. ")
+    assert "NUMBA_CACHE_DIR" in warning
+
+
 def test_each_processor_has_its_own_file_and_a_damaged_one_is_made_again(copy):
     copy.run()
     (native,) = copy.files()

@@ -42,7 +42,9 @@ class _Notice(logging.Handler):
     said = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        if not self.said:
+        if record.levelno >= logging.WARNING:
+            print(record.getMessage(), file=sys.stderr)
+        elif not self.said:
             self.said = True
             print("Compiling. This takes up to a minute, the first time only.", file=sys.stderr)
 
@@ -50,7 +52,7 @@ class _Notice(logging.Handler):
 @cache
 def announce_compiling() -> None:
     """Say so, once, if a kernel is not in the cache."""
-    log = logging.getLogger("playout.runtime.jit")
+    log = logging.getLogger("playout.runtime.cache")
     log.setLevel(logging.INFO)
     log.addHandler(_Notice())
 

@@ -28,6 +28,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play one game."""
+    from playout.microrts.arena.entrants import named_files
     from playout.microrts.bots.registry import is_built_in
     from playout.microrts.formats.replays import RECORDED_GAME, check_game_name
     from playout.runtime.outputs import check_output
@@ -36,7 +37,8 @@ def command(
         skip_pass_at_exit()
     if save:
         check_game_name(save)
-        check_output(save, RECORDED_GAME, inputs=[map, table], force=force)
+        inputs = [map, table, *named_files(player0), *named_files(player1)]
+        check_output(save, RECORDED_GAME, inputs=inputs, force=force)
     with results_alone():
         result = playout.play(
             player0,

@@ -34,6 +34,8 @@ def _standings(summary: Figures, bots: list[Figures]) -> Table:
         for place, bot in enumerate(bots, 1)
     ]
     notes = [f"{summary['confidence']:.0%} intervals."]
+    if any(bot["tested"] for bot in bots):
+        notes.append("They are widened where a sequential test chose when to stop.")
     if any(cell["exact"] for bot in bots for cell in bot["against"].values()):
         notes.append("A result is exact if nothing in its games depends on the seed.")
     if len(bots) < len(summary["bots"]):

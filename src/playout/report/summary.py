@@ -29,6 +29,7 @@ def summarise(result: Tournament) -> dict[str, Any]:
                 "elo_high": result.ratings[bot].high,
                 "elo_margin": result.ratings[bot].margin,
                 "elo_exact": result.ratings[bot].is_exact,
+                "tested": standings.tally(bot).tested_games > 0,
                 "group": result.ratings[bot].group,
                 "ms_per_decision": pace[bot],
                 "against": _played({other: standings.tally(bot, other) for other in bots}),

@@ -164,5 +164,5 @@ def locate(
         if path.exists():
             return path
         if path.suffix or path.name != str(source):
-            raise InputError("no such file")
+            raise InputError("no such file") from FileNotFoundError(path)
     raise unknown_name(what, str(source), [*bundled, *also])

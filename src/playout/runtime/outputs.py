@@ -253,12 +253,20 @@ def _check_folder(path: PathLike, kind: FolderKind, inputs: list[Path], force: b
             stranger = next(_strangers(folder, kind), None)
             if stranger is not None:
                 raise InputError(f"it holds {stranger} and is not {kind.name}; {_REMEDY}")
+    _check_lock(folder / _LOCK_FILE, force)
     for pattern, file_kind in (*kind.marks.items(), *kind.files.items()):
         for file in folder.glob(pattern):
             _check_file(file, file_kind, inputs, force)
     for pattern, run_kind in kind.runs.items():
         for run in folder.glob(f"{pattern}/"):
             _check_folder(run, run_kind, inputs, force)
+
+
+def _check_lock(lock: Path, force: bool) -> None:
+    """Taking a lock empties its file."""
+    with blame(lock):
+        if not force and exists(lock) and not _is_litter(lock):
+            raise InputError(f"it exists and is not a run's lock; {_REMEDY}")
 
 
 def _is_marked(folder: Path, kind: FolderKind) -> bool:

@@ -10,7 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 CONFIDENCE = 0.95
+_STOPPED_TAIL_SHARE = 1 / 5
 _HALVINGS = 40
+
+
+def confidence_after_test(confidence: float = CONFIDENCE) -> float:
+    """The level that an interval needs to cover so often, if a sequential test ended its sample.
+
+    A test stops when the results look extreme, so a plain 95% interval then covers as little as
+    89% of the time.
+    """
+    return 1 - (1 - confidence) * _STOPPED_TAIL_SHARE
 
 
 def normal_quantile(confidence: float = CONFIDENCE) -> float:

@@ -14,7 +14,7 @@ from playout import InputError, SetupError, load_results, tournament
 from playout.microrts.arena.entrants import enter
 from playout.microrts.formats.archive import fetched_file
 from playout.microrts.formats.plans import write_plans
-from tests.support import needs_java
+from tests.support import needs_java, served
 
 BRIEF = {"maps": "basesWorkers8x8", "max_cycles": 5, "workers": 1}
 LEARNER = "python:bot=learner.Learner,weights=w.txt,optional=later.txt,log=log.txt"
@@ -244,3 +244,13 @@ def test_a_changed_jar_is_refused_by_name(tmp_path):
     tournament(f"java:bot=ai.coac.CoacAI,jar={jar}", "passive", **options)
     with changed(jar), pytest.raises(InputError, match=f"changed in {re.escape(str(jar))}"):
         tournament(f"java:bot=ai.coac.CoacAI,jar={jar}", "passive", **options)
+
+
+def test_a_run_says_that_it_counts_a_socket_bots_earlier_games(tmp_path, caplog):
+    with served("passive") as port:
+        bots = {"mine": f"socket:port={port}", "other": "passive"}
+        tournament(bots, out=tmp_path, **BRIEF)
+    assert not caplog.messages
+    tournament(bots, out=tmp_path, **BRIEF)
+    (message,) = caplog.messages
+    assert "the earlier games of mine count" in message

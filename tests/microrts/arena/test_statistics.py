@@ -1,5 +1,6 @@
 """Intervals and sequential tests, on seeded simulations and on real games."""
 
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -10,10 +11,12 @@ from scipy.stats import binom
 import playout
 from playout import Sprt, tournament
 from playout.microrts.arena.ratings import expected_score, rate
+from playout.microrts.arena.results import stamped
 from playout.microrts.arena.scores import Standings, Tally
-from playout.microrts.arena.sequential import looks
+from playout.microrts.arena.sequential import Trial, looks
 from playout.report.standings import tournament_tables
 from playout.report.summary import summarise
+from playout.runtime.statistics import log_likelihood_ratio
 from tests.support import RUSHES
 
 SMALL = "basesWorkers8x8"
@@ -109,6 +112,56 @@ def test_the_sequential_test_errs_at_about_its_rates(lead, wrong):
     assert 0.03 < np.mean([*errors.values()]) < 0.12
 
 
+def stopping_points(test, lead, runs):
+    """The wins and games at which simulated matches without draws end."""
+    means = expected_score(test.elo0), expected_score(test.elo1)
+    ratio = cache(lambda *counts: log_likelihood_ratio([0, 0.5, 1], counts, *means))
+    bound = np.log((1 - test.beta) / test.alpha)
+    rng = np.random.default_rng(4)
+    for _ in range(runs):
+        pairs = rng.binomial(2, expected_score(lead), 20_000)
+        look = next(
+            look
+            for look in looks(len(pairs), 1)
+            if abs(ratio(*np.bincount(pairs[:look], minlength=3))) >= bound
+        )
+        yield int(pairs[:look].sum()), 2 * look
+
+
+@pytest.mark.slow
+def test_a_score_is_covered_though_a_test_chose_when_to_stop():
+    truth = expected_score(10)  # between the hypotheses, where stopping misleads most
+    covered = []
+    for wins, games in stopping_points(Sprt(0, 20), 10, runs=600):
+        tallies = (Tally(wins, 0, games - wins, tested_games=count) for count in (0, games))
+        covered.append([low < truth < high for low, high in map(Tally.interval, tallies)])
+    plain, widened = np.mean(covered, axis=0)
+    assert plain < 0.93 < widened
+
+
+def test_a_tested_pairings_intervals_stay_widened_and_others_are_plain(tmp_path):
+    bots = ["random-biased", "random"]
+    options = {"maps": SMALL, "out": tmp_path}
+    tested = tournament(bots, games=500, sprt=Sprt(0, 100), **options)
+    plain = Standings(stamped(tested.games, {}))
+    widened = plain.tally("random").interval(0.99)
+    assert tested.standings.tally("random").interval() == pytest.approx(widened)
+    assert tested.ratings["random"] == pytest.approx(rate(plain, 0.99)["random"])
+    assert "widened" in tournament_tables(summarise(tested))[0].note
+    later = tournament(["random", "passive"], **options).standings
+    assert later.tally(*bots).tested_games == len(tested.games)
+    assert later.tally("random", "passive").tested_games == 0
+
+
+def test_a_match_that_was_broken_off_gets_no_verdict_from_some_of_its_maps():
+    maps = [SMALL, "OneBaseWorker8x8"]
+    bots = "worker-rush", "passive"
+    games = tournament(bots, maps=maps).games
+    trial = Trial(Sprt(), bots, tuple(maps), 1)
+    assert trial.first_verdict(games).accepted == "H1"
+    assert trial.first_verdict(games[:2]).accepted is None
+
+
 @pytest.mark.parametrize(
     ("score", "variety", "right"), [(0.85, "often", "H1"), (0.28, "forfeits", "H0")]
 )
@@ -151,7 +204,8 @@ def test_what_is_called_exact_is_the_same_game_under_every_seed(rules):
 
 @pytest.mark.parametrize("rules", [{"conflicts": 2}, {"table": 3}])
 def test_random_rules_make_scripts_games_samples_and_a_test_ends(rules):
-    result = tournament(["light-rush", "heavy-rush"], games=2500, sprt=Sprt(0, 30), **rules)
+    bots = ["light-rush", "heavy-rush"]
+    result = tournament(bots, maps=SMALL, games=2500, sprt=Sprt(0, 30), **rules)
     assert (result.verdict.accepted is not None, result.verdict.exact) == (True, False)
     assert len(result.games) < 4000
     assert result.standings.tally("light-rush").exact_games == 0

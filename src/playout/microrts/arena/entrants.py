@@ -12,6 +12,7 @@ import cloudpickle
 from playout.microrts.arena.fingerprints import Description, map_fingerprint
 from playout.microrts.bots.compiled import CompiledBot
 from playout.microrts.bots.external.hosted import Guest
+from playout.microrts.bots.external.remote import SocketBot
 from playout.microrts.bots.registry import (
     PAPER_OPPONENTS,
     BotLike,
@@ -43,6 +44,7 @@ class Entrant:
     is_compiled: bool = False
     files: dict[str, str] = field(default_factory=dict)  # the digests of those behind `fingerprint`
     paths: tuple[str, ...] = ()  # what may name files, in a Python bot's options or attributes
+    is_remote: bool = False  # another program, whose changes cannot be seen
 
 
 def enter(bot: BotLike, name: str) -> Entrant:
@@ -57,7 +59,7 @@ def enter(bot: BotLike, name: str) -> Entrant:
         make=make,
         programs=made.programs,
         is_compiled=type(made) is CompiledBot,
-        files=about.files | {str(file): file_digest(file) for file in _named_files(bot)},
+        files=about.files | {str(file): file_digest(file) for file in named_files(bot)},
     )
 
 
@@ -79,14 +81,21 @@ def _enter_guest(bot: Any, name: str, make: Any) -> Entrant:
     guest = Guest(name, _pickle(name, make), package, uuid.uuid4().hex)
     about = Description(subject)
     paths += filter(_is_file, about.native_files)
-    return Entrant(name, about.fingerprint, guest=guest, files=about.files, paths=tuple(paths))
+    return Entrant(
+        name,
+        about.fingerprint,
+        guest=guest,
+        files=about.files,
+        paths=tuple(paths),
+        is_remote=isinstance(subject, SocketBot),
+    )
 
 
 def _is_file(value: object) -> bool:
     return isinstance(value, str | os.PathLike) and exists(value) and as_path(value).is_file()
 
 
-def _named_files(bot: BotLike) -> list[Path]:
+def named_files(bot: BotLike) -> list[Path]:
     """The files that a spec's options name."""
     options = parse_spec(bot)[1].values() if isinstance(bot, str) else ()
     return [as_path(value) for value in options if _is_file(value)]
@@ -102,7 +111,7 @@ def input_files(bots: Any, against: Any, maps: Any, table: TableLike | None) -> 
     """What a tournament's arguments name, for the rule that no output replaces an input."""
     entered = [bot for group in (bots, against or ()) for _, bot in _named(group)]
     sources = maps.values() if isinstance(maps, Mapping) else as_list(maps)
-    return [*(file for bot in entered for file in _named_files(bot)), *sources, table]
+    return [*(file for bot in entered for file in named_files(bot)), *sources, table]
 
 
 def _pickle(name: str, make: Factory) -> bytes:

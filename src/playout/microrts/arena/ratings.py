@@ -7,7 +7,7 @@ import numpy as np
 
 from playout.microrts.arena.scores import Standings
 from playout.runtime.memory import Array
-from playout.runtime.statistics import CONFIDENCE, boundary, normal_quantile
+from playout.runtime.statistics import CONFIDENCE, boundary, confidence_after_test, normal_quantile
 
 ELO_PER_LOGIT = 400 / math.log(10)
 PRIOR_ELO = 1000  # the deviation of a normal prior, which keeps an unbeaten bot's rating finite
@@ -45,9 +45,11 @@ def rate(standings: Standings, confidence: float = CONFIDENCE) -> dict[str, Rati
     ratings = {}
     for number, bots in enumerate(_groups(opponents), 1):
         fit = _Fit(standings, bots, opponents)
+        is_tested = any(standings.tally(bot).tested_games for bot in bots)
+        level = confidence_after_test(confidence) if is_tested else confidence
         for place in np.argsort(-fit.strength.round(6), kind="stable").tolist():
             elo = float(fit.strength[place] * ELO_PER_LOGIT)
-            below, above = (fit.reach(place, side, confidence) * ELO_PER_LOGIT for side in (-1, 1))
+            below, above = (fit.reach(place, side, level) * ELO_PER_LOGIT for side in (-1, 1))
             ratings[bots[place]] = Rating(elo, elo - below, elo + above, number, fit.is_exact)
     return ratings
 

@@ -1,6 +1,6 @@
 """A tournament's folder: its games as Parquet, and what made them.
 
-    settings.json      the rules and seed, each bot's and map's fingerprint, the last test
+    settings.json      the rules and seed, each bot's and map's fingerprint, the tests
     results.parquet    every game, once a run has ended
     parts/*.parquet    games since then
     replays/*.replay
@@ -80,6 +80,7 @@ class _Entrants(msgspec.Struct):
     bots: dict[str, str]
     maps: dict[str, str]
     files: dict[str, BotFiles] = {}
+    tested: list[tuple[str, str]] = []
 
 
 def bot_files(settings: dict[str, Any]) -> dict[str, BotFiles]:
@@ -231,6 +232,11 @@ def exact_bots(results: pa.Table) -> set[str]:
     if "table" not in settings or table_from(validate(settings["table"], TableDoc)).is_random:
         return set()
     return {name for name, each in settings["bots"].items() if each in SCRIPT_FINGERPRINTS}
+
+
+def tested_pairs(results: pa.Table) -> list[list[str]]:
+    """The pairs of bots that have played under a sequential test, in any run."""
+    return settings_of(results).get("tested", [])
 
 
 def check_stamp(settings: Any) -> None:

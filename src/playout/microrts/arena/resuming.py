@@ -1,5 +1,6 @@
 """Taking up the games in a folder, unless their rules, maps or bots have changed since."""
 
+import logging
 import shlex
 from dataclasses import asdict
 from pathlib import Path
@@ -20,6 +21,11 @@ from playout.runtime.settings import changed_setting
 from playout.runtime.workers import Pool
 
 _MOST_FILES_NAMED = 3
+_UNSEEN_PROGRAM = (
+    "%s: the earlier games of %s count. If its program has changed since, use another folder."
+)
+
+_log = logging.getLogger(__name__)
 
 
 def resume(
@@ -58,7 +64,18 @@ def resume(
     store.drop_games_of(known & {entrant.name for entrant in newcomers})
     bots = {entrant.name: entrant.fingerprint for entrant in schedule.entrants}
     entered = {"bots": stored["bots"] | bots, "maps": stored["maps"] | maps}
-    store.begin({**rules, **entered, "test": trial and asdict(trial)}, files)
+    store.begin({**rules, **entered, **_tests(stored, trial)}, files)
+    for entrant in schedule.entrants:
+        if entrant.is_remote and entrant.name in veterans:
+            _log.warning(_UNSEEN_PROGRAM, store.folder, entrant.name)
+
+
+def _tests(stored: dict[str, Any], trial: Trial | None) -> dict[str, Any]:
+    """This run's sequential test, and the pairs of bots that have ever had one."""
+    tested = stored.get("tested", [])
+    if trial and sorted(trial.bots) not in tested:
+        tested = [*tested, sorted(trial.bots)]
+    return {"test": trial and asdict(trial), "tested": tested}
 
 
 def _players(games: pa.Table) -> set[str]:

@@ -6,14 +6,14 @@ which nothing draws on the seed or the clock: it counts towards a score, but add
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from playout.microrts.arena.results import exact_bots
-from playout.runtime.statistics import CONFIDENCE, score_interval
+from playout.microrts.arena.results import exact_bots, tested_pairs
+from playout.runtime.statistics import CONFIDENCE, confidence_after_test, score_interval
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Tally:
     losses: int = 0
     exact_games: int = 0
     exact_points: float = 0.0
+    tested_games: int = 0  # those of pairings in which a sequential test chose when to stop
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(**{name: count + vars(other)[name] for name, count in vars(self).items()})
@@ -32,7 +33,7 @@ class Tally:
     def reversed(self) -> Tally:
         """The same games, from the opponents' side."""
         conceded = self.exact_games - self.exact_points
-        return Tally(self.losses, self.draws, self.wins, self.exact_games, conceded)
+        return replace(self, wins=self.losses, losses=self.wins, exact_points=conceded)
 
     @property
     def games(self) -> int:
@@ -58,6 +59,8 @@ class Tally:
     def interval(self, confidence: float = CONFIDENCE) -> tuple[float, float]:
         """For the score over all seeds, against these opponents on these maps."""
         sampled = self.sampled_games
+        if self.tested_games:
+            confidence = confidence_after_test(confidence)
         low, high = score_interval(self.points - self.exact_points, sampled, confidence)
         return (
             (self.exact_points + low * sampled) / self.games,
@@ -90,6 +93,7 @@ class Standings:
     def __init__(self, results: pa.Table) -> None:
         groups = results.group_by(["map", "player0", "player1", "winner"])
         self._exact_bots = exact_bots(results)
+        self._tested_pairs = [set(pair) for pair in tested_pairs(results)]
         self.tallies: dict[Pairing, Tally] = defaultdict(Tally)
         for row in groups.aggregate([([], "count_all")]).to_pylist():
             self._add(row)
@@ -111,6 +115,8 @@ class Standings:
         tally = Tally(wins, draws, losses)
         if {first, second} <= self._exact_bots:
             tally = Tally(wins, draws, losses, count, tally.points)
+        elif {first, second} in self._tested_pairs:
+            tally = Tally(wins, draws, losses, tested_games=count)
         self.tallies[Pairing(row["map"], first, second)] += tally
         if first != second:
             self.tallies[Pairing(row["map"], second, first)] += tally.reversed()

@@ -94,10 +94,15 @@ class Trial:
         return self.sprt.judge(so_far, *self.bots)
 
     def first_verdict(self, results: pa.Table) -> Verdict:
-        """What a run that played these games would have stopped at."""
+        """What a run that played these games would have stopped at.
+
+        A look that lacks games accepts nothing, since they are not a fair share of each map's.
+        """
         for look in self.looks():
             verdict = self.judge(results, look)
-            if verdict.accepted or verdict.pairs < look * len(self.maps):
+            if verdict.pairs < look * len(self.maps):
+                return verdict._replace(accepted=None)
+            if verdict.accepted:
                 break
         return verdict
 
