@@ -4,7 +4,6 @@ import csv
 import gzip
 import json
 import math
-from pathlib import Path
 
 import numba
 import numpy as np
@@ -15,6 +14,7 @@ from playout.microrts.engine.copying import copy_state
 from playout.microrts.engine.layout import as_state, living_units
 from playout.microrts.engine.rules import as_rules
 from playout.microrts.formats import schema
+from playout.microrts.formats.maps import BUNDLED_MAPS
 from playout.microrts.policies.odds_cache import ODDS_CACHE, as_odds_cache
 from playout.microrts.policies.stochastic import BIASED, as_policy, compile_policy
 from playout.microrts.search.evaluation import material
@@ -64,7 +64,7 @@ def test_rush_games_end_as_javas():
 
 def test_every_map_loads_and_the_bundled_ones_are_javas():
     states = {path.stem: playout.load_state(path) for path in (DATA / "maps").rglob("*.xml")}
-    for path in (Path(playout.__file__).parent / "formats/bundled/maps").iterdir():
+    for path in BUNDLED_MAPS.values():
         ours, java = playout.load_state(path.stem), states[path.stem]
         assert [unit[1:] for unit in ours.units()] == [unit[1:] for unit in java.units()]
         assert (ours.stocks, ours.setting.terrain) == (java.stocks, java.setting.terrain)

@@ -48,7 +48,7 @@ def test_a_wrong_plan_is_named(plan, cause):
 
 
 def test_a_rollout_takes_a_plan_from_a_file_in_one_spec(tmp_path):
-    write_plans(tmp_path / "mine.json", {"idle": {"gatherers": 0}, "archers": {"ranged": 1}})
+    write_plans(tmp_path / "mine.json", {"heavies": {"heavy": 1}, "archers": {"ranged": 1}})
     script = f"script:plans={tmp_path / 'mine.json'},plan=archers"
     search = playout.make_bot(f"lsi:rollout={script},playouts=7")
     assert search.options.playouts == 7
