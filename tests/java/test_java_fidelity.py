@@ -287,11 +287,26 @@ main()
     assert json.loads(run.stdout)["cycles"] == 2
 
 
+def test_a_pass_of_javas_collector_starts_none_of_pythons():
+    program = """
+import gc, time, jpype, playout
+playout.make_bot("java")
+gc.set_threshold(0)
+gc.callbacks.append(lambda *_: print("a pass"))
+jpype.JClass("java.lang.System").gc()
+time.sleep(1)
+gc.callbacks.clear()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], timeout=300) == b""
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs the C library's exit handlers")
 def test_java_keeps_out_of_a_python_that_has_ended(probe):
     """The process lingers after the interpreter, while a bot's thread keeps Java collecting."""
     program = """
 import ctypes, sys, playout
+from playout.microrts.bots.external import jvm
+jvm._unlink_collectors = lambda: None  # as with a JPype that has no sentinel to replace
 playout.play(sys.argv[1], "passive", max_cycles=2)
 c = ctypes.CDLL(None)
 c.__cxa_atexit(c.sleep, ctypes.c_void_p(2), None)

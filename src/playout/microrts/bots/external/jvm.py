@@ -4,7 +4,7 @@ import atexit
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import jpype
@@ -23,6 +23,7 @@ _OPTIONS = (
     "-Xlog:disable",
     "-Xlog:all=warning:stderr",
 )
+_JPYPE_QUEUE = "org.jpype.ref.JPypeReferenceQueue"
 _ENGINE_REMEDY = (
     "; if the bot was compiled against another microRTS, such as today's, give that one's jar or "
     "folder of classes with engine=, and any library with jar="
@@ -49,19 +50,30 @@ def start() -> None:
         # To destroy it at exit, JPype would wait for every thread that a bot has left running.
         jpype.config.onexit = False
         atexit.register(_part_from_python)
+        _unlink_collectors()
         system = JClass("java.lang.System")
         system.setOut(system.err)
         # Java calls the starting thread its main one. It comes back as a daemon, when needed.
         JClass("java.lang.Thread").detach()
 
 
-def _part_from_python() -> None:
-    """Stop JPype's thread that runs Python's collector after each of Java's.
+def _unlink_collectors() -> None:
+    """Keep JPype from running Python's collector in full after each pass of Java's.
 
-    The JVM outlives the interpreter, which that thread would enter after its memory was freed.
+    That holds the GIL for 50 ms or more, which would count against a bot that is about to answer.
+    JPype hears of a pass when its sentinel is collected, so it gets one that never is.
     """
+    queue = JClass(_JPYPE_QUEUE).getInstance()
+    with suppress(JClass("java.lang.NoSuchFieldException")):
+        sentinel = queue.getClass().getDeclaredField("sentinel")
+        sentinel.setAccessible(True)
+        sentinel.set(queue, JClass("java.lang.ref.PhantomReference")(None, None))
+
+
+def _part_from_python() -> None:
+    """Stop JPype's thread that calls into Python, since the JVM outlives the interpreter."""
     if os.getpid() in _owners and jpype.isJVMStarted():
-        JClass("org.jpype.ref.JPypeReferenceQueue").getInstance().stop()
+        JClass(_JPYPE_QUEUE).getInstance().stop()
 
 
 @contextmanager
