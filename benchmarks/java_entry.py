@@ -17,14 +17,14 @@ MAPS = ["basesWorkers8x8", "NoWhereToRun9x8", "basesWorkers16x16A"]
 WHOLE_GAME = 3000
 
 
-def main(bot, jar, engine, rival, maps):
+def main(bot, jar, engine, rival, maps, ms):
     classpath = *find_bot(JavaOptions(bot, jar, engine)).classpath, archive.folder()  # for maps
-    options = f"jar={jar}" + (f",engine={engine}" if engine else "")
+    options = f"jar={jar},ms={ms}" + (f",engine={engine}" if engine else "")
     games = [(name, *seats) for name in maps for seats in [(bot, rival), (rival, bot)]]
     runs = []
     for _ in range(2):
         with tempfile.TemporaryDirectory() as folder:
-            runs.append(in_competition([(*game, False, folder) for game in games], classpath))
+            runs.append(in_competition([(*game, False, folder) for game in games], classpath, ms))
     repeated = same = 0
     for (name, *seats), first, second in zip(games, *runs, strict=True):
         ours = ending([f"java:bot={each},{options}" for each in seats], name)
@@ -50,4 +50,5 @@ if __name__ == "__main__":
     parser.add_argument("--engine", help="by default, the fetched jar")
     parser.add_argument("--rival", default="ai.abstraction.WorkerRush", help="a class")
     parser.add_argument("--maps", nargs="+", default=MAPS)
+    parser.add_argument("--ms", type=int, default=100, help="the time budget")
     main(**vars(parser.parse_args()))

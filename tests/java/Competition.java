@@ -1,6 +1,6 @@
 // Plays one game in Java's own tournament class for each five arguments: a map's file, two bots'
 // classes, "fog" or "clear", and a folder for the bots' folders. For each it prints the winner, the
-// last cycle, and the player that crashed or -1.
+// last cycle, and the player that crashed or -1. The property "ms" is the bots' time budget.
 import ai.core.AI;
 import java.io.PrintStream;
 import java.io.StringWriter;
@@ -15,6 +15,7 @@ import tournaments.FixedOpponentsTournament;
 
 public class Competition {
   static final UnitTypeTable TABLE = new UnitTypeTable();
+  static final int MS = Integer.getInteger("ms");
 
   public static void main(String[] words) throws Exception {
     PrintStream results = System.out;
@@ -36,7 +37,7 @@ public class Competition {
   static String play(String map, List<AI> first, List<AI> second, boolean isClear, String folder)
       throws Exception {
     StringWriter out = new StringWriter();
-    List<Object> settings = new ArrayList<>(List.of(List.of(map), 1, 3000, 100, -1, 1000, 1000));
+    List<Object> settings = new ArrayList<>(List.of(List.of(map), 1, 3000, MS, -1, 1000, 1000));
     StringWriter progress = new StringWriter();
     settings.addAll(Arrays.asList(isClear, false, false, true, TABLE, null, out, progress, folder));
     Class<?> kind = FixedOpponentsTournament.class;

@@ -7,7 +7,7 @@ from pathlib import Path
 from playout.microrts.formats import archive
 
 
-def in_competition(games, classpath):
+def in_competition(games, classpath, ms=100):
     """The winner, the last cycle and who crashed, in each (map, class, class, fog, folder)."""
     maps = archive.fetched_maps()
     words = []
@@ -15,6 +15,6 @@ def in_competition(games, classpath):
         Path(folder).mkdir(parents=True, exist_ok=True)
         words += [maps.get(name, name), first, second, "fog" if fog else "clear", folder]
     source = Path(__file__).with_name("Competition.java")
-    command = ["java", "-cp", os.pathsep.join(map(str, classpath)), source, *words]
+    command = ["java", f"-Dms={ms}", "-cp", os.pathsep.join(map(str, classpath)), source, *words]
     lines = subprocess.check_output(command, text=True).splitlines()
     return [tuple(map(int, line.split())) for line in lines]

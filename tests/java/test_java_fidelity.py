@@ -293,8 +293,9 @@ import gc, time, jpype, playout
 playout.make_bot("java")
 gc.set_threshold(0)
 gc.callbacks.append(lambda *_: print("a pass"))
-jpype.JClass("java.lang.System").gc()
-time.sleep(1)
+for _ in range(20):
+    jpype.JClass("java.lang.System").gc()
+    time.sleep(0.1)
 gc.callbacks.clear()
 """
     assert subprocess.check_output([sys.executable, "-c", program], timeout=300) == b""
