@@ -287,6 +287,18 @@ main()
     assert json.loads(run.stdout)["cycles"] == 2
 
 
+def test_pythons_main_thread_keeps_its_stack():
+    program = """
+import json, playout
+playout.make_bot("java")
+try:
+    json.loads("[" * 60_000)
+except (RecursionError, json.JSONDecodeError):
+    pass
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=300)
+
+
 def test_a_pass_of_javas_collector_starts_none_of_pythons():
     program = """
 import gc, time, jpype, playout
