@@ -232,8 +232,15 @@ def test_one_bot_plays_from_several_threads():
 
 def test_a_bot_that_cannot_be_started_is_a_fault_of_the_set_up(probes, probe, tmp_path):
     (tmp_path / "text.jar").write_text("no jar")
+    compiled = (probes / "Witness.class").read_bytes()
+    (tmp_path / "future").mkdir()
+    (tmp_path / "future" / "Witness.class").write_bytes(compiled[:6] + b"\0\xff" + compiled[8:])
     for spec, cause in [
-        (probe("Absent"), "ClassNotFound"),
+        (probe("Absent"), "ClassNotFound.*full name"),
+        (f"java:bot=lightrush,jar={probes}", "there is ai/abstraction/LightRush.class"),
+        (f"java:bot=Witness,jar={PROBES}", "Witness.java is only its source"),
+        (f"java:bot=Witness,jar={tmp_path}/future", "newer JDK"),
+        (probe("Native"), "UnsatisfiedLinkError.*java.library.path"),
         (probe("Demanding"), "needs a public constructor"),
         (probe("Stillborn"), "no such weights"),
         (f"java:bot=java.lang.String,jar={probes}", "not a subclass"),
@@ -244,6 +251,12 @@ def test_a_bot_that_cannot_be_started_is_a_fault_of_the_set_up(probes, probe, tm
     ]:
         with pytest.raises(SetupError, match=cause):
             playout.play(spec, "passive")
+
+
+def test_a_star_stands_for_the_jars_in_a_folder(probes, tmp_path):
+    Path(shutil.make_archive(tmp_path / "probes", "zip", probes)).rename(tmp_path / "probes.jar")
+    spec = f"java:bot=Probes$Mourner,jar={tmp_path}/*,engine={archive.folder()}/*"
+    assert playout.play(spec, "passive", MAP).winner == 0
 
 
 def test_another_engine_is_asked_for_by_name_and_a_bots_own_classes_come_first(tmp_path):

@@ -163,6 +163,12 @@ public class Probes {
     }
   }
 
+  public static class Native extends PassiveAI {
+    public void preGameAnalysis(GameState game, long ms) {
+      System.loadLibrary("absent");
+    }
+  }
+
   public static class Stillborn extends PassiveAI {
     public Stillborn() throws Exception {
       Files.readString(Path.of("no such weights"));

@@ -2,7 +2,7 @@
 
 import os
 import zipfile
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from playout.microrts.bots.options import JavaOptions
@@ -68,15 +68,42 @@ def _fetched(name: str) -> Path:
 
 def _paths(given: str | os.PathLike[str]) -> ClassPath:
     """One jar or folder, or several as in Java's class path."""
-    paths = []
-    for part in [given] if exists(given) else str(given).split(os.pathsep):
-        if not part or not exists(part):
-            raise SetupError(f"{part or given}: no such file or folder")
-        path = as_path(part).absolute()
-        if not path.is_dir() and not zipfile.is_zipfile(path):
-            raise SetupError(f"{part}: it is neither a jar nor a folder of classes")
-        paths.append(path)
-    return tuple(paths)
+    parts = [str(given)] if exists(given) else str(given).split(os.pathsep)
+    if not all(parts):
+        raise SetupError(f"{given}: no such file or folder")
+    return tuple(path for part in parts for path in _expand(part))
+
+
+def _expand(part: str) -> list[Path]:
+    """As in Java, "lib/*" stands for the jars in that folder."""
+    path = as_path(part).absolute()
+    if path.name == "*" and path.parent.is_dir():
+        return sorted(path.parent.glob("*.jar", case_sensitive=False))
+    if not exists(path):
+        raise SetupError(f"{part}: no such file or folder")
+    if not path.is_dir() and not zipfile.is_zipfile(path):
+        raise SetupError(f"{part}: it is neither a jar nor a folder of classes")
+    return [path]
+
+
+def advice_on_missing(source: BotSource) -> str:
+    """What to do if Java does not find the bot's class."""
+    files = [name for path in source.classpath for name in _names_in(path)]
+    short_name = source.class_name.rpartition(".")[2].casefold()
+    namesakes = {file.suffix: file for file in files[::-1] if file.stem.casefold() == short_name}
+    rule = "bot= takes the class's full name, and jar= what holds its outermost package"
+    if ".class" in namesakes:
+        return f"{rule} (there is {namesakes['.class'].as_posix()})"
+    if ".java" in namesakes:
+        return f"{namesakes['.java']} is only its source, which must be compiled first"
+    return rule
+
+
+def _names_in(path: Path) -> list[PurePath]:
+    if path.is_dir():
+        return [file.relative_to(path) for file in path.rglob("*")]
+    with zipfile.ZipFile(path) as jar:
+        return [*map(PurePath, jar.namelist())]
 
 
 def read_class(classpath: ClassPath, name: str) -> bytes | None:

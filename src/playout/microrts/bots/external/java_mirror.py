@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from jpype import JArray, JClass, JLong
 
-from playout.microrts.bots.external.java_classpath import BotSource
+from playout.microrts.bots.external.java_classpath import BotSource, advice_on_missing
 from playout.microrts.bots.external.java_loaders import take_loader
 from playout.microrts.bots.external.java_snapshot import (
     as_records,
@@ -28,7 +28,10 @@ def check_class(source: BotSource) -> None:
     """Raise `SetupError` unless the bot can be made."""
     loader = take_loader(source, game=None)
     with java_errors(SetupError):
-        loader.bots.check(source.class_name)
+        try:
+            loader.bots.check(source.class_name)
+        except JClass("java.lang.ClassNotFoundException") as error:
+            raise SetupError(f"{error.toString()}; {advice_on_missing(source)}") from None
 
 
 class Mirror:

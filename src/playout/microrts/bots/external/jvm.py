@@ -30,6 +30,14 @@ _ENGINE_REMEDY = (
     "; if the bot was compiled against another microRTS, such as today's, give that one's jar or "
     "folder of classes with engine=, and any library with jar="
 )
+# What shows that a bot is not set up as it needs, whenever it is thrown, and what to do about it.
+_REMEDIES = {
+    "java.lang.IncompatibleClassChangeError": _ENGINE_REMEDY,
+    "java.lang.NoClassDefFoundError": _ENGINE_REMEDY,
+    "java.lang.VerifyError": _ENGINE_REMEDY,
+    "java.lang.UnsupportedClassVersionError": "; install a newer JDK, and set JAVA_HOME to it",
+    "java.lang.UnsatisfiedLinkError": "; name its folder in JAVA_TOOL_OPTIONS=-Djava.library.path=",
+}
 
 _starting = threading.Lock()
 _owners: list[int] = []  # the process that started it
@@ -85,8 +93,9 @@ def java_errors(usual: type[InputError] = BotFailedError) -> Iterator[None]:
         yield
     except jpype.JException as error:
         causes = _causes(error)
-        if misfit := next(filter(_is_misfit, causes), None):
-            raise SetupError(_describe(misfit) + _ENGINE_REMEDY) from error
+        for cause in causes:
+            if remedy := _remedy_for(cause):
+                raise SetupError(_describe(cause) + remedy) from error
         thrown = next(each for each in causes if not _is_wrapper(each) or each is causes[-1])
         raise usual(_describe(thrown)) from error
 
@@ -103,10 +112,8 @@ def _is_wrapper(error: Any) -> bool:
     return isinstance(error, tuple(map(JClass, kinds)))
 
 
-def _is_misfit(error: Any) -> bool:
-    """Whether it tells of a class, method or field that is missing, or is not as compiled."""
-    kinds = "IncompatibleClassChangeError", "NoClassDefFoundError", "VerifyError"
-    return isinstance(error, tuple(JClass(f"java.lang.{kind}") for kind in kinds))
+def _remedy_for(error: Any) -> str | None:
+    return next((each for kind, each in _REMEDIES.items() if isinstance(error, JClass(kind))), None)
 
 
 def _describe(error: Any) -> str:
