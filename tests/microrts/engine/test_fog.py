@@ -131,3 +131,15 @@ def test_a_tournament_under_fog_gives_the_games_of_play(tmp_path):
         assert (game.winner, game.cycles) == (row["winner"], row["cycles"])
     with pytest.raises(InputError, match="fog=True, not False"):
         playout.tournament(bots, maps="basesWorkers16x16", out=tmp_path)
+
+
+@pytest.mark.parametrize("player", [0, 1])
+def test_a_search_takes_a_view_that_shows_units_out_of_sight(player):
+    """A server prepares a bot for either seat from the one view that it is sent."""
+    position = playout.load_state("basesWorkers16x16").position()
+    shown = playout.State(replace(position, viewer=player))
+    bot = playout.make_bot("naive-mcts:playouts=5")
+    bot.pregame(shown, player)
+    assert {order.unit for order in bot.decide(shown, player)} == {
+        unit.id for unit in shown.units(player)
+    }

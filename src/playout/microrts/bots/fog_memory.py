@@ -69,10 +69,11 @@ class RememberingBot(Guarded, Bot):
 
 
 def _claims(state: State, position: Position) -> set[tuple[int, int]]:
-    cells = set()
+    """The cells that units stand on or are to take. Another program may show some out of sight."""
+    cells = {(unit.x, unit.y) for unit in position.units}
     for order, _, _ in position.running:
         if order.kind in (Kind.MOVE, Kind.PRODUCE):
             unit = state.unit(order.unit)
-            (dx, dy) = DIRECTIONS[order.direction or 0]
+            dx, dy = DIRECTIONS[order.direction or 0]
             cells.add((unit.x + dx, unit.y + dy))
     return cells
