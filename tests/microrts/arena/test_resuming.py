@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import sysconfig
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 import playout
 from playout import InputError, SetupError, load_results, tournament
 from playout.microrts.arena.entrants import enter
+from playout.microrts.bots.tracing import is_users
 from playout.microrts.formats.archive import fetched_file
 from playout.microrts.formats.plans import write_plans
 from tests.support import needs_java, served
@@ -127,6 +129,38 @@ def test_an_unchanged_bot_resumes_whatever_it_writes_and_from_anywhere(project, 
     for name in ("code/helper.py", "code/book.txt", "work/w.txt"):
         with inside(copy), changed(copy / name), pytest.raises(InputError, match=f"copy/{name}"):
             tournament(LEARNER, "passive", out=copy / "cup", **BRIEF)
+
+
+def test_a_changed_library_is_refused_by_name_if_the_bot_itself_imports_it(tmp_path, monkeypatch):
+    scheme = sysconfig.get_preferred_scheme("user")
+    site = Path(sysconfig.get_path("purelib", scheme, {"userbase": tmp_path}))
+
+    def install(name, code, checksum):
+        for folder in (name, f"{name}-1.dist-info"):
+            (site / folder).mkdir(parents=True, exist_ok=True)
+        (site / name / "__init__.py").write_text(code)
+        (site / f"{name}-1.dist-info/RECORD").write_text(f"{name}/__init__.py,sha256={checksum},9")
+
+    class Importer:
+        def decide(self, state, player):
+            __import__("openings")
+            return []
+
+    install("openings", "import plumbing", "old")
+    install("plumbing", "", "old")
+    monkeypatch.setenv("PYTHONUSERBASE", str(tmp_path))
+    monkeypatch.syspath_prepend(site)
+    options = {"out": tmp_path / "cup", **BRIEF}
+    tournament(Importer(), "passive", **options)
+    install("plumbing", "VERSION = 2", "new")
+    assert len(tournament(Importer(), "passive", games=2, **options).games) == 4
+    install("openings", "BOOK = 2", "new")
+    with pytest.raises(InputError, match=re.escape(f"changed in {site / 'openings'} since")):
+        tournament(Importer(), "passive", **options)
+
+
+def test_playouts_own_modules_are_not_a_users():
+    assert not is_users(Path(playout.__file__))
 
 
 def test_a_file_that_changes_during_a_run_stops_it(tmp_path):

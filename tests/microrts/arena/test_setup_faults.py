@@ -1,16 +1,18 @@
 """A bot that cannot be started or reached loses no game, and forfeits can be played again."""
 
+import json
 import os
 import socket
 
 import pytest
 
 from playout import InputError, SetupError, load_results, tournament
-from tests.microrts.arena.rogues import Dependent
+from tests.microrts.arena.rogues import Compiler, Dependent
 from tests.microrts.arena.test_tournament import rows
 from tests.support import run_cli
 
 BRIEF = {"maps": "basesWorkers8x8", "max_cycles": 5, "workers": 1}
+needs_signals = pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
 
 
 def spec(fault):
@@ -24,6 +26,10 @@ def spec(fault):
         ("import", "No module named 'not_installed'"),
         ("file", "no-weights"),
         ("reach", "nobody answers"),
+        ("model", "no-model.safetensors: no such file"),
+        ("server", "no policy"),
+        ("permission", "weights.pt"),
+        pytest.param("ended", "told to end", marks=needs_signals),
     ],
 )
 def test_a_fault_of_the_setup_stops_the_run_and_forfeits_nothing(
@@ -43,6 +49,26 @@ def test_a_socket_bot_that_is_not_there_forfeits_nothing(tmp_path):
         with pytest.raises(SetupError, match="keeps the 0 finished games"):
             tournament(bot, "passive", out=tmp_path, **BRIEF)
     assert len(tournament({bot: "random"}, "passive", out=tmp_path, **BRIEF).games) == 2
+
+
+def test_a_mute_socket_bot_forfeits_nothing_though_the_tournament_is_less_patient():
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        bot = f"socket:port={mute.getsockname()[1]},timeout=2"
+        with pytest.raises(SetupError):
+            tournament(bot, "passive", hang_seconds=1, **BRIEF)
+
+
+def test_compiling_is_not_a_bots_time():
+    games = tournament(Compiler(), "passive", time_limit_ms=500, **BRIEF).games
+    assert games["forfeit"].to_pylist() == [None] * 2
+
+
+@needs_signals
+def test_a_suspended_run_forfeits_nothing():
+    bots = ["python:bot=tests.microrts.arena.rogues.Suspender", "passive"]
+    options = ["--map", BRIEF["maps"], "--max-cycles", 5, "--workers", 1, "--hang-seconds", 2]
+    summary = json.loads(run_cli("tournament", *bots, *options, "--json").stdout)
+    assert (summary["games"], summary["forfeits"]) == (2, [])
 
 
 def test_the_command_fails_and_the_next_run_plays_the_rest(tmp_path):

@@ -1,5 +1,6 @@
 """Intervals and sequential tests, on seeded simulations and on real games."""
 
+import random
 from functools import cache
 from itertools import combinations
 
@@ -17,6 +18,7 @@ from playout.microrts.arena.sequential import Trial, looks
 from playout.report.standings import tournament_tables
 from playout.report.summary import summarise
 from playout.runtime.statistics import log_likelihood_ratio
+from tests.microrts.arena.rogues import Gambler
 from tests.support import RUSHES
 
 SMALL = "basesWorkers8x8"
@@ -262,3 +264,19 @@ def test_a_tally_sums_the_pairings_that_are_asked_for():
             )
             assert standings.tally("a", opponents, where) == sum(parts, Tally())
     assert (standings.tally("a").games, standings.tally("a", "b", "n").games) == (20, 6)
+
+
+@pytest.mark.parametrize("make", [random.Random, np.random.default_rng, np.random.RandomState])
+def test_a_bot_object_that_does_not_seed_itself_plays_independent_games(make):
+    games = tournament(Gambler(make()), "passive", SMALL, 5, max_cycles=2, workers=1).games
+    assert len(set(games["digest"].to_pylist())) == 10
+
+
+def test_workers_do_not_repeat_the_draws_of_a_generator_that_is_seeded_on_import():
+    bot = "python:bot=tests.microrts.arena.rogues.Gambler"
+    alone, shared = (
+        tournament(bot, "passive", SMALL, 5, max_cycles=2, workers=count).games["digest"]
+        for count in (1, 2)
+    )
+    assert alone == shared
+    assert len(set(shared.to_pylist())) == 10

@@ -12,6 +12,7 @@ import cloudpickle
 from playout.microrts.arena.fingerprints import Description, map_fingerprint
 from playout.microrts.bots.compiled import CompiledBot
 from playout.microrts.bots.external.hosted import Guest
+from playout.microrts.bots.external.java import JavaBot
 from playout.microrts.bots.external.remote import SocketBot
 from playout.microrts.bots.registry import (
     PAPER_OPPONENTS,
@@ -78,7 +79,7 @@ def _enter_guest(bot: Any, name: str, make: Any) -> Entrant:
         subject = make()
         code = make
     package = str(getattr(code, "__module__", None)).partition(".")[0]
-    guest = Guest(name, _pickle(name, make), package, uuid.uuid4().hex)
+    guest = Guest(name, _pickle(name, make), package, uuid.uuid4().hex, _pregame_seconds(subject))
     about = Description(subject)
     paths += filter(_is_file, about.native_files)
     return Entrant(
@@ -89,6 +90,12 @@ def _enter_guest(bot: Any, name: str, make: Any) -> Entrant:
         paths=tuple(paths),
         is_remote=isinstance(subject, SocketBot),
     )
+
+
+def _pregame_seconds(bot: Any) -> float:
+    if isinstance(bot, SocketBot):
+        return 2 * bot.options.timeout + bot.options.pregame_ms / 1000  # to connect, and to greet
+    return (bot.options.pregame_ms or 0) / 1000 if isinstance(bot, JavaBot) else 0
 
 
 def _is_file(value: object) -> bool:

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.machinery import all_suffixes
 from pathlib import Path
 
@@ -26,7 +26,7 @@ _DIGEST_LENGTH = 32
 
 
 class Source(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A file, or the names that match a pattern.
+    """A file, the names that match a pattern, or an installed library.
 
     It is kept under a key that says how a later run finds it: "./name" from the working directory,
     "name" along `sys.path`, or an absolute path.
@@ -35,6 +35,7 @@ class Source(msgspec.Struct, frozen=True, omit_defaults=True):
     path: str  # where it was found
     digest: str | None  # None if a bot writes it, so that it is no input
     is_pattern: bool = False
+    is_library: bool = False
 
 
 @dataclass
@@ -60,6 +61,23 @@ def _listing_digest(pattern: Path) -> str:
     found = glob.glob(str(pattern), recursive=True)  # noqa: PTH207 (Path's own needs a folder)
     names = sorted(Path(each).name for each in found if "__pycache__" not in each)
     return hashlib.sha256(repr(names).encode()).hexdigest()[:_DIGEST_LENGTH] if names else ABSENT
+
+
+def _library_digest(library: Path) -> str:
+    """Of the hashes that its installer has recorded, since the files may be gigabytes."""
+    if not library.exists():
+        return ABSENT
+    own = re.compile(rf"^{re.escape(library.name)}(?:/.*)?,\w+=[^,]+", re.MULTILINE)
+    records = library.parent.glob("*.dist-info/RECORD")
+    hashes = [each for file in records for each in own.findall(file.read_text("utf-8", "replace"))]
+    kept = sorted(each for each in hashes if "__pycache__" not in each)
+    return hashlib.sha256(repr(kept).encode()).hexdigest()[:_DIGEST_LENGTH]
+
+
+def _digest_as(source: Source, path: Path) -> str:
+    if source.is_library:
+        return _library_digest(path)
+    return _listing_digest(path) if source.is_pattern else file_digest(path)
 
 
 def _is_module(key: str) -> bool:
@@ -91,14 +109,15 @@ def first_change(sources: dict[str, Source]) -> str | None:
 
 def _present_versions(key: str, source: Source) -> Iterator[tuple[Path, str]]:
     """What the key leads to now, and the file of before if that may still be the one used."""
-    digest_of = _listing_digest if source.is_pattern else file_digest
+    digest_of = partial(_digest_as, source)
     is_relative = key.startswith("./")
     folders = [Path.cwd()] if is_relative else _import_folders()
     before = Path(source.path)
     candidates = ((folder / key, digest_of(folder / key)) for folder in folders)
     found = next((each for each in candidates if each[1] != ABSENT), None)
     yield found or (before, digest_of(before))
-    may_be_fixed = not (is_relative or _is_module(key))  # or else it follows a moved module
+    # Or else it follows a moved module.
+    may_be_fixed = not (is_relative or source.is_library or _is_module(key))
     if found and found[0] != before and may_be_fixed and (digest := digest_of(before)) != ABSENT:
         yield before, digest
 
@@ -153,6 +172,9 @@ class Recorder:
             self._updated.append(use)
         elif use.access is Access.LIST:
             self._usage.sources[_key(use)] = Source(str(use.path), _listing_digest(use.path), True)
+        elif use.access is Access.LIBRARY:
+            library = Source(str(use.path), _library_digest(use.path), is_library=True)
+            self._usage.sources[_key(use)] = library
         else:
             self._note_read(use)
 

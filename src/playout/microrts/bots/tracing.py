@@ -14,6 +14,8 @@ from importlib.machinery import all_suffixes
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from playout.runtime.sources import PACKAGE_FOLDER
+
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys")
 _BOOKKEEPERS = ("linecache", "numba", "filelock")  # they read for tracebacks and caches
 _IMPORT_SYSTEM = ("importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport")
@@ -26,6 +28,7 @@ class Access(enum.Enum):
     WRITE = enum.auto()
     UPDATE = enum.auto()  # it may be read, written or both
     LIST = enum.auto()  # the path is a glob pattern
+    LIBRARY = enum.auto()  # the path is an installed package or module
 
 
 class Use(NamedTuple):
@@ -35,11 +38,15 @@ class Use(NamedTuple):
 
 
 @cache
+def _site_folders() -> tuple[Path, ...]:
+    installed = [*site.getsitepackages(), site.getusersitepackages()]
+    return tuple(Path(each) for each in installed if each != sys.prefix)  # Windows lists that too
+
+
+@cache
 def _library_folders() -> tuple[Path, ...]:
     standard = (sysconfig.get_path(name) for name in ("stdlib", "platstdlib"))
-    installed = [*site.getsitepackages(), site.getusersitepackages()]
-    packages = [each for each in installed if each != sys.prefix]  # Windows lists that too
-    return *map(Path, (*standard, *packages, *_SYSTEM_FOLDERS)), Path(__file__).parents[1]
+    return *map(Path, (*standard, *_SYSTEM_FOLDERS)), *_site_folders(), PACKAGE_FOLDER
 
 
 def is_users(path: Path, package: str | None = None) -> bool:
@@ -75,6 +82,8 @@ class Tracer:
             return
         path = Path(os.path.abspath(name))  # noqa: PTH100 (Path's own keeps "..")
         if not is_users(path, self._package):
+            if access is Access.IMPORT or path.suffix in (".py", ".pyc"):
+                self._note_library(path)
             return
         if not _callers().isdisjoint(_BOOKKEEPERS):
             return
@@ -88,6 +97,26 @@ class Tracer:
         if access is Access.READ and path.name.endswith(tuple(all_suffixes())):
             access = Access.IMPORT
         self._report(Use(access, path, not Path(name).is_absolute()))
+
+    def _note_library(self, module: Path) -> None:
+        """Report it if the user's own code imports it, and not another library or playout."""
+        home = next((each for each in _site_folders() if each in module.parents), None)
+        if home is None or module.is_relative_to(PACKAGE_FOLDER):
+            return
+        if module.suffix == ".pyc" and module.parent.name == "__pycache__":
+            module = Path(importlib.util.source_from_cache(module))
+        library = home / module.relative_to(home).parts[0]
+        if (Access.LIBRARY, str(library)) not in self._seen and self._is_called_by_user():
+            self._seen.add((Access.LIBRARY, str(library)))
+            self._report(Use(Access.LIBRARY, library, is_relative=False))
+
+    def _is_called_by_user(self) -> bool:
+        """Whether the innermost code on the stack, other than Python's own, is the user's."""
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            file = frame.f_code.co_filename
+            if file != __file__ and _package_of(frame) not in sys.stdlib_module_names:
+                return is_users(Path(file).absolute(), self._package)
+        return False
 
     def _is_own_listing(self) -> bool:
         """Imports and libraries list folders too, and a glob is reported by its pattern."""

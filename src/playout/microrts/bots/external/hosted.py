@@ -1,15 +1,15 @@
 """A user's bot in a process of its own, which can be killed and has its own core."""
 
 import enum
-import math
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
 import time
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from playout.microrts.bots.protocol import BotFailedError, Traits
 from playout.microrts.bots.sources import Recorder
@@ -22,16 +22,19 @@ from playout.runtime.workers import check_not_stopped, stop_test
 
 _START_SECONDS = 300.0  # for imports and compilation
 _WATCH_SECONDS = 0.05
+_LONGEST_PAUSE_SECONDS = 0.5  # between two looks at the clock; a longer one was a suspension
 _EXIT_SECONDS = 0.5
 
 
 class Reply(enum.Enum):
-    """The kinds of message from a bot's process. Any number of USE precede one of the others."""
+    """The kinds of message from a bot's process. Each call ends with one of the first three."""
 
     ANSWER = enum.auto()
     FAULT = enum.auto()
     SETUP_FAULT = enum.auto()
     USE = enum.auto()
+    COMPILING = enum.auto()
+    COMPILED = enum.auto()
 
 
 class Guest(NamedTuple):
@@ -41,6 +44,27 @@ class Guest(NamedTuple):
     factory: bytes  # pickled
     package: str  # that of its class, which is the user's even if it is installed
     entry: str  # differs from run to run, so that no process with older modules is used again
+    pregame_seconds: float = 0  # what its options allow for being reached and for its analysis
+
+
+class _Wait:
+    """The wait for an answer. The time for which Ctrl-Z or Slurm suspends us does not count."""
+
+    def __init__(self, patience: float) -> None:
+        self.patience = patience
+        self._seconds = 0.0
+        self.go_on()
+
+    def go_on(self) -> None:
+        self._counted = time.monotonic()
+
+    def count(self) -> None:
+        self._seconds += min(time.monotonic() - self._counted, _LONGEST_PAUSE_SECONDS)
+        self.go_on()
+
+    @property
+    def is_over(self) -> bool:
+        return self._seconds > self.patience
 
 
 class HostedBot:
@@ -56,7 +80,7 @@ class HostedBot:
         self._patience = patience
         self.recorder = Recorder()
         self._process: subprocess.Popen[bytes] | None = None
-        self._answer_due = math.inf
+        self._wait: _Wait | None = None
         self._is_stopped = stop_test()
         self._setting: Setting | None = None
 
@@ -67,7 +91,7 @@ class HostedBot:
         try:
             if self._process is None:
                 self._start()
-            self._call(self._patience, "make")
+            self._call(self._patience, "make", seed)
         except (BotFailedError, OSError) as error:
             self.close()
             raise SetupError(f"{self._guest.name} could not be started: {error}") from None
@@ -83,6 +107,8 @@ class HostedBot:
         if state.setting is not self._setting:
             self._call(self._patience, "show", state.setting)
             self._setting = state.setting
+        if method == "pregame":
+            patience += self._guest.pregame_seconds
         return self._call(patience, "turn", method, state.pack(), player, seconds)
 
     def game_over(self, winner: int | None) -> None:
@@ -114,32 +140,33 @@ class HostedBot:
 
     def _watch(self, process: subprocess.Popen[bytes]) -> None:
         while self._process is process:
-            is_called_off = self._answer_due < math.inf and self._is_stopped()
-            if time.monotonic() > self._answer_due or is_called_off:
-                process.kill()
+            if wait := self._wait:
+                wait.count()
+                if wait.is_over or self._is_stopped():
+                    process.kill()
             time.sleep(_WATCH_SECONDS)
 
     def _call(self, patience: float, method: str, *arguments: Any) -> Any:
         process = self._process
         assert process and process.stdin and process.stdout  # noqa: PT018
         self._is_stopped = stop_test()
-        self._answer_due = due = time.monotonic() + patience
+        self._wait = wait = _Wait(patience)
         uses: list[Use] = []
         try:
             process.stdin.write(pickle.dumps((method, arguments)))
             process.stdin.flush()
-            kind, answer = pickle.load(process.stdout)
-            while kind is Reply.USE:
-                uses.append(answer)
-                kind, answer = pickle.load(process.stdout)
+            kind, answer = self._receive(process.stdout, wait, uses)
         except EOFError, OSError, pickle.UnpicklingError:
-            has_hung = time.monotonic() > due
+            has_hung = self._wait.is_over
             self.close()
             check_not_stopped()
+            if process.returncode == -signal.SIGTERM:  # as when Slurm ends a worker's job
+                raise SetupError(f"{self._guest.name}: its process was told to end") from None
             ended = f"its process ended with status {process.returncode}"
-            raise BotFailedError(f"no answer in {patience:g} s" if has_hung else ended) from None
+            hung = f"no answer in {self._wait.patience:g} s"
+            raise BotFailedError(hung if has_hung else ended) from None
         finally:
-            self._answer_due = math.inf
+            self._wait = None
             for use in uses:  # only now, so that reading them is not the bot's time
                 self.recorder.note(use)
         if kind is Reply.SETUP_FAULT:
@@ -148,3 +175,17 @@ class HostedBot:
         if kind is Reply.FAULT:
             raise BotFailedError(answer)
         return answer
+
+    def _receive(self, replies: IO[bytes], wait: _Wait, uses: list[Use]) -> tuple[Reply, Any]:
+        """The message that ends a call. `wait` stands still while the process compiles."""
+        while True:
+            kind, content = pickle.load(replies)
+            if kind is Reply.USE:
+                uses.append(content)
+            elif kind is Reply.COMPILING:
+                self._wait = _Wait(max(wait.patience, _START_SECONDS))
+            elif kind is Reply.COMPILED:
+                wait.go_on()
+                self._wait = wait
+            else:
+                return kind, content
