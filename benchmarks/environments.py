@@ -1,7 +1,8 @@
-"""Steps a second beside MicroRTS-Py, and memory. Run it on an otherwise idle machine (Linux).
+"""Steps a second beside MicroRTS-Py, and memory. It needs Linux.
 
 A step is one cycle of one game against LightRush, with its observation and mask. Actions are random
-and legal. Drawing them is the agent's work, so it is not timed.
+and legal. Drawing them is the agent's work, so it is not timed. The time is the processor's, on
+one core, with that of Java's compiler and collector.
 The part "coac" plays CoacAI instead.
 """
 
@@ -32,23 +33,16 @@ def native(side, games, kind=MicroRTSVectorEnv):
 
     def step():
         actions = env.action_space.sample(last[0][-1]["action_mask"])
-        started = time.perf_counter()
+        started = time.process_time()
         last[0] = env.step(actions)
         if not games and (last[0][2] or last[0][3]):
             last[0] = env.reset()
-        return time.perf_counter() - started
+        return time.process_time() - started
 
     return step
 
 
-def grid(
-    side,
-    games,
-    kind=MicroRTSGridModeVecEnv,
-    bots=microrts_ai,
-    bot="lightRushAI",
-    clock=time.perf_counter,
-):
+def grid(side, games, kind=MicroRTSGridModeVecEnv, bots=microrts_ai, bot="lightRushAI"):
     path = archive.fetched_maps()[MAPS[side]].relative_to(archive.folder())
     env = kind(
         0, games, max_steps=MAX_STEPS, ai2s=[getattr(bots, bot)] * games, map_paths=[str(path)]
@@ -57,18 +51,18 @@ def grid(
 
     def step():
         actions = grid_actions(last[1], rng)
-        started = clock()
+        started = time.process_time()
         last[:] = env.step(actions), env.get_action_mask()
-        return clock() - started
+        return time.process_time() - started
 
     return step
 
 
 def rate(step, games, seconds):
-    """Over `seconds` by the clock, with the drawing of actions."""
+    """Over `seconds`, which include the drawing of actions."""
     step()
-    end, times = time.perf_counter() + seconds, []
-    while time.perf_counter() < end:
+    end, times = time.process_time() + seconds, []
+    while time.process_time() < end:
         times.append(step())
     return games * len(times) / sum(times)
 
@@ -88,16 +82,11 @@ def speed(cases, seconds):
 
 
 def against_coac():
-    """Games get slower as they go on, so both sides make the same steps, after as many to warm.
-
-    It counts processor time, with that of Java's compiler and collector, on one core.
-    """
+    """Games get slower as they go on, so both sides make the same steps, after as many to warm."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
     archive.fetch()
     sides = {"MicroRTS-Py": microrts_py(), "The adapter": (MicroRTSGridModeVecEnv, microrts_ai)}
-    steps = {
-        name: grid(*COAC_CASE, *side, "coacAI", time.process_time) for name, side in sides.items()
-    }
+    steps = {name: grid(*COAC_CASE, *side, "coacAI") for name, side in sides.items()}
     rates = []
     print(f"Against CoacAI, {COAC_CASE[1]} games on 16x16:")
     for name, step in steps.items():
