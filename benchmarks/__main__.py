@@ -9,10 +9,21 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+RUNS = (
+    "speed",
+    "environments",
+    "environments coac",
+    "planning",
+    "files",
+    "footprint",
+    "interfaces",
+)
 failed = []
-for name in ("speed", "environments", "planning", "files", "footprint", "interfaces"):
-    print(f"\n## {name}\n", flush=True)
+for run in RUNS:
+    print(f"\n## {run}\n", flush=True)
+    name, *words = run.split()
+    command = [sys.executable, HERE / f"{name}.py", *words]
     variables = os.environ | {"PYTHONPATH": str(HERE.parent)}
-    if subprocess.call([sys.executable, HERE / f"{name}.py"], cwd=HERE.parent, env=variables):
-        failed.append(name)
+    if subprocess.call(command, cwd=HERE.parent, env=variables):
+        failed.append(run)
 sys.exit(f"These failed: {', '.join(failed)}" if failed else 0)
