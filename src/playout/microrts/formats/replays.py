@@ -40,7 +40,7 @@ from playout.runtime.files import (
     parse_json,
     read_bytes,
 )
-from playout.runtime.outputs import FileKind, check_output, write_file
+from playout.runtime.outputs import FileKind, write_file
 
 VERSION = 1
 REPLAY_SUFFIX = ".replay"
@@ -256,7 +256,6 @@ def save_replay(
     check_game_name(path)
     if isinstance(replay, MobaReplay) != (suffix(path) == MOBA_SUFFIX):
         raise InputError(f"{path}: the MOBA's replays, and only they, are saved as {MOBA_SUFFIX}")
-    check_output(path, RECORDED_GAME, force=force)
     if isinstance(replay, MobaReplay):
         data = encode_moba_replay(replay)
     elif suffix(path) in TRACE_SUFFIXES:

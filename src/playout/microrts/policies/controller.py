@@ -18,7 +18,7 @@ from playout.microrts.policies.goals import GoalsRecord
 from playout.microrts.policies.paths import PathsRecord
 from playout.microrts.policies.rush_roles import RushRecord
 from playout.microrts.policies.stochastic import ScratchRecord
-from playout.microrts.policies.unit_lists import forget_unit_lists
+from playout.microrts.policies.unit_lists import forget_unit_lists, is_out_of_date
 from playout.runtime.bits import select
 from playout.runtime.jit import entry, inline, kernel
 from playout.runtime.memory import Array, Bytes, record_at, view
@@ -98,9 +98,18 @@ def needs_next_cycle(controller: ControllerRecord) -> bool:
 @inline
 def _is_asked(state: StateRecord, player: int, controller: ControllerRecord) -> bool:
     """A rush keeps its goals up to date even while none of its units is free."""
-    if controller.kind == RUSHING:
+    if controller.kind == RUSHING and _has_news_for_rush(state, player, controller):
         return True
     return controller.kind >= PASSIVE and has_free_unit(state, player)
+
+
+@inline
+def _has_news_for_rush(state: StateRecord, player: int, controller: ControllerRecord) -> bool:
+    """Whether its workers' jobs may have to change."""
+    memory = controller.memory
+    has_changed = is_out_of_date(state, memory.unit_lists) | state.sides[1 - player].is_fogged
+    is_under_way = (not memory.is_settled) | memory.is_building
+    return has_changed | is_under_way | (state.sides[player].stock != controller.seen_stock)
 
 
 @inline
@@ -136,7 +145,7 @@ def _decide_in_fog(
     controller: ControllerRecord,
     sight: SightRecord,
 ) -> int:
-    if not _is_asked(state, player, controller):
+    if controller.kind != RUSHING and not _is_asked(state, player, controller):
         return 0
     draw_view(rules, state, player, sight)
     count = decide(rules, view_of(sight), player, controller)

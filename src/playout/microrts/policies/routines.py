@@ -53,8 +53,6 @@ def decide_by_rush(
         employ_free_units(rules, state, player, controller.rush, memory, scratch.slots)
     has_changed = has_changed or not memory.is_settled or memory.is_building
     has_changed = has_changed or stock != controller.seen_stock
-    if not (has_changed or is_asked):
-        return 0
     if has_changed or memory.unit_lists.counts[PILES] == 0:  # with no pile, jobs depend on loads
         employ_workers(rules, state, player, controller.rush, memory, scratch.slots)
         controller.seen_stock = stock

@@ -85,11 +85,26 @@ def holds_pile(state: StateRecord, cell: int) -> bool:
     return cell_at(state, cell).code >= FIRST_UNIT_CODE << NEUTRAL
 
 
+@inline
+def _toll(state: StateRecord, cell: int) -> int:
+    if cell == NO_CELL or cell_at(state, cell).code == WALL:
+        return 0
+    return PILE_STEPS if holds_pile(state, cell) else 1
+
+
+@kernel
+def follow_piles(state: StateRecord, distances: DistancesRecord) -> None:
+    """Reset it, unless that was last done with the piles where this state has them."""
+    for cell in range(distances.cell_count):
+        if distances.tolls[cell] != _toll(state, cell):
+            reset_distances(state, distances)
+            return
+
+
 @kernel
 def reset_distances(state: StateRecord, distances: DistancesRecord) -> None:
     for cell in range(distances.cell_count):
-        toll = PILE_STEPS if holds_pile(state, cell) else 1
-        distances.tolls[cell] = 0 if cell == NO_CELL or cell_at(state, cell).code == WALL else toll
+        distances.tolls[cell] = _toll(state, cell)
     distances.piles = _NOT_DIVIDED
     _forget_rows(distances)
 

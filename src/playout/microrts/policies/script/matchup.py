@@ -38,8 +38,8 @@ from playout.microrts.policies.script.distances import (
     DISTANCES,
     DistancesRecord,
     distances_bytes,
+    follow_piles,
     part_in_use,
-    reset_distances,
     set_up_distances,
 )
 from playout.microrts.policies.script.plans import PlanRecord, as_records
@@ -72,7 +72,6 @@ class Matchup:
     def __init__(self, state: State) -> None:
         self._map = _map_of(state)
         self._cell_count = state.setting.grid.cell_count
-        self._piles: list[tuple[int, int]] | None = None  # those that the distance table knows of
         self._allocate()
         self.follow(state)
 
@@ -100,15 +99,13 @@ class Matchup:
             self._owned = owned
             for player, types in enumerate(owned):
                 self._controllers["script"]["roles"][player] = roles_of(state.table, types)
-        if (piles := [(pile.x, pile.y) for pile in state.units(-1)]) != self._piles:
-            self._piles = piles
-            _reset_distances(state.buffer, self.buffer)
+        _follow_piles(state.buffer, self.buffer)
 
     def give_both(self, plan: Array) -> None:
         self._controllers["script"]["plan"] = as_records(plan)[0]
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {name: getattr(self, name) for name in ("_map", "_cell_count", "_piles")}
+        kept = {name: getattr(self, name) for name in ("_map", "_cell_count")}
         return kept | {"distances": part_in_use(self.distances)}
 
     def __setstate__(self, values: dict[str, Any]) -> None:
@@ -138,8 +135,8 @@ def controller_of(matchup: MatchupRecord, player: int) -> ControllerRecord:
 
 
 @entry
-def _reset_distances(state_buffer: Bytes, matchup_buffer: Bytes) -> None:
-    reset_distances(as_state(state_buffer), distances_of(as_matchup(matchup_buffer)))
+def _follow_piles(state_buffer: Bytes, matchup_buffer: Bytes) -> None:
+    follow_piles(as_state(state_buffer), distances_of(as_matchup(matchup_buffer)))
 
 
 @kernel
