@@ -36,18 +36,21 @@ def test_informed_search():
     assert run("informed_search.py")["result"].playouts == 2000
 
 
+@pytest.mark.slow
 def test_the_shop_beats_its_rule_of_thumb_and_the_guide_shows_that_program():
     assert run("stock.py")["result"].lead_over("top up").low > 0
     program = (ROOT / "examples" / "stock.py").read_text().split('"""\n\n', 1)[1]
     assert program in (ROOT / "docs" / "training.md").read_text()
 
 
+@pytest.mark.slow
 def test_own_bandit_plays_the_papers_pool():
     measure = runpy.run_path(str(ROOT / "examples" / "own_bandit.py"))["measure"]
     tally = measure(playouts=100, maps="OneBaseWorker8x8")
     assert (tally.games, tally.score > 0.5) == (16, True)
 
 
+@pytest.mark.slow
 def test_masked_ppo_learns_to_earn_more():
     example = runpy.run_path(str(ROOT / "examples" / "masked_ppo.py"))
 

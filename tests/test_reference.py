@@ -30,6 +30,7 @@ def rows(name, **options):
     return list(csv.DictReader((DATA / "expected" / name).read_text().splitlines(), **options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["upstream", "scripted", "random", "sloppy"])
 def test_every_trace_replays(folder):
     traces = list((DATA / "traces" / folder).rglob("*.zip"))
@@ -38,6 +39,7 @@ def test_every_trace_replays(folder):
         playout.load_replay(trace)  # raises at the first board that differs
 
 
+@pytest.mark.slow
 def test_rushes_give_every_recorded_order():
     traces = list((DATA / "traces" / "scripted").glob("*.zip"))
     assert traces
@@ -115,6 +117,7 @@ def sample_playouts(rules, start, state, policy, odds_cache, count):
     return values, units
 
 
+@pytest.mark.slow
 def test_playouts_are_distributed_as_javas():
     count = 100_000
     for row in rows("playouts.tsv", delimiter="\t"):
@@ -129,6 +132,7 @@ def test_playouts_are_distributed_as_javas():
         assert values.std() == pytest.approx(float(row["sd_evaluation"]), rel=0.03)
 
 
+@pytest.mark.slow
 def test_scores_of_the_bots_that_do_not_search_agree_with_javas():
     """`benchmarks/strength.py` covers the searches, which take minutes."""
     for row in rows("scores.csv"):

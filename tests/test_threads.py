@@ -23,6 +23,7 @@ def in_threads(function, arguments):
         return list(pool.map(function, arguments))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", BOTS)
 def test_games_with_one_bot_object_are_those_that_it_plays_alone(spec):
     bot, other = playout.make_bot(spec), playout.make_bot("naive-mcts:playouts=5")

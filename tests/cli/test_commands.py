@@ -25,6 +25,7 @@ def result(run):
     return result
 
 
+@pytest.mark.slow
 def test_from_games_to_a_model_to_a_bot(result, run):
     cup = result(
         "tournament worker-rush --against random --games 2 --out cup --replays --csv cup.csv"
@@ -124,6 +125,7 @@ def test_bad_input_exits_2_with_one_line(run, line, cause):
     assert cause in errors
 
 
+@pytest.mark.slow
 def test_a_bot_in_the_working_folder_may_print_without_spoiling_json(tmp_path):
     (tmp_path / "mine.py").write_text(
         "print()\nprint(1)\nclass Bot:\n def decide(self, s, p): print('hi'); return []"
@@ -141,6 +143,7 @@ def test_help_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 
+@pytest.mark.slow
 def test_quickstart(result, run):
     summary = result("quickstart --out first --playouts 4")
     assert [cell["games"] for cell in summary["scores"].values()] == [16] * 5
@@ -152,6 +155,7 @@ def test_quickstart(result, run):
     check_own("first", quickstart)
 
 
+@pytest.mark.slow
 def test_train_and_evaluate(result, run):
     mdp = random_mdp(0)
     np.savez("task.npz", P=mdp.P, R=mdp.R, gamma=mdp.gamma)
@@ -163,6 +167,7 @@ def test_train_and_evaluate(result, run):
     assert "Lead" in run("evaluate run --compare random")[1]
 
 
+@pytest.mark.slow
 def test_a_policy_file_cannot_make_evaluate_import_a_module(result, run):
     result("train tests.tasks:Gamble --out run --rounds 1 --set roots=20 --set value_steps=500")
     status, _, errors = run("evaluate run")
@@ -178,6 +183,7 @@ def check_own(folder, experiment):
     check_output(folder, experiment._FOLDER)
 
 
+@pytest.mark.slow
 def test_the_moba_experiment(result, tmp_path):
     agents = result("experiment moba --scale smoke --out moba")["agents"]
     assert list(agents) == ["fbts-0", "nr", "avi", "dpi", "sl", "scripted", "initial"]
@@ -189,6 +195,7 @@ def test_the_moba_experiment(result, tmp_path):
     check_own("moba", moba)
 
 
+@pytest.mark.slow
 def test_the_action_model_experiments(result, run, tmp_path):
     tables = result("experiment action-models --scale smoke --out models")["tables"]
     assert [len(cells) for cells in tables.values()] == [44, 30, 40, 15, 24]
@@ -199,6 +206,7 @@ def test_the_action_model_experiments(result, run, tmp_path):
     check_own("models", action_models)
 
 
+@pytest.mark.slow
 def test_the_sharpness_experiment(result, tmp_path):
     summary = result("experiment sharpness --scale smoke --out sharp")
     assert (len(summary["cells"]), [*summary["likelihoods"]][-1]) == (24, "neural")

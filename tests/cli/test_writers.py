@@ -366,6 +366,7 @@ def test_one_experiment_does_not_replace_anothers_figures(name, refuse):
     refuse(f"experiment {name} --out {{}}", "first")
 
 
+@pytest.mark.slow
 def test_what_version_0_1_made_is_our_own(write):
     shutil.copytree(Path(__file__).with_name("released"), "old")
     before = everything()

@@ -79,6 +79,7 @@ def test_an_unseeded_vector_follows_its_np_random():
     assert seats() == seats()
 
 
+@pytest.mark.slow
 @each_game
 @pytest.mark.parametrize("mode", list(AutoresetMode))
 def test_max_episode_steps_does_what_it_does_in_gymnasiums_own_vector(game, mode):

@@ -273,6 +273,7 @@ def test_javas_models_convert_and_its_list_of_65_reads_as_69(tmp_path):
             assert others == [first, first]
 
 
+@pytest.mark.slow
 @pytest.mark.bounds
 @pytest.mark.parametrize("kind", KINDS)
 def test_damaged_input_is_taken_or_refused_cleanly(tmp_path, kind):

@@ -72,6 +72,7 @@ def copy(tmp_path):
     return Copy(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_kernel_is_cached_until_something_that_it_imports_changes(copy):
     assert copy.run() == (2, True)
     copy.set_size(5, "unrelated")
@@ -80,6 +81,7 @@ def test_a_kernel_is_cached_until_something_that_it_imports_changes(copy):
     assert copy.run() == (6, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="it fills the disk with a POSIX limit")
 def test_a_full_disk_stops_nothing_and_leaves_no_old_code_under_a_new_name(copy):
     copy.run()
@@ -104,6 +106,7 @@ def test_a_command_says_that_it_compiles_and_that_the_cache_is_full(tmp_path):
     assert "NUMBA_CACHE_DIR" in warning
 
 
+@pytest.mark.slow
 def test_each_processor_has_its_own_file_and_a_damaged_one_is_made_again(copy):
     copy.run()
     (native,) = copy.files()
@@ -113,6 +116,7 @@ def test_each_processor_has_its_own_file_and_a_damaged_one_is_made_again(copy):
     assert copy.run() == (2, True)
 
 
+@pytest.mark.slow
 def test_code_that_is_edited_while_it_runs_is_not_cached(copy):
     edit = "import pathlib; pathlib.Path('playout/deep/er/step.py').write_text('SIZE = 50')"
     assert copy.run(edit) == (2, True)

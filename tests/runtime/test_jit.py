@@ -29,6 +29,7 @@ def test_bounds_checks_know_each_states_own_size():
             read(state.buffer, slot)
 
 
+@pytest.mark.slow
 def test_disabling_the_jit_applies_to_users_code_and_not_to_kernels(tmp_path):
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     printed = subprocess.check_output([sys.executable, "-c", UNCOMPILED_USER], env=environment)

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from playout.runtime.memory import Array
 from playout.runtime.records import CACHE_LINE, Flag, Int32, Record, Records, array, layout
@@ -38,6 +39,7 @@ def test_a_class_gives_its_layout_with_its_bases_fields_first():
     assert path.itemsize == CACHE_LINE
 
 
+@pytest.mark.slow
 def test_mypy_rejects_swapped_records_and_unknown_fields(tmp_path):
     (tmp_path / "mistakes.py").write_text(MISTAKES)
     words = [sys.executable, "-m", "mypy", tmp_path / "mistakes.py"]

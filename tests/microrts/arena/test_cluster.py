@@ -27,6 +27,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_games_and_survives_a_hanging_bot(client):
     bots = [*CHEAP, "informed-mcts:playouts=3", Rogue("hang")]
     options = {"maps": SMALL, "max_cycles": 100, "hang_seconds": 1}
@@ -36,6 +37,7 @@ def test_a_cluster_gives_the_local_games_and_survives_a_hanging_bot(client):
     assert rows(remote.games) == rows(local.games)
 
 
+@pytest.mark.slow
 def test_killed_workers_change_no_game(client):
     bots, rng = ["random-biased", "naive-mcts:playouts=10"], random.Random(0)
     moments, victims = set(rng.sample(range(1, 90), 2)), list(client.run(os.getpid).values())
@@ -97,6 +99,7 @@ asyncio.run(main())
 """
 
 
+@pytest.mark.slow
 def test_a_scheduler_needs_no_playout_and_a_worker_without_it_is_named():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-c", WITHOUT_PLAYOUT], text=True, **pipes) as bare:

@@ -238,6 +238,7 @@ def test_a_bandit_changes_with_what_it_calls(tmp_path, monkeypatch):
     assert str(tmp_path / "bonuses.py") in other.files
 
 
+@pytest.mark.slow
 def test_a_changed_model_map_or_table_is_refused_by_name(tmp_path, model):
     paths = [tmp_path / name for name in ("mine.safetensors", "board.xml", "rules.json")]
     playout.save_model(model, paths[0])
@@ -271,6 +272,7 @@ def test_a_changed_plans_file_is_a_changed_bot(tmp_path, monkeypatch):
     assert first.files[str(tmp_path / "plans.json")] != other.files[str(tmp_path / "plans.json")]
 
 
+@pytest.mark.slow
 @needs_java
 def test_a_changed_jar_is_refused_by_name(tmp_path):
     jar = Path(shutil.copy(fetched_file("lib/bots/Coac.jar"), tmp_path))

@@ -71,6 +71,7 @@ def test_a_suspended_run_forfeits_nothing():
     assert (summary["games"], summary["forfeits"]) == (2, [])
 
 
+@pytest.mark.slow
 def test_the_command_fails_and_the_next_run_plays_the_rest(tmp_path):
     options = ["--against", "passive", "--map", BRIEF["maps"], "--max-cycles", 5, "--out", tmp_path]
     broken = os.environ | {Dependent.SWITCH: "1"}
@@ -87,6 +88,7 @@ def test_the_command_fails_and_the_next_run_plays_the_rest(tmp_path):
     assert (done[0], games["forfeit"].null_count) == ((2, 4), 4)
 
 
+@pytest.mark.slow
 def test_forfeits_are_played_again_on_request_and_kept_until_then(tmp_path, monkeypatch):
     def forfeits():
         return [row["player0"] for row in rows(load_results(tmp_path)) if row["forfeit"]]

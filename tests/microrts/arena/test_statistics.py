@@ -173,6 +173,7 @@ def test_a_clear_lead_gets_its_verdict_though_games_repeat(score, variety, right
     assert {first_verdict(Sprt(0, 30), run, 500) for run in runs} == {right}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("bot", "score", "right"), [("Mixed", 0.85, "H1"), ("Flaky", 0.28, "H0")])
 def test_a_bot_that_often_repeats_a_game_gets_the_right_verdict(bot, score, right):
     bots = {"mine": f"python:bot=tests.microrts.arena.repeaters.{bot}", "other": "light-rush"}

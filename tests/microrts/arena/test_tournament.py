@@ -126,6 +126,7 @@ def interruptible():
     signal.signal(signal.SIGINT, before)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("interruptible")
 def test_killed_and_interrupted_runs_resume_to_the_unbroken_runs_games(tmp_path):
     bots, rng = ["random-biased", "naive-mcts:playouts=10"], random.Random(0)
@@ -162,6 +163,7 @@ cli.main()
     assert (run.returncode, run.stderr) == (130, b"")
 
 
+@pytest.mark.slow
 def test_users_bots_play_in_other_processes_as_they_do_here():
     class Local(Wanderer):
         pass

@@ -168,6 +168,7 @@ class Quitter:
         return []
 
 
+@pytest.mark.slow
 def test_in_a_tournament_a_bot_that_breaks_off_forfeits_and_a_sound_one_plays():
     with served("worker-rush") as port, served(Quitter()) as other:
         bots = {"sound": f"socket:port={port}", "quitter": f"socket:port={other}"}

@@ -98,6 +98,7 @@ def test_a_replays_states_are_those_of_its_turns(games):
     assert [each.position() for each in games[0].states(cycles)] == [turns[at] for at in cycles]
 
 
+@pytest.mark.slow
 def test_a_network_predicts_a_script_better_than_fs3_and_survives_a_file(tmp_path):
     games = [
         playout.play("policy", "worker-rush", "TwoBasesWorkers8x8", seed) for seed in range(60)
@@ -116,6 +117,7 @@ def test_a_network_predicts_a_script_better_than_fs3_and_survives_a_file(tmp_pat
         playout.play(f"policy:model={path}", "passive", random_state(0))
 
 
+@pytest.mark.slow
 def test_a_value_learns_who_is_winning():
     rng = np.random.default_rng(0)
     pairs = [("worker-rush", "random"), ("random", "worker-rush")] * 30

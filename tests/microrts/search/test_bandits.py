@@ -57,6 +57,7 @@ def careless(arms, weights, rng):
         weights[index] = (np.nan, -1.0, np.inf, 1.0)[int(4 * uniform(rng))]
 
 
+@pytest.mark.slow
 def test_a_users_bandit_can_be_named_in_a_spec_and_cannot_break_the_rules():
     spec = "naive-mcts:playouts=30,bandit=tests.microrts.search.test_bandits.careless"
     replay = playout.play(spec, "passive", "FourBasesWorkers8x8", max_cycles=200).replay
@@ -86,6 +87,7 @@ def ordinary(arms, weights, rng):
     weights[-1] = share(3.0, len(arms) - 2.0)
 
 
+@pytest.mark.slow
 def test_a_users_bandit_gets_numbas_ordinary_behaviour():
     state = board(("Light", 0, 2, 2), ("Light", 1, 5, 5))
     bot = playout.make_bot("naive-mcts:playouts=50,epsilon0=1,depth=1", bandit=ordinary)

@@ -31,6 +31,7 @@ def with_plans(tmp_path):
     return spec
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", [1, 2, 3])
 def test_it_beats_the_rushes_under_each_table(table):
     result = playout.tournament(CHEAP, RUSHES, "generated10x10-7", table=table)
@@ -107,12 +108,14 @@ def test_the_race_finds_the_plan_that_wins(with_plans):
     assert [game.winner for game in games] == [None, 0, 0]
 
 
+@pytest.mark.slow
 def test_tactics_win_a_duel_that_the_script_draws(with_plans):
     duel = board(("Worker", 0, 0, 0), ("Worker", 1, 5, 4), stocks=(0, 0))
     for options, winner in ((",tactics=false", None), ("", 0)):
         assert playout.play(with_plans(options, plain={}), "worker-rush", duel).winner == winner
 
 
+@pytest.mark.slow
 def test_tuning_is_the_same_on_any_number_of_cores_and_improves_on_its_founders(tmp_path):
     files = [tmp_path / "one.json", tmp_path / "two, é.json"]
     maps = ["basesWorkers8x8", "generated6x6-1"]

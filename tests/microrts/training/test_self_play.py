@@ -28,6 +28,7 @@ def figures(model):
     return [{key: each for key, each in row.items() if key != "seconds"} for row in model.metrics]
 
 
+@pytest.mark.slow
 def test_a_run_leaves_a_model_that_bots_can_use(run):
     folder, model = run
     assert [row["round"] for row in model.metrics] == [0, 1, 2, 3]
@@ -40,6 +41,7 @@ def test_a_run_leaves_a_model_that_bots_can_use(run):
         playout.load_policy(folder)
 
 
+@pytest.mark.slow
 def test_one_round_of_search_teaches_a_uniform_policy_to_win():
     first = network_fitting.new_network(playout.load_table(), False, np.random.default_rng(0))
     uniform = playout.NeuralModel(first)
@@ -51,6 +53,7 @@ def test_one_round_of_search_teaches_a_uniform_policy_to_win():
     assert low > 0.7
 
 
+@pytest.mark.slow
 def test_a_resumed_run_on_other_workers_is_the_same(run, tmp_path):
     folder, model = run
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
@@ -77,6 +80,7 @@ def test_options_that_do_not_apply_are_refused(arguments, cause, tmp_path):
     assert (result.returncode, cause in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_broken_round_goes_on_even_if_fitting_does_not_repeat(run, tmp_path, monkeypatch):
     """As on a GPU."""
     shutil.copytree(run[0] / "games", tmp_path / "games")
@@ -84,6 +88,7 @@ def test_a_broken_round_goes_on_even_if_fitting_does_not_repeat(run, tmp_path, m
     assert playout.train("rts", tmp_path, rounds=1, **TINY).round == 1
 
 
+@pytest.mark.slow
 def test_the_bundled_model_was_trained_with_the_defaults():
     stored = load_checkpoint(BUNDLED_MODELS["self-taught"]).about
     defaults = msgspec.structs.asdict(SelfPlayOptions())
@@ -110,6 +115,7 @@ def test_a_map_with_one_player_is_refused():
         playout.train("rts", maps=[playout.State(lonely, playout.load_table())])
 
 
+@pytest.mark.slow
 def test_games_left_on_other_maps_are_not_learned_from(run, tmp_path):
     shutil.copytree(run[0] / "games" / "0000", tmp_path / "games" / "0000")
     replays = tmp_path / "games" / "0000" / "replays"
