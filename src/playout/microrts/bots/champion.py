@@ -1,8 +1,10 @@
 """The champion: it races plans in long playouts, and corrects their fights in short ones."""
 
+import copy
 import hashlib
 import time
 from functools import cache
+from typing import Self
 
 import numpy as np
 
@@ -87,6 +89,12 @@ class Champion(RememberingBot):
         self._player = player
         self._time = state.time
         return not goes_on
+
+    @exclusive
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__dict__ = copy.deepcopy(self.__dict__, memo)
+        return twin
 
 
 @cache
