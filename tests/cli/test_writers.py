@@ -250,6 +250,7 @@ def public_functions():
             yield name, each
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILE_WRITERS)
 def test_a_file_of_another_kind_or_a_folder_is_not_replaced(name, refuse, strangers):
     writer, own_files = FILE_WRITERS[name]
@@ -313,6 +314,7 @@ def test_a_csv_file_cannot_take_the_place_of_a_tournaments_own(name, refuse):
     refuse(f"{MATCH} --out new --csv {{}}", f"new/{name}", "another output", force=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FOLDER_WRITERS)
 def test_a_strangers_folder_is_left_alone(name, refuse, strangers):
     writer, earlier, own_files = FOLDER_WRITERS[name]
@@ -332,6 +334,7 @@ def test_a_strangers_folder_is_left_alone(name, refuse, strangers):
         shutil.rmtree("mixed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, row in FOLDER_WRITERS.items() if row[1]])
 @pytest.mark.parametrize("force", [False, True])
 def test_a_users_files_in_a_run_are_never_removed(name, force, write):

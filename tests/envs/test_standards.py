@@ -43,6 +43,7 @@ def test_frames_need_no_display_and_show_the_game(name, monkeypatch):
     assert (first[:-16] != env.render()[:-16]).any()
 
 
+@pytest.mark.slow
 def test_the_moba_ends_in_scores_and_rewards_that_agree():
     opponents = ["scripted", "self", "self", initial_policy]
     env = RecordEpisodeStatistics(gymnasium.make_vec("playout/Moba-v0", 4, opponent=opponents))

@@ -141,6 +141,7 @@ def test_a_report_links_to_games_and_names_stay_text(show, tmp_path):
     assert (page.title(), page.locator("img").count()) == (HOSTILE, 0)
 
 
+@pytest.mark.slow
 def test_gifs(games, tmp_path):
     for game in (games[0], next(playout.duel(games=1).replays())):
         playout.view(game).save(tmp_path / "game.gif")

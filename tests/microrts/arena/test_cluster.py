@@ -71,6 +71,7 @@ def test_an_interrupted_run_frees_the_workers(client, endless, monkeypatch):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 def test_a_worker_that_lacks_a_bots_module_forfeits_nothing(client, tmp_path, monkeypatch):
     (tmp_path / "only_here.py").write_text("class Bot:\n    def decide(self, *_): return []")
     monkeypatch.syspath_prepend(tmp_path)

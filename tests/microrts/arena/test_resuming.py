@@ -131,6 +131,7 @@ def test_an_unchanged_bot_resumes_whatever_it_writes_and_from_anywhere(project, 
             tournament(LEARNER, "passive", out=copy / "cup", **BRIEF)
 
 
+@pytest.mark.slow
 def test_a_changed_library_is_refused_by_name_if_the_bot_itself_imports_it(tmp_path, monkeypatch):
     scheme = sysconfig.get_preferred_scheme("user")
     site = Path(sysconfig.get_path("purelib", scheme, {"userbase": tmp_path}))

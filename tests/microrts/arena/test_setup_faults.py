@@ -19,6 +19,7 @@ def spec(fault):
     return f"python:bot=tests.microrts.arena.rogues.Dependent,fault={fault}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
@@ -63,6 +64,7 @@ def test_compiling_is_not_a_bots_time():
     assert games["forfeit"].to_pylist() == [None] * 2
 
 
+@pytest.mark.slow
 @needs_signals
 def test_a_suspended_run_forfeits_nothing():
     bots = ["python:bot=tests.microrts.arena.rogues.Suspender", "passive"]

@@ -58,6 +58,7 @@ def match(wins, losses):
     return Standings(pa.Table.from_pylist([names | {"winner": each} for each in winners]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variety", VARIETY)
 def test_scores_and_ratings_are_covered_however_often_games_repeat(variety):
     rng = np.random.default_rng(0)
@@ -101,6 +102,7 @@ def first_verdict(test, results, games):
     return next(each.accepted for each in verdicts if each.accepted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lead", "wrong"), [(0, "H1"), (100, "H0")])
 def test_the_sequential_test_errs_at_about_its_rates(lead, wrong):
     rng = np.random.default_rng(2)
@@ -267,12 +269,14 @@ def test_a_tally_sums_the_pairings_that_are_asked_for():
     assert (standings.tally("a").games, standings.tally("a", "b", "n").games) == (20, 6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [random.Random, np.random.default_rng, np.random.RandomState])
 def test_a_bot_object_that_does_not_seed_itself_plays_independent_games(make):
     games = tournament(Gambler(make()), "passive", SMALL, 5, max_cycles=2, workers=1).games
     assert len(set(games["digest"].to_pylist())) == 10
 
 
+@pytest.mark.slow
 def test_workers_do_not_repeat_the_draws_of_a_generator_that_is_seeded_on_import():
     bot = "python:bot=tests.microrts.arena.rogues.Gambler"
     alone, shared = (

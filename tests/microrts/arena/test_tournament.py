@@ -174,6 +174,7 @@ def test_users_bots_play_in_other_processes_as_they_do_here():
         assert (row["forfeit"], row["winner"], row["cycles"]) == (None, game.winner, game.cycles)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "limits", "reason"),
     [
@@ -195,6 +196,7 @@ def test_a_fault_forfeits_that_game_alone(fault, limits, reason):
     assert reason in lost["forfeit"]
 
 
+@pytest.mark.slow
 def test_a_slow_bots_time_is_not_charged_to_its_opponent():
     options = {"maps": SMALL, "max_cycles": 21, "workers": 1}
     for limit, forfeits in [(500, {"player 1"}), (5000, {None})]:

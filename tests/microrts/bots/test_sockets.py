@@ -68,6 +68,7 @@ def strangers_bot(answer, greeting=b"\n", late_greeting=b""):
         thread.join()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["json", "xml"])
 @pytest.mark.parametrize("fog", [False, True])
 def test_a_rush_over_a_socket_plays_the_game_that_it_plays_here(form, fog):
@@ -229,6 +230,7 @@ def test_a_bad_client_is_dropped_and_the_server_goes_on(lines, cause, caplog, mo
     assert cause in caplog.text
 
 
+@pytest.mark.slow
 def test_the_command_listens_on_loopback():
     arguments = command("serve", "naive-mcts:playouts=20", "--port", 0)
     with subprocess.Popen(arguments, cwd=ROOT, stderr=subprocess.PIPE, text=True) as server:

@@ -123,6 +123,7 @@ def test_a_hidden_unit_cannot_be_ordered_or_found_by_its_id():
         playout.play(Prober(), "passive", "basesWorkers16x16", fog=True)
 
 
+@pytest.mark.slow
 def test_a_tournament_under_fog_gives_the_games_of_play(tmp_path):
     bots = ["light-rush", "random-biased", "naive-mcts:playouts=3"]
     games = playout.tournament(bots, None, "basesWorkers16x16", 2, fog=True, out=tmp_path).games

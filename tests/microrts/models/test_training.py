@@ -164,6 +164,7 @@ def test_the_papers_wording_of_fs2():
     assert list(values.values()) == [7, 1, 0, 1, 3 + 2, 0, 2, 10 + 4]
 
 
+@pytest.mark.slow
 def test_bearings_follow_the_arctangent():
     for dx in range(-60, 61, 3):
         for dy in range(-60, 61, 4):

@@ -74,6 +74,7 @@ def test_both_networks_are_the_same_under_rotation_reflection_seat_and_map_size(
     assert value == -network_evaluation(model, state, 1)
 
 
+@pytest.mark.slow
 def test_the_kernels_compute_what_jax_trains(games):
     game, model = games[1], random_model(games[1].table)
     total = 0

@@ -42,6 +42,7 @@ def test_it_finds_and_beats_an_enemy_under_fog():
     assert playout.play("light-rush", CHEAP, "basesWorkers8x8", fog=True).winner == 1
 
 
+@pytest.mark.slow
 @pytest.mark.bounds
 @pytest.mark.parametrize("seed", range(12))
 def test_its_orders_fit_on_random_boards_and_tables(seed):
@@ -56,6 +57,7 @@ def test_its_orders_fit_on_random_boards_and_tables(seed):
         state.step()
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_its_game_and_a_copy_goes_on_as_it_would():
     def go_on(bot, state, cycles):
         rush = playout.make_bot("worker-rush")

@@ -66,6 +66,7 @@ def test_a_resumed_run_on_other_workers_is_the_same(run, tmp_path):
         playout.train("rts", tmp_path, rounds=3, **TINY | {"playouts": 5})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -128,6 +129,7 @@ def test_games_left_on_other_maps_are_not_learned_from(run, tmp_path):
     assert again.digest == fresh.digest
 
 
+@pytest.mark.slow
 def test_a_run_of_the_first_release_goes_on_from_a_broken_round(tmp_path):
     shutil.copytree(Path(__file__).with_name("stored") / "rts", tmp_path, dirs_exist_ok=True)
     for _ in range(2):
