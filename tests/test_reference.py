@@ -67,7 +67,8 @@ def test_rush_games_end_as_javas():
 def test_every_map_loads_and_the_bundled_ones_are_javas():
     states = {path.stem: playout.load_state(path) for path in (DATA / "maps").rglob("*.xml")}
     for path in BUNDLED_MAPS.values():
-        ours, java = playout.load_state(path.stem), states[path.stem]
+        ours = playout.load_state(path.stem)
+        java = states[path.stem]
         assert [unit[1:] for unit in ours.units()] == [unit[1:] for unit in java.units()]
         assert (ours.stocks, ours.setting.terrain) == (java.stocks, java.setting.terrain)
 
@@ -106,7 +107,8 @@ def test_probes():
 
 @numba.njit
 def sample_playouts(rules, start, state, policy, odds_cache, count):
-    values, units = np.empty(count), np.empty(count)
+    values = np.empty(count)
+    units = np.empty(count)
     for index in range(count):
         copy_state(as_state(state), as_state(start))
         play_out(
@@ -140,7 +142,9 @@ def test_scores_of_the_bots_that_do_not_search_agree_with_javas():
             result = playout.tournament(
                 {"a": spec_of(row["bot"])}, {"b": spec_of(row["opponent"])}, games=20
             )
-            ours, java, games = result.standings.tally("a"), float(row["score"]), int(row["games"])
+            ours = result.standings.tally("a")
+            java = float(row["score"])
+            games = int(row["games"])
             pooled = (ours.score * ours.games + java * games + 1) / (ours.games + games + 2)
             error = math.sqrt(pooled * (1 - pooled) * (1 / games + 1 / ours.games))
             assert abs(ours.score - java) < 3 * error, row

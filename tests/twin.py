@@ -21,11 +21,16 @@ class Twin:
 
     def __init__(self, state):
         start = state.position()
-        self.table, self.width, self.height = state.table, start.width, start.height
-        self.terrain, self.stocks, self.time = start.terrain, list(start.stocks), 0
+        self.table = state.table
+        self.width = start.width
+        self.height = start.height
+        self.terrain = start.terrain
+        self.stocks = list(start.stocks)
+        self.time = 0
         self.units = {unit.id: SimpleNamespace(**unit._asdict()) for unit in start.units}
         self.running = {}  # by unit ID, in issue order
-        self.next_id, self.cancellations = max(self.units) + 1, 0
+        self.next_id = max(self.units) + 1
+        self.cancellations = 0
 
     def snapshot(self):
         units = [Unit(**vars(unit)) for unit in self.units.values()]
@@ -49,7 +54,8 @@ class Twin:
         return [other for other in self.units.values() if other.player == 1 - unit.player]
 
     def legal(self, unit):
-        spec, orders = self.table[unit.type], []
+        spec = self.table[unit.type]
+        orders = []
         around = [self.at(self.beside(unit, direction)) for direction in range(4)]
         exits = [direction for direction in range(4) if self.is_open(self.beside(unit, direction))]
         if spec.can_attack:
@@ -111,14 +117,17 @@ class Twin:
 
     def clash(self, new, old):
         if old.issued < self.time:
-            losers, cycles = [new], 1
+            losers = [new]
+            cycles = 1
         else:
-            losers, cycles = [new, old], min(new.cycles, old.cycles)
+            losers = [new, old]
+            cycles = min(new.cycles, old.cycles)
             if self.table.conflicts == 3:
                 losers = [losers[self.cancellations % 2]]
                 self.cancellations += 1
         for loser in losers:
-            loser.order, loser.cycles = Order.wait(loser.order.unit), cycles
+            loser.order = Order.wait(loser.order.unit)
+            loser.cycles = cycles
 
     def step(self):
         self.time += 1
@@ -133,7 +142,8 @@ class Twin:
                 self.finish(unit, order, order.target or self.beside(unit, order.direction))
 
     def finish(self, unit, order, cell):
-        spec, other = self.table[unit.type], self.at(cell)
+        spec = self.table[unit.type]
+        other = self.at(cell)
         if order.kind == Kind.MOVE:
             unit.x, unit.y = cell
         elif order.kind == Kind.PRODUCE:
@@ -141,7 +151,8 @@ class Twin:
             if self.stocks[unit.player] >= made.cost:
                 self.stocks[unit.player] -= made.cost
                 born = Unit(self.next_id, made.name, unit.player, *cell, made.hp)
-                self.units[born.id], self.next_id = SimpleNamespace(**born._asdict()), born.id + 1
+                self.units[born.id] = SimpleNamespace(**born._asdict())
+                self.next_id = born.id + 1
         elif other is None:
             return
         elif order.kind == Kind.ATTACK:
@@ -196,7 +207,10 @@ class TwinRush:
     """Every step in every cycle, with a plain A*."""
 
     def __init__(self, game, player, soldier):
-        self.game, self.player, self.soldier, self.goals = game, player, soldier, {}
+        self.game = game
+        self.player = player
+        self.soldier = soldier
+        self.goals = {}
 
     def own(self, test):
         units = self.game.units.values()
@@ -210,7 +224,8 @@ class TwinRush:
         return [each for each in self.game.units.values() if self.game.table[each.type].is_resource]
 
     def set_goals(self):
-        game, stock = self.game, self.game.stocks[self.player]
+        game = self.game
+        stock = self.game.stocks[self.player]
         trains = [("Barracks", self.soldier)] if self.soldier != "Worker" else []
         if not trains or not self.own(lambda spec: spec.name == "Worker"):
             trains.insert(0, ("Base", "Worker"))
@@ -222,7 +237,9 @@ class TwinRush:
             if unit.id not in game.running:
                 self.attack(unit)
 
-        workers, sites, failed = self.own(lambda spec: spec.can_harvest), [], []
+        workers = self.own(lambda spec: spec.can_harvest)
+        sites = []
+        failed = []
         for building in ["Base"] if self.soldier == "Worker" else ["Base", "Barracks"]:
             is_missing = not self.own(lambda spec, building=building: spec.name == building)
             if workers and is_missing and stock >= game.table[building].cost:
@@ -263,7 +280,8 @@ class TwinRush:
         return goal[0] != "train" and goal[1].id not in self.game.units
 
     def orders(self):
-        game, proposals = self.game, []
+        game = self.game
+        proposals = []
         self.set_goals()
         is_stalled = any(game.committed(player) > game.stocks[player] for player in (0, 1))
         for key, goal in list(self.goals.items()):
@@ -311,7 +329,8 @@ class TwinRush:
         return (Order.return_load if unit.resources else Order.harvest)(unit.id, direction)
 
     def first_step(self, unit, target, reach, blocked):
-        waiting, seen = [((unit.x, unit.y), 0, None)], set()
+        waiting = [((unit.x, unit.y), 0, None)]
+        seen = set()
         while waiting:
             best = min(reversed(waiting), key=lambda each: each[1] + distance(each[0], target))
             waiting.remove(best)

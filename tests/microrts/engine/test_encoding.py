@@ -22,15 +22,19 @@ def step(state, seat, orders):
 @pytest.mark.parametrize("seed", range(8))
 def test_ours_agrees_with_the_environment(seed):
     start = random_state(seed, density=0.2)
-    seat, fog, mirror = seed % 2, seed % 4 > 1, seed > 3
+    seat = seed % 2
+    fog = seed % 4 > 1
+    mirror = seed > 3
     env = MicroRTSEnv(
         map=start, opponent="passive", seat=seat, fog=fog, mirror=mirror, max_cycles=40
     )
     encoding = Encoding(start.table, start.width, start.height, fog, mirrors=mirror)
-    (observation, info), is_over = env.reset(seed=seed), False
+    (observation, info) = env.reset(seed=seed)
+    is_over = False
     env.action_space.seed(seed)
     while not is_over:
-        state, actions = env.game_state(), env.action_space.sample(info["action_mask"])
+        state = env.game_state()
+        actions = env.action_space.sample(info["action_mask"])
         assert np.array_equal(encoding.observe(state, seat, (0, 40)), observation)
         assert np.array_equal(encoding.mask(state, seat), info["action_mask"])
         step(state, seat, encoding.orders(state, seat, actions))
@@ -41,7 +45,8 @@ def test_ours_agrees_with_the_environment(seed):
 
 def test_microrts_pys_agrees_with_its_adapter():
     env = MicroRTSGridModeVecEnv(0, 1, ai2s=["passive"], map_paths=["FourBasesWorkers8x8"])
-    state, rng = playout.load_state("FourBasesWorkers8x8"), np.random.default_rng(0)
+    state = playout.load_state("FourBasesWorkers8x8")
+    rng = np.random.default_rng(0)
     encoding = Encoding(state.table, 8, 8, has_fog=False, is_grid=True)
     observations = env.reset()
     for _ in range(120):

@@ -19,7 +19,8 @@ def sees(state, player, x, y):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_a_view_holds_just_what_is_in_sight(seed):
-    start, rng = random_state(seed, density=0.15), random.Random(seed)
+    start = random_state(seed, density=0.15)
+    rng = random.Random(seed)
     radii = [
         replace(each, sight_radius=rng.choice([0, 1, 2, 3, 10**9])) for each in start.table.types
     ]
@@ -103,7 +104,8 @@ def test_a_search_remembers_a_unit_until_it_sees_its_cell_again():
         view = State(playout.Position(20, 1, "0" * 20, (0, 0), units)).seen_by(0)
         return [unit[1:4] for unit in memory.complete(view, 0).units(1)]
 
-    memory, light = FogMemory(), Unit(1, "Light", 1, 8, 0, 4)
+    memory = FogMemory()
+    light = Unit(1, "Light", 1, 8, 0, 4)
     assert enemies(0, light) == [("Worker", 1, 19)]  # supposed
     assert enemies(5, light) == enemies(0, light._replace(x=15)) == [("Light", 1, 8)]
     assert enemies(5, light._replace(x=15)) == [("Worker", 1, 19)]

@@ -11,7 +11,8 @@ def test_generated_maps_are_fair_and_connected(seed):
     rng = random.Random(seed)
     size = rng.choice([6, 7, 8, 13, 32]), rng.choice([6, 7, 9, 16])
     state = playout.generate_map(*size, seed, rng.choice([None, 0, 0.3]))
-    walls, units = state.setting.walls(), {(unit.x, unit.y): unit for unit in state.units()}
+    walls = state.setting.walls()
+    units = {(unit.x, unit.y): unit for unit in state.units()}
     assert np.array_equal(walls, walls[::-1, ::-1])
     for (x, y), unit in units.items():
         twin = units[size[0] - 1 - x, size[1] - 1 - y]

@@ -33,7 +33,9 @@ def snapshot(state):
 
 def check_invariants(state):
     """All that the kernels keep up to date agrees with the units and their orders."""
-    record, grid, units = state.record, state.setting.grid, state.units()
+    record = state.record
+    grid = state.setting.grid
+    units = state.units()
     assert (
         len({(unit.x, unit.y) for unit in units}) == len({unit.id for unit in units}) == len(units)
     )
@@ -43,7 +45,8 @@ def check_invariants(state):
     assert (slots["cell"] > 0).sum() == len(units) == len(slots) - record["dead"]
     assert list(slots["serial"]) == sorted(set(slots["serial"]))
 
-    expected, committed = {}, Counter()
+    expected = {}
+    committed = Counter()
     for unit in units:
         expected[unit.x, unit.y] = codes_of(unit.player % 3).start + state.table.id_of(unit.type)
     for order, _, _ in state.running_orders():
@@ -92,7 +95,8 @@ def sloppy_orders(rng, state, player):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_the_engine_agrees_with_its_slow_twin(seed):
-    state, rng = random_state(seed), random.Random(seed)
+    state = random_state(seed)
+    rng = random.Random(seed)
     twin = Twin(state)
     while state.time < 150 and not state.game_over:
         for unit in state.free_units(state.time % 2):
@@ -110,7 +114,8 @@ def test_the_engine_agrees_with_its_slow_twin(seed):
             state = rng.choice([State.clone, lambda old: pickle.loads(pickle.dumps(old))])(state)
     assert snapshot(State(state.position(), state.table)) == snapshot(state)
     for true_division, divide in [(False, int.__floordiv__), (True, int.__truediv__)]:
-        own, other = twin.worth(1, divide), twin.worth(0, divide)
+        own = twin.worth(1, divide)
+        other = twin.worth(0, divide)
         if own + other:
             value = playout.evaluation(state, 1, true_division=true_division)
             assert value == pytest.approx(2 * own / (own + other) - 1)
@@ -149,7 +154,8 @@ def test_rushes_agree_with_their_slow_twins(seed):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_every_bot_keeps_the_invariants_under_random_rules(seed):
-    state, rng = random_state(seed, deterministic=False), random.Random(seed)
+    state = random_state(seed, deterministic=False)
+    rng = random.Random(seed)
     recorded = playout.play("random", "random-biased", state, seed, max_cycles=300)
     check_invariants(recorded.state)
     features = rng.choice(["fs2", "fs3", "fs2-text,hp:range"])

@@ -83,7 +83,8 @@ def test_a_wait_may_be_very_long():
 @pytest.mark.parametrize("clone", [State.clone, copy.copy, copy.deepcopy])
 def test_a_clone_is_independent(clone):
     state = board(*FACING)
-    before, twin = state.position(), clone(state)
+    before = state.position()
+    twin = clone(state)
     twin.issue(0, [Order.move(0, Direction.DOWN)])
     twin.step(10)
     assert (twin.unit(0).y, state.position()) == (2, before)

@@ -24,7 +24,8 @@ class PlainModel:
     """The paper's formula, term by term."""
 
     def __init__(self, instances, sizes):
-        self.sizes, self.size = sizes, len(instances)
+        self.sizes = sizes
+        self.size = len(instances)
         self.chosen = Counter(action for action, _, _ in instances)
         self.kind_chosen = Counter(ACTIONS[action].kind for action, _, _ in instances)
         self.seen = Counter((a, *each) for a, _, values in instances for each in enumerate(values))
@@ -37,7 +38,8 @@ class PlainModel:
         self.kappa = max(KAPPAS, key=lambda kappa: self.log_likelihood(scored, kappa))
 
     def product(self, action, kinds, values):
-        kind, product = ACTIONS[action].kind, (self.chosen[action] + 1) / (self.size + len(ACTIONS))
+        kind = ACTIONS[action].kind
+        product = (self.chosen[action] + 1) / (self.size + len(ACTIONS))
         for other in kinds:
             product *= (self.both[kind, other] + 1) / (self.kind_chosen[kind] + 2)
         for column, value in enumerate(values):
@@ -89,7 +91,9 @@ def test_the_model_in_the_kernel_is_the_papers_formula(games, features):
 
 def test_cross_validation_leaves_whole_games_out_and_falls_back_for_unseen_types(games):
     data = playout.load_dataset([games[0], games[1], games[2]])
-    game_of, type_of, total = data.instances["game"], data.instances["type"], 0.0
+    game_of = data.instances["game"]
+    type_of = data.instances["type"]
+    total = 0.0
     assert len(set(game_of[type_of == 4])) == 1  # Lights, which only the fallback can predict
     for game in range(3):
         for type_id in set(type_of[game_of == game]):

@@ -26,7 +26,9 @@ def random_model(table, seed=0):
 
 def moved(state, turn, swaps_seats, margin=0):
     """The state under one of the square's eight symmetries, and the same for its orders."""
-    flips_x, flips_y, transposes = turn & 1, turn & 2, turn & 4
+    flips_x = turn & 1
+    flips_y = turn & 2
+    transposes = turn & 4
 
     def cell(x, y):
         x, y = state.width - 1 - x if flips_x else x, state.height - 1 - y if flips_y else y
@@ -63,7 +65,8 @@ def moved(state, turn, swaps_seats, margin=0):
 def test_both_networks_are_the_same_under_rotation_reflection_seat_and_map_size(seed):
     start = random_state(seed, density=0.3)
     state = playout.play("random", "random-biased", start, max_cycles=5 + seed).state
-    model, swaps = random_model(state.table), seed >= 8
+    model = random_model(state.table)
+    swaps = seed >= 8
     other, order = moved(state, seed % 8, swaps, margin=random.Random(seed).choice([0, 40]))
     for unit in state.units(0) + state.units(1):
         ours = {order(key): each for key, each in playout.probabilities(model, state, unit).items()}
@@ -76,7 +79,8 @@ def test_both_networks_are_the_same_under_rotation_reflection_seat_and_map_size(
 
 @pytest.mark.slow
 def test_the_kernels_compute_what_jax_trains(games):
-    game, model = games[1], random_model(games[1].table)
+    game = games[1]
+    model = random_model(games[1].table)
     total = 0
     for state, orders in game.turns():
         for each in orders:

@@ -49,7 +49,8 @@ def test_playouts_draw_by_the_policys_odds(features, crowd, games):
     ring = [(x, y) for x in range(1, 6) for y in range(1, 6) if abs(x - 3) + abs(y - 3) > 1]
     bases = [("Base", 0, x, y, 0, 3) for x, y in ring[:crowd]]
     units = ("Ranged", 1, 3, 3), ("Base", 0, 3, 6, 1, 1), ("Base", 0, 0, 0), *bases
-    state, rollout = board(*units, size=(7, 7), stocks=(0, 0)), policy_for(features, games)
+    state = board(*units, size=(7, 7), stocks=(0, 0))
+    rollout = policy_for(features, games)
     shot = playout.Order.attack(0, 3, 6)
     wanted = 5 / (5 * (1 + crowd) + 5)
     if features:

@@ -75,7 +75,9 @@ def test_a_bot_plays_the_same_game_from_python_as_inside_the_kernel(spec):
     class Relay:
         def __init__(self):
             inner = playout.make_bot(spec)
-            self.reset, self.decide, self.observe = inner.reset, inner.decide, inner.observe
+            self.reset = inner.reset
+            self.decide = inner.decide
+            self.observe = inner.observe
 
     inside, outside = (
         playout.play("light-rush", bot, "ThreeBasesWorkers12x12", 7) for bot in (spec, Relay())

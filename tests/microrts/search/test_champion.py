@@ -46,7 +46,8 @@ def test_it_finds_and_beats_an_enemy_under_fog():
 @pytest.mark.bounds
 @pytest.mark.parametrize("seed", range(12))
 def test_its_orders_fit_on_random_boards_and_tables(seed):
-    state, bot = random_state(seed, False), playout.make_bot(CHEAP, seed)
+    state = random_state(seed, False)
+    bot = playout.make_bot(CHEAP, seed)
     while state.time < 30 and not state.game_over:
         before = state.position()
         orders = bot.decide(state, seed % 2)
@@ -80,7 +81,8 @@ def test_a_seed_repeats_its_game_and_a_copy_goes_on_as_it_would():
 
 
 def test_it_thinks_on_while_no_unit_is_free_and_keeps_to_its_budget():
-    state, bot = playout.load_state("basesWorkers16x16"), playout.make_bot(CHEAP)
+    state = playout.load_state("basesWorkers16x16")
+    bot = playout.make_bot(CHEAP)
     state.issue(0, [playout.Order.wait(unit, 50) for unit in state.units(0)])
     for _ in range(3):
         assert (bot.decide(state, 0), bot.playouts) == ([], 100)
@@ -90,7 +92,8 @@ def test_it_thinks_on_while_no_unit_is_free_and_keeps_to_its_budget():
 
 
 def test_it_thinks_again_after_the_machine_has_stalled(monkeypatch):
-    state, bot = playout.load_state("basesWorkers8x8"), playout.make_bot("champion:ms=5")
+    state = playout.load_state("basesWorkers8x8")
+    bot = playout.make_bot("champion:ms=5")
     ticks = itertools.chain([1e-4] * 4, [1000], itertools.repeat(1e-4))
     monkeypatch.setattr(time, "monotonic", partial(next, itertools.accumulate(ticks)))
     for _ in range(2):
@@ -100,7 +103,8 @@ def test_it_thinks_again_after_the_machine_has_stalled(monkeypatch):
 
 def test_the_race_finds_the_plan_that_wins(with_plans):
     """Without soldiers or a militia, the first never attacks."""
-    idle, fighting = {"barracks": 0}, {"barracks": 0, "militia": 6}
+    idle = {"barracks": 0}
+    fighting = {"barracks": 0, "militia": 6}
     specs = [
         with_plans(",playouts=50,tactics=false,variants=0", idle=idle),
         with_plans(",playouts=50,tactics=false,variants=0", idle=idle, fighting=fighting),
@@ -125,7 +129,8 @@ def test_tuning_is_the_same_on_any_number_of_cores_and_improves_on_its_founders(
     options = "--map", maps[0], "--map", maps[1], "--generations", 12, "--plans", 3, "--json"
     assert json.loads(run_cli("tune", "--out", files[1], *options).stdout)["values"] == values
     assert files[0].read_bytes() == files[1].read_bytes()
-    tuned, founders = load_portfolio(files[1]), np.array([*FOUNDERS.values()])
+    tuned = load_portfolio(files[1])
+    founders = np.array([*FOUNDERS.values()])
     assert len(tuned) == 3
 
     rivals = roughen(np.tile(founders, (100, 1)), np.random.default_rng(0))

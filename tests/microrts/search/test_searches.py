@@ -49,7 +49,8 @@ def test_it_expects_the_opponents_best_reply():
 @pytest.mark.parametrize("spec", SEARCHES)
 def test_a_decision_is_whole_fits_repeats_and_leaves_the_state_alone(spec):
     state = crowded()
-    before, bot = state.position(), playout.make_bot(spec, seed=1)
+    before = state.position()
+    bot = playout.make_bot(spec, seed=1)
     twin = copy.deepcopy(bot)
     result = bot.search(state, 0)
     assert state.position() == before
@@ -86,7 +87,9 @@ def test_root_statistics_add_up():
 def test_every_node_keeps_its_best_child_first_and_its_depth_within_the_limit():
     bot = playout.make_bot("naive-mcts:playouts=3000,depth=4")
     bot.decide(playout.load_state("OneBaseWorker8x8"), 0)
-    space, waiting, depths = bot._space, [ROOT], set()
+    space = bot._space
+    waiting = [ROOT]
+    depths = set()
     while waiting:
         node = space.node(waiting.pop())
         depths.add(int(node["depth"]))
@@ -128,7 +131,8 @@ def test_values_are_discounted_evaluations(evaluation, own_base):
 
 @pytest.mark.bounds
 def test_a_tree_grows_without_changing_the_search_and_then_stops_growing(monkeypatch):
-    state, bot = crowded(), playout.make_bot("naive-mcts:playouts=8000")
+    state = crowded()
+    bot = playout.make_bot("naive-mcts:playouts=8000")
     first = bot.search(state, 0)
     assert len(bot._space.tree) > workspace._FIRST_TREE_BYTES
     bot.reset(0)
@@ -166,7 +170,8 @@ def test_any_small_budget_is_kept(name):
 @pytest.mark.parametrize("spec", ["lsi:ms=50", "lsi:ms=50,split=0", "naive-mcts:ms=50"])
 def test_a_time_budget_is_used_and_kept(spec, monkeypatch):
     """On a clock that only playouts advance, by 0.01 ms each."""
-    bot, clock = playout.make_bot(spec), [0.0]
+    bot = playout.make_bot(spec)
+    clock = [0.0]
     run = bot._run
 
     def timed_run(playouts):

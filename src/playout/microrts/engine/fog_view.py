@@ -28,7 +28,7 @@ class FogView:
     def encode(self, orders: Iterable[Order]) -> Array:
         """Orders for units of the last view, as ORDER records for the true state."""
         records = self._view.encode(self._player, orders)
-        (_, known) = names_of(self._sight)
+        _, known = names_of(self._sight)
         records["serial"] = known["serial"][np.searchsorted(known["name"], records["serial"])]
         return records
 
@@ -41,7 +41,7 @@ def names_of(sight: Bytes) -> tuple[int, Array]:
 
 def restore_names(sight: Bytes, saved: tuple[int, Array]) -> None:
     record = view(sight, fog.SIGHT)[0]
-    (next_name, known) = saved
+    next_name, known = saved
     record["next_name"] = next_name
     record["count"] = len(known)
     record["known"][: len(known)] = known

@@ -18,7 +18,8 @@ from tests.support import RUSHES, board, random_state
 class ThroughPython:
     def __init__(self, spec):
         bot = playout.make_bot(spec)
-        self.reset, self.decide = bot.reset, bot.decide
+        self.reset = bot.reset
+        self.decide = bot.decide
 
 
 @pytest.mark.parametrize(("fog", "least"), [(False, 0.85), (True, 0.6)])
@@ -81,9 +82,11 @@ def test_a_game_does_not_depend_on_those_before_it():
 
 
 def test_a_copy_of_it_goes_on_alike():
-    state, bot = playout.load_state("basesWorkers16x16"), playout.make_bot("script")
+    state = playout.load_state("basesWorkers16x16")
+    bot = playout.make_bot("script")
     bot.decide(state, 0)
-    twin, (thawed, its_state) = copy.deepcopy(bot), pickle.loads(pickle.dumps((bot, state)))
+    twin = copy.deepcopy(bot)
+    (thawed, its_state) = pickle.loads(pickle.dumps((bot, state)))
     assert bot.decide(state, 0) == twin.decide(state, 0) == thawed.decide(its_state, 0)
 
 
@@ -98,7 +101,8 @@ def test_an_environment_with_it_is_restored_exactly(fog):
 
     env.reset(seed=0)
     after(150)
-    saved, end = env.save_state(), after(400)
+    saved = env.save_state()
+    end = after(400)
     env.reset(seed=1)
     env.restore_state(saved)
     assert after(400) == end

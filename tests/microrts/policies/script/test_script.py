@@ -59,7 +59,9 @@ def steps(rules_buffer, distances_buffer, start, end):
 
 
 def slow_distances(state, start):
-    piles, found, edge = {(pile.x, pile.y) for pile in state.units(-1)}, {}, [(0, start)]
+    piles = {(pile.x, pile.y) for pile in state.units(-1)}
+    found = {}
+    edge = [(0, start)]
     while edge:
         far, cell = heapq.heappop(edge)
         if cell not in found and not state.is_wall(*cell):
@@ -86,10 +88,8 @@ def test_the_distance_table_agrees_with_dijkstra_also_when_it_must_forget_rows(s
 @pytest.mark.parametrize("seed", range(60))
 def test_any_plan_gives_each_free_unit_an_order_that_fits_under_any_table(seed):
     """Playouts start these orders without a check."""
-    state, plans = (
-        random_state(seed, False),
-        np.random.default_rng(seed).uniform(LOW, HIGH, (2, len(LOW))),
-    )
+    state = random_state(seed, False)
+    plans = np.random.default_rng(seed).uniform(LOW, HIGH, (2, len(LOW)))
     Sandbox(state).duel(state, as_records(plans), 0, 1, seed)
     scripts = [Script(plan) for plan in plans]
     while state.time < 120 and not state.game_over:
@@ -177,7 +177,8 @@ def test_an_armed_base_still_trains():
 
 def test_a_crowd_too_great_for_one_cycle_is_served_in_turn():
     crowd = [("Light", 0, x, y) for x in range(0, 128, 2) for y in range(0, 20, 2)]
-    state, script = board(*crowd, ("Base", 1, 127, 127), size=(128, 128)), Script()
+    state = board(*crowd, ("Base", 1, 127, 127), size=(128, 128))
+    script = Script()
     movers = []
     for _ in range(4):
         movers.append({order.unit for order in script.decide(state, 0) if order.kind == Kind.MOVE})
