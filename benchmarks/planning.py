@@ -9,8 +9,9 @@ import mctx
 import numpy as np
 
 import playout
-from playout.learning.descent import forward
-from playout.learning.mlp import Network
+from playout.learning.descent import outputs_of
+from playout.learning.inputs import Inputs
+from playout.learning.networks import Network
 from playout.moba.data import ACTIONS, FEATURES, SCRIPTED
 
 SIMULATIONS, DEPTH, ROLLOUT, GAMMA, WIDTH = 400, 7, 5, 0.99, 128
@@ -48,7 +49,11 @@ class Drift:
 
 
 def network(weights):
-    return Network(np.zeros(FEATURES), np.ones(FEATURES), *zip(*weights, strict=True))
+    return Network(Inputs(np.zeros(FEATURES), np.ones(FEATURES)), weights)
+
+
+def forward(weights, states):
+    return outputs_of("selu")(weights, None, states)
 
 
 def leaf_value(states):
@@ -79,6 +84,7 @@ def with_mctx(states):
 def with_playout(states):
     policy, value = playout.Policy(network(POLICY)), network(VALUE)
     options = {"simulations": SIMULATIONS, "depth": DEPTH, "rollout": ROLLOUT, "gamma": GAMMA}
+    options["selection"] = "argmax"  # with no prior, as mctx has none here
     return playout.plan(
         Drift(), states, policy=policy, value=lambda seen: value(seen)[:, 0], **options
     )

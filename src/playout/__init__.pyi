@@ -12,6 +12,7 @@ from .learning.policy import Policy as Policy
 from .learning.policy_files import PolicySource as PolicySource
 from .learning.policy_files import load_policy as load_policy
 from .learning.training import TrainedPolicy as TrainedPolicy
+from .learning.verdict import NotLearningWarning as NotLearningWarning
 from .microrts.arena.game import play as play
 from .microrts.arena.match import GameResult as GameResult
 from .microrts.arena.results import export_csv as export_csv
@@ -66,8 +67,9 @@ from .moba.duels import Duels as Duels
 from .moba.duels import MobaReplay as MobaReplay
 from .moba.duels import duel as duel
 from .moba.simulator import Moba as Moba
-from .planning.uct import PlanResult as PlanResult
-from .planning.uct_options import PlanKeywords as PlanKeywords
+from .planning.options import PlanKeywords as PlanKeywords
+from .planning.options import TreeKeywords as TreeKeywords
+from .planning.search import PlanResult as PlanResult
 from .report.tournament_page import write_report as write_report
 from .report.viewer import view as view
 from .runtime.errors import InputError as InputError

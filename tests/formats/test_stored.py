@@ -1,7 +1,8 @@
-"""The files in `stored` have format version 1. They must always open so; never write them anew."""
+"""The files in `stored` must always open so; never write them anew. Most are of version 1."""
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import playout
@@ -43,3 +44,12 @@ def test_results():
 def test_plans():
     champion = playout.make_bot("champion:playouts=10", plans=STORED / "plans.json")
     assert champion.decide(playout.load_state("OneBaseWorker8x8"), 0)
+
+
+def test_a_policy_of_version_2():
+    policy = playout.load_policy(STORED / "policy-2.safetensors")
+    image = np.zeros((3, 6, 6, 2))
+    image[[0, 1, 2], [0, 5, 5], [0, 0, 3], 1] = 7
+    seen = {"image": image, "sign": [0, 0, 1]}
+    assert policy.act(seen).tolist() == [0, 1, 0]
+    assert policy.value(seen).round().tolist() == [1, 1, 1]

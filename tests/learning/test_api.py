@@ -9,7 +9,7 @@ import pytest
 import playout
 from playout.learning.options import TrainOptions
 from playout.microrts.training.self_play_options import SelfPlayOptions
-from playout.planning.uct_options import UctOptions
+from playout.planning.options import SearchOptions
 
 # All that the general wing may load, beside the command line.
 GENERAL_FOLDERS = {"api", "cli", "learning", "planning", "runtime", "simulators"}
@@ -31,6 +31,7 @@ print(json.dumps([name for name in sys.modules if name.startswith("playout.")]))
 """
 
 
+@pytest.mark.slow
 def test_training_on_a_gymnasium_task_loads_no_game(tmp_path):
     output = subprocess.check_output([sys.executable, "-c", PROGRAM], text=True, cwd=tmp_path)
     loaded = {name.removeprefix("playout.") for name in json.loads(output.splitlines()[-1])}
@@ -41,17 +42,19 @@ def test_training_on_a_gymnasium_task_loads_no_game(tmp_path):
 @pytest.mark.parametrize(
     ("declared", "checked", "others"),
     [
-        ("PlanKeywords", UctOptions, set()),
-        ("TrainKeywords", TrainOptions, set()),
+        ("PlanKeywords", SearchOptions, set()),
+        ("TrainKeywords", TrainOptions, {"ms", "peek"}),
         ("SelfPlayKeywords", SelfPlayOptions, {"workers", "scheduler"}),
     ],
 )
 def test_the_declared_options_are_those_that_are_checked(declared, checked, others):
     keywords = get_type_hints(getattr(playout, declared))
-    assert {key: each for key, each in keywords.items() if key not in others} == get_type_hints(
-        checked
+    declared_types, checked_types = (
+        {key: each | None for key, each in hints.items() if key not in others}
+        for hints in (keywords, get_type_hints(checked))
     )
-    described = getattr(playout, declared).__doc__ + playout.PlanKeywords.__doc__
+    assert declared_types == checked_types  # None leaves an option to its default
+    described = getattr(playout, declared).__doc__ + playout.TreeKeywords.__doc__
     assert [key for key in keywords if f" {key}: " not in described] == []
 
 

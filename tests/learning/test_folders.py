@@ -25,6 +25,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "task", "options"),
     [
@@ -43,6 +44,7 @@ def test_a_run_of_the_first_release_goes_on(tmp_path, name, task, options):
     assert metrics[2]["steps"] > metrics[1]["steps"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["metrics.csv", "curves.png", "notes.txt", "rounds/0001.safetensors"]
 )
@@ -57,6 +59,7 @@ def test_a_strangers_folder_needs_force(tmp_path, name):
     assert train(random_mdp(0), tmp_path, force=True, **ONE_ROUND).round == 1
 
 
+@pytest.mark.slow
 def test_a_run_keeps_what_its_owner_adds_or_starts_from(tmp_path):
     train(random_mdp(0), tmp_path, **ONE_ROUND)
     (tmp_path / "notes.txt").write_text("mine")
@@ -128,6 +131,7 @@ def game(tmp_path, monkeypatch):
     return make
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
@@ -145,6 +149,7 @@ def test_a_changed_simulator_is_noticed(game, old, new, cause):
         train(game(old, new), "run", **TINY)
 
 
+@pytest.mark.slow
 def test_use_comments_and_unused_code_are_no_change(game):
     used = game()
     train(used, "run", **ONE_ROUND)
@@ -153,6 +158,7 @@ def test_use_comments_and_unused_code_are_no_change(game):
     assert len(train(edited, "run", **TINY | {"rounds": 3}).metrics) == 4
 
 
+@pytest.mark.slow
 def test_a_fingerprint_stands_for_code_and_attributes(game):
     def marked(fingerprint, jackpot):
         made = game()
@@ -165,6 +171,7 @@ def test_a_fingerprint_stands_for_code_and_attributes(game):
         train(marked("two", 1), "run", **TINY)
 
 
+@pytest.mark.slow
 def test_a_changed_environment_or_sampler_is_noticed(tmp_path):
     options = ONE_ROUND | {"value_steps": 200}
     environment = gymnasium.make("CartPole-v1")
@@ -187,6 +194,7 @@ def test_a_changed_environment_or_sampler_is_noticed(tmp_path):
 TUNING = {"maps": ["basesWorkers8x8", "generated6x6-1"], "generations": 4, "plans": 3}
 
 
+@pytest.mark.slow
 def test_a_broken_tuning_goes_on_to_the_same_plans(tmp_path):
     def stop(done, total):
         if done == 2:

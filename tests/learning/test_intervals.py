@@ -19,6 +19,7 @@ def test_two_episodes_get_students_quantile():
     assert estimate(np.array([0.0, 2.0])) == pytest.approx((1, 1 - 12.7062, 1 + 12.7062), abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [3, 5, 20, 100])
 @pytest.mark.parametrize(
     "returns",
@@ -47,6 +48,7 @@ def test_a_score_is_covered(chances, count):
     assert coverage(score_estimate, samples, scores @ chances) >= 0.93
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [2, 10, 100])
 @pytest.mark.parametrize("chances", [(0, 0.99, 0.01), (0.03, 0.94, 0.03), (0.1, 0.1, 0.8)])
 def test_a_lead_is_covered(chances, count):

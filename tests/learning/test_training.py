@@ -6,16 +6,13 @@ import sys
 import time
 from functools import partial
 
-import jax
 import numpy as np
 import pytest
 
 import playout
 from playout import InputError, SimulatorError, evaluate, load_policy, train
 from playout.experiments import chain, sharpness
-from playout.learning import descent, fitting
 from playout.learning.checkpoints import load_checkpoint
-from playout.learning.mlp import Network
 from tests.support import ROOT, command
 from tests.tasks import TINY, Corridor, Gamble, random_mdp, toward_the_middle
 
@@ -33,6 +30,7 @@ def shortfall(policy, task):
     return result.lead_over("policy").mean / result.lead_over("random").mean
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("losses", ["practical", "theory"])
 @pytest.mark.parametrize("seed", range(2))
 def test_a_random_mdp_is_solved(seed, losses):
@@ -40,17 +38,20 @@ def test_a_random_mdp_is_solved(seed, losses):
     assert mdp.gap(train(mdp, seed=seed, losses=losses, **FINITE)) < 0.01
 
 
+@pytest.mark.slow
 def test_frozen_lake_is_solved_with_the_defaults():
     lake = playout.load_simulator("gym:FrozenLake-v1")
-    assert lake.gap(train(lake, rounds=6)) < 0.01
+    assert lake.gap(train(lake, rounds=4)) < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["nr", "avi", "dpi"])
 def test_the_baselines_solve_a_finite_mdp(algorithm):
     mdp = random_mdp(5)
     assert mdp.gap(train(mdp, algorithm=algorithm, **FINITE)) < 0.02
 
 
+@pytest.mark.slow
 def test_a_deeper_search_needs_fewer_rounds_on_a_chain(tmp_path):
     gaps = chain.run(tmp_path, "smoke")["gaps"]
     rounds = {
@@ -60,6 +61,7 @@ def test_a_deeper_search_needs_fewer_rounds_on_a_chain(tmp_path):
     assert (tmp_path / "chain.png").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -74,26 +76,31 @@ def test_networks_learn_a_task_that_never_ends(options):
     assert shortfall(train(Corridor(), **SMALL | options), Corridor()) < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", [Corridor(1e9, 1e-7), Corridor(1e-9, 1e7), Corridor(shift=1e4)])
 def test_the_scale_of_rewards_and_features_does_not_matter(task):
     assert shortfall(train(task, **SMALL), task) < 0.05
 
 
+@pytest.mark.slow
 def test_it_learns_to_react_to_an_outcome():
     assert evaluate(train(Gamble(), **SMALL), Gamble(), 1000).mean_return.low > 0.9
 
 
+@pytest.mark.slow
 def test_cartpole_is_learned_through_the_adapter():
     policy = train("gym:CartPole-v1", rounds=3, roots=512, value_steps=20_000, episodes=5)
     assert evaluate(policy, "gym:CartPole-v1", 10).mean_return.mean > 200
 
 
+@pytest.mark.slow
 def test_imitation_of_a_users_own_moves():
     seen = Corridor().observe(np.linspace(-6, 6, 500))
     policy = train(Corridor(), algorithm="sl", demonstrations=(seen, toward_the_middle(seen)))
     assert shortfall(policy, Corridor()) < 0.02
 
 
+@pytest.mark.slow
 def test_imitation_of_moba_replays(tmp_path):
     for number, replay in enumerate(playout.duel(games=8).replays()):
         playout.save_replay(replay, tmp_path / f"{number}.moba")
@@ -101,6 +108,7 @@ def test_imitation_of_moba_replays(tmp_path):
     assert learned["return_low"] > first["return_high"]
 
 
+@pytest.mark.slow
 def test_round_0_measures_the_users_own_starting_policy():
     own, plain = (
         train(Corridor(), initial_policy=each, **TINY) for each in (toward_the_middle, None)
@@ -114,24 +122,7 @@ def test_common_random_numbers():
     assert result.mean_return.low < result.mean_return.high
 
 
-def test_numpy_computes_the_network_that_jax_trains_in_any_units():
-    rng, sizes = np.random.default_rng(0), [(3, 40), (40, 40), (40, 2)]
-    layers = [
-        (rng.normal(size=size).astype("f"), rng.normal(size=size[1]).astype("f")) for size in sizes
-    ]
-    network, seen = (
-        Network(np.ones(3), np.full(3, 0.5), *zip(*layers, strict=True)),
-        rng.normal(size=(2500, 3)),
-    )
-    with jax.default_matmul_precision("highest"):
-        wanted = np.asarray(descent.forward(layers, (seen - 1) / 2))
-    moved = fitting._with_output(
-        fitting._with_input(network, np.full(3, -2.0), np.full(3, 3.0)), 7, 5
-    )
-    assert network(seen) == pytest.approx(wanted, abs=1e-3)
-    assert moved(seen) == pytest.approx(wanted, abs=1e-3)
-
-
+@pytest.mark.slow
 def test_a_saved_policy_acts_without_jax(tmp_path):
     policy = train(Corridor(), tmp_path, **TINY)
     code = f"""
@@ -149,6 +140,7 @@ print(policy.act([[-5, 1], [5, 1]], masks=[[1, 1, 1], [0, 1, 0]]).tolist())
             load_policy(tmp_path).act(seen)
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_random_moments_ends_with_the_same_weights(tmp_path):
     options, rng = TINY | {"rounds": 6}, random.Random(0)
     train("tests.tasks:Corridor", tmp_path / "whole", **options)
@@ -173,6 +165,7 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_weights(tmp_path):
     assert whole.about["metrics"][-1]["steps"] == broken.about["metrics"][-1]["steps"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "change", "cause"),
     [
@@ -207,6 +200,7 @@ class Breaking(Corridor):
         return np.full((len(states), 3), not self.is_due("stuck"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [

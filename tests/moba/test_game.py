@@ -84,6 +84,7 @@ def test_a_kill_pays_and_the_dead_come_back():
     assert np.abs(rewards).max() < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hero", data.HERO_NAMES)
 def test_the_first_policy_and_every_constant_action_lose(hero):
     assert (duel(initial_policy, games=40, heroes=(HERO, hero)).scores == 1).mean() < 0.05

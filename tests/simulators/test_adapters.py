@@ -218,6 +218,7 @@ class Countdown:
         return range(min(state, 2))
 
 
+@pytest.mark.slow
 def test_an_episode_outlasts_the_discount_and_its_last_state_is_left_alone():
     episodes = playout.evaluate("random", Countdown(), 2).episodes
     assert (episodes.returns.tolist(), episodes.is_cut.any()) == ([1, 1], False)

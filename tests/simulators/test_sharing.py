@@ -53,6 +53,7 @@ USES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use", USES)
 @pytest.mark.parametrize(
     "make",
@@ -129,6 +130,7 @@ def in_threads(work, count=6):
         return list(pool.map(work, range(count)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["gym:CartPole-v1", "gym:Blackjack-v1", "moba", random_mdp(0)])
 def test_threads_share_a_simulator_and_its_states(source):
     simulator = playout.load_simulator(source)
@@ -143,6 +145,7 @@ def test_threads_share_a_simulator_and_its_states(source):
     assert in_threads(work) == [work(seed) for seed in range(6)]
 
 
+@pytest.mark.slow
 def test_threads_train_on_one_simulator_and_share_a_policy():
     task = Corridor()
     seen = task.observe(np.linspace(-6, 6, 3000))

@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 from playout.api.simulators import SimulatorSource, load_simulator
 from playout.learning.checkpoints import load_checkpoint
 from playout.learning.evaluation import Evaluation, evaluate_policies
 from playout.learning.policy_files import PolicySource, load_player
+from playout.planning.options import PlanKeywords
 from playout.runtime.errors import InputError
 from playout.runtime.files import exists
 from playout.simulators.validation import ValidatedSimulator
@@ -22,6 +23,7 @@ def evaluate(
     compare: PolicySource | Mapping[str, PolicySource | None] | None = None,
     gamma: float | None = None,
     seed: int = 0,
+    **search: Unpack[PlanKeywords],
 ) -> Evaluation:
     """Play episodes with a policy, and with others on the same first states and random numbers.
 
@@ -33,7 +35,9 @@ def evaluate(
         episodes: How many each policy plays, from 2 to a million.
         compare: Another policy, which gets the name "other", or a dict of them by name.
         gamma: For the discounted returns; by default that of the training, or the simulator's.
-        seed: The same seed gives the same episodes.
+        seed: The same seed gives the same episodes, unless `ms` is given.
+        **search: With any option of `PlanKeywords`, such as `simulations=200`, the policy plays by
+            guiding a search. Those in `compare` still play alone.
 
     Returns:
         Every episode's results, and their means with 95% intervals.
@@ -46,14 +50,18 @@ def evaluate(
     about: dict[str, Any] = {}
     if isinstance(policy, str | os.PathLike) and exists(policy):
         about = load_checkpoint(policy).about
-    if gamma is None:
-        gamma = about.get("settings", {}).get("gamma")
     loaded = load_simulator(_named_game(about) if simulator is None else simulator)
     if not isinstance(compare, Mapping):
         compare = {} if compare is None else {"other": compare}
     others = {name: load_player(each) for name, each in compare.items()}
     return evaluate_policies(
-        ValidatedSimulator(loaded), player, others, episodes=episodes, gamma=gamma, seed=seed
+        ValidatedSimulator(loaded),
+        player,
+        others,
+        episodes=episodes,
+        gamma=gamma,
+        seed=seed,
+        search_options={key: value for key, value in search.items() if value is not None},
     )
 
 

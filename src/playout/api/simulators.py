@@ -1,6 +1,7 @@
 """Simulators by name: `moba`, `gym:ID`, `FILE.npz` or `package.module:factory`."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -30,7 +31,12 @@ def is_mdp_file(source: PathLike) -> bool:
     return Path(source).suffix.lower() == ".npz"
 
 
-def load_simulator(source: SimulatorSource) -> Any:
+def load_simulator(
+    source: SimulatorSource | Callable[[], Any],
+    *,
+    save: Callable[[Any], Any] | None = None,
+    restore: Callable[[Any, Any], object] | None = None,
+) -> Any:
     """The batched simulator that a name or an object stands for.
 
     Args:
@@ -38,6 +44,9 @@ def load_simulator(source: SimulatorSource) -> Any:
             Gymnasium environment with discrete actions, which is copied and left as it was; or a
             name. The names are "moba", "moba:HERO" against that hero, "gym:ID", "FILE.npz", and
             "package.module:factory" for a class or function that takes no arguments.
+        save: For a Gymnasium environment with a native engine: from such an environment to its
+            whole state, as anything that pickles. `source` may then be a function that makes one.
+        restore: Of an environment and what `save` gave. It puts the environment in that state.
 
     Returns:
         A `Simulator`. For a file, or an environment that publishes its tables, a `FiniteMdp`.
@@ -46,6 +55,14 @@ def load_simulator(source: SimulatorSource) -> Any:
         InputError: The name is unknown, or its file or module cannot be read.
         SimulatorError: The environment cannot be copied faithfully, or has no discrete actions.
     """
+    if save is not None or restore is not None:
+        if not (callable(save) and callable(restore)):
+            raise InputError("save and restore must both be functions")
+        from playout.simulators.gym import from_native
+
+        return from_native(
+            source.removeprefix("gym:") if isinstance(source, str) else source, save, restore
+        )
     if not isinstance(source, str | os.PathLike):
         return as_simulator(source)
     if is_mdp_file(source):

@@ -10,7 +10,7 @@ from playout.learning.demonstrations import Recorder, is_pair_of_arrays
 from playout.learning.loop import Destination, Progress
 from playout.learning.options import TrainKeywords
 from playout.learning.policy_files import PolicySource
-from playout.learning.training import StateSampler, Task, TrainedPolicy, train_policy
+from playout.learning.training import Callback, StateSampler, Task, TrainedPolicy, train_policy
 from playout.runtime.errors import InputError, blame
 from playout.runtime.files import PathLike, as_path
 from playout.runtime.memory import Array
@@ -49,6 +49,8 @@ def train(
     initial_policy: PolicySource | None = None,
     sample_states: StateSampler | None = None,
     demonstrations: DemonstrationSource | None = None,
+    network: object = None,
+    callback: Callback | None = None,
     progress: Progress | None = None,
     force: bool = False,
     **options: Unpack[TrainKeywords],
@@ -62,11 +64,13 @@ def train(
     initial_policy: _Start | None = None,
     sample_states: StateSampler | None = None,
     demonstrations: DemonstrationSource | None = None,
+    network: object = None,
+    callback: Callback | None = None,
     progress: Progress | None = None,
     force: bool = False,
     **options: object,
 ) -> _Trained:
-    """Train a policy by feedback-based tree search. NumPy's BLAS is held to one thread meanwhile.
+    """Train a policy and its value by search. NumPy's BLAS is held to one thread meanwhile.
 
     Args:
         simulator: Anything that `load_simulator` takes. An environment is left as it was. "rts"
@@ -78,6 +82,10 @@ def train(
         sample_states: From a count and a NumPy generator to that many states to learn from.
         demonstrations: For the algorithm "sl": ([n, features] observations, [n] actions), or MOBA
             replays and folders of them.
+        network: Your own Flax module, from a batch of observations to features. The policy and the
+            value each get a copy of it, with a last layer of their own.
+        callback: It is called with each new round's row of the metrics. If it returns True, the run
+            ends there.
         progress: It is called now and then with the work done and its total.
         force: Use `out` even if it holds files that playout did not make.
         **options: Those that `TrainKeywords` lists, or for "rts", `SelfPlayKeywords`.
@@ -85,6 +93,9 @@ def train(
     Returns:
         The last round's `TrainedPolicy`, unless it measured clearly worse than an earlier one. For
         "rts", a `TrainedModel` for bots.
+
+    Warns:
+        NotLearningWarning: The result is not clearly better than the starting policy.
 
     Raises:
         InputError: An option is unknown or out of range; `out` holds others' files, or a run with
@@ -94,8 +105,10 @@ def train(
     if isinstance(simulator, str) and simulator.lower() == RTS:
         from playout.microrts.training.self_play import train_rts
 
-        if sample_states is not None or demonstrations is not None:
-            raise InputError("self-play takes no sampled states or demonstrations")
+        if any(each is not None for each in (sample_states, demonstrations, network, callback)):
+            raise InputError(
+                "self-play takes no sample_states, demonstrations, network or callback"
+            )
         return train_rts(out, initial_policy, options, progress=progress, force=force)
     loaded = load_simulator(simulator)
     start: Any = initial_policy
@@ -104,11 +117,12 @@ def train(
         name=_lasting_name(simulator),
         initial_policy=start,
         sample_states=sample_states,
+        network=network,
         demonstrations=demonstrations,
         recorder=_moba_recorder(loaded, demonstrations),
     )
     destination = Destination(out, force, inputs=[simulator, initial_policy])
-    return train_policy(task, options, destination, progress)
+    return train_policy(task, options, destination, progress, callback)
 
 
 def _lasting_name(simulator: SimulatorSource) -> str | None:

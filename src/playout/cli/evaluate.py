@@ -15,16 +15,25 @@ def command(
     compare: Annotated[
         list[str] | None, Option(help="Another trained policy, package.module:function, or random.")
     ] = None,
+    simulations: Annotated[
+        int | None, Option(help="Let the policy guide a search of this many in each step.")
+    ] = None,
+    settings: options.Settings = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Measure a trained policy, and compare others with it on the same random numbers."""
+    from playout.planning.options import SearchOptions
     from playout.report.learning import evaluation_summary, evaluation_table
+    from playout.runtime.options import read_options
 
+    search = options.parse_settings(settings)
+    read_options(SearchOptions, search)  # so that --set reaches no other argument
+    search.setdefault("simulations", simulations)
     with results_alone():
         others = {name: name for name in compare or ()}
         summary = evaluation_summary(
-            playout.evaluate(policy, game, episodes, compare=others, seed=seed)
+            playout.evaluate(policy, game, episodes, compare=others, seed=seed, **search)
         )
     if as_json:
         print_json(summary)

@@ -1,3 +1,5 @@
+import sys
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,17 +9,22 @@ from typer import Argument, Option
 import playout
 from playout.cli import options
 from playout.cli.output import print_json, print_tables, progress_bars, results_alone
-from playout.runtime.errors import InputError
 
 
 def command(
     game: Annotated[str, Argument(help="moba, rts, gym:ID, FILE.npz or package.module:factory.")],
     out: Annotated[Path, Option(help="A folder for the run. A second run goes on from there.")],
-    algorithm: Annotated[str, Option(help="fbts, or a baseline: nr, avi, dpi or sl.")] = "fbts",
-    rounds: Annotated[int | None, Option(help="The paper's K.")] = None,
-    depth: Annotated[int | None, Option(help="Of the search: the paper's d.")] = None,
+    minutes: Annotated[float | None, Option(help="The time that the run may take in all.")] = None,
+    rounds: Annotated[
+        int | None, Option(help="How many. [default: 10, or as fit in --minutes]")
+    ] = None,
+    algorithm: Annotated[
+        str | None,
+        Option(help="lookahead, the paper's fbts, or its nr, avi, dpi or sl. [default: lookahead]"),
+    ] = None,
+    depth: Annotated[int | None, Option(help="Of fbts's search: the paper's d.")] = None,
     rollout: Annotated[int | None, Option(help="Policy steps at a leaf: the paper's h.")] = None,
-    simulations: Annotated[int | None, Option(help="For each search.")] = None,
+    simulations: Annotated[int | None, Option(help="For each search of fbts.")] = None,
     gamma: Annotated[float | None, Option(help="The discount.")] = None,
     initial_policy: Annotated[
         str | None, Option(help="Start from a trained policy, or package.module:function.")
@@ -32,16 +39,15 @@ def command(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train a policy by feedback-based tree search. Defaults depend on the game."""
+    """Train a policy and its value by search. Defaults depend on the game."""
     from playout.report.learning import metrics_table
 
     is_rts = game.lower() == "rts"
     given = options.parse_settings(settings)
     _check_settings(given, is_rts)
-    if not is_rts and (workers is not None or scheduler):
-        raise InputError("--workers and --scheduler are for rts")
     chosen: dict[str, Any] = {
         "algorithm": algorithm,
+        "minutes": minutes,
         "rounds": rounds,
         "depth": depth,
         "rollout": rollout,
@@ -51,7 +57,8 @@ def command(
         "workers": workers,
         "scheduler": scheduler,
     }
-    with results_alone(), progress_bars() as show:
+    with results_alone(), progress_bars() as show, warnings.catch_warnings():
+        warnings.simplefilter("ignore", playout.NotLearningWarning)  # it is printed below
         policy = playout.train(
             game,
             out,
@@ -61,11 +68,15 @@ def command(
             force=force,
             **chosen | given,
         )
+    advice = getattr(policy, "advice", None)
     if as_json:
-        print_json({"folder": str(out), "kept_round": policy.round, "metrics": policy.metrics})
+        summary = {"kept_round": policy.round, "advice": advice, "metrics": policy.metrics}
+        print_json({"folder": str(out), **summary})
     else:
         print_tables([metrics_table(policy.metrics, policy.round)])
         print(f"Saved to {out}.")
+    if advice:
+        print(f"Warning: {advice}.", file=sys.stderr)
 
 
 def _check_settings(given: dict[str, Any], is_rts: bool) -> None:

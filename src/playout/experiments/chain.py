@@ -63,6 +63,7 @@ def run(
     best = mdp.optimal_values()
     first_gap = (best - mdp.values(always_quit(best))).max()
     budget: dict[str, Any] = {
+        "algorithm": "fbts",
         "rounds": length,
         "simulations": 200,
         "roots": 4 * length,

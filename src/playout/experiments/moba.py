@@ -10,9 +10,9 @@ import numpy as np
 from playout.api.training import train
 from playout.experiments.output import SCALES, experiment_folder, round_files, save
 from playout.learning.checkpoints import load_checkpoint
+from playout.learning.options import options_for
 from playout.learning.policy_files import load_policy
 from playout.learning.run_folder import TRAINING_RUN
-from playout.learning.training import options_for
 from playout.moba.data import FRAMES_PER_STEP, MAX_STEPS
 from playout.moba.duels import GOLD_EVERY, SCRIPT, duel
 from playout.moba.simulator import HERO, UNSEEN_HEROES, Moba, initial_policy

@@ -14,7 +14,7 @@ from playout.runtime.memory import Array
 from playout.runtime.outputs import FileKind
 from playout.runtime.tensors import Tensors, header_of, read_tensors, write_tensors
 
-VERSION = 1
+VERSION = 2
 POLICY_FILE = "policy.safetensors"
 FORMAT = "playout-policy"
 

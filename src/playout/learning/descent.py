@@ -1,13 +1,13 @@
-"""Gradient descent on SELU networks, and its losses."""
+"""Gradient descent on networks, and its losses."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from numpy.random import Generator
 
-from playout.learning.mlp import Network
+from playout.learning.networks import Activation, Network, forward
 from playout.learning.optimiser import BATCH_SIZE as BATCH_SIZE
 from playout.learning.optimiser import RULED_OUT, jax, jnp, minimise
 from playout.runtime.memory import Array
@@ -31,22 +31,23 @@ def expected_cost(outputs: Any, costs: Any, masks: Any) -> Any:
     return (costs * jax.nn.softmax(jnp.where(masks, outputs, RULED_OUT))).sum(axis=1)
 
 
-def forward(layers: Any, values: Any) -> Any:
-    for weights, biases in layers[:-1]:
-        values = jax.nn.selu(values @ weights + biases)
-    return values @ layers[-1][0] + layers[-1][1]
+@cache
+def outputs_of(activation: Activation) -> Callable[..., Any]:
+    """`networks.forward` in JAX: a function of the layers, the wiring and the inputs."""
+    activate = getattr(jax.nn, activation)
+    return partial(forward, jnp, lambda values, biases: activate(values + biases))
 
 
 @cache
 def _of_layers(loss: Loss) -> Loss:
-    return lambda layers, inputs, *targets: loss(forward(layers, inputs), *targets)
+    outputs = outputs_of("selu")
+    return lambda layers, inputs, *targets: loss(outputs(layers, None, inputs), *targets)
 
 
 def descend(
     network: Network, loss: Loss, data: tuple[Array, ...], steps: int, rate: float, rng: Generator
 ) -> tuple[Network, float]:
-    """`minimise` for a network. `data` is standardised inputs, then targets."""
-    layers = list(zip(network.weights, network.biases, strict=True))
+    """`minimise` for a dense SELU network. `data` is its inputs, then targets."""
+    layers = list(network.layers)
     layers, last = minimise(layers, _of_layers(loss), data, steps=steps, rate=rate, rng=rng)
-    weights, biases = zip(*layers, strict=True)
-    return replace(network, weights=weights, biases=biases), last
+    return replace(network, layers=layers), last

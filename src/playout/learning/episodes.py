@@ -1,18 +1,26 @@
 """Playing episodes on common random numbers, so that small differences between policies show."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
+from playout.planning.forest import Problem
+from playout.planning.search import search
 from playout.runtime.estimates import Estimate, bounded_estimate, estimate, exact, score_estimate
 from playout.runtime.memory import Array
 from playout.simulators.acting import Actor, choose
+from playout.simulators.pairing import step_paired
 from playout.simulators.validation import ValidatedSimulator
 
-_EPISODES_AT_ONCE = 1024
+type Player = Callable[[Array, Array, Generator], Array]  # of states, and flags of the live ones
+
+EPISODES_AT_ONCE = 1024
 _SIMULATOR_STREAM = 0
 _POLICY_STREAM = 1
+_ROWS_STREAM = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +69,41 @@ class _Played(NamedTuple):
     used_chance: Array
 
 
+def acting(simulator: ValidatedSimulator, actor: Actor) -> Player:
+    def play(states: Array, is_live: Array, rng: Generator) -> Array:
+        return choose(simulator, actor, states, rng)
+
+    return play
+
+
+def searching(problem: Problem) -> Player:
+    """It searches only from the live states, and reuses its trees from step to step."""
+    simulator = problem.simulator
+    earlier = None
+
+    def play(states: Array, is_live: Array, rng: Generator) -> Array:
+        nonlocal earlier
+        actions = simulator.full_masks(states).argmax(axis=1)
+        result = search(problem, states[is_live], rng, earlier)
+        earlier = result.forest
+        actions[is_live] = result.actions
+        return actions
+
+    return play
+
+
 def play_episodes(
-    simulator: ValidatedSimulator, actor: Actor, count: int, gamma: float, seed: list[int]
+    simulator: ValidatedSimulator,
+    player: Player,
+    count: int,
+    gamma: float,
+    seed: list[int],
+    at_once: int = EPISODES_AT_ONCE,
 ) -> Episodes:
-    size = 1 if getattr(simulator.inner, "is_unbatched", False) else _EPISODES_AT_ONCE
+    """The episodes depend on how many are played `at_once`."""
     parts = [
-        _play_together(simulator, actor, min(size, count - first), gamma, [*seed, first])
-        for first in range(0, count, size)
+        _play_together(simulator, player, min(at_once, count - first), gamma, [*seed, first])
+        for first in range(0, count, at_once)
     ]
     played = _Played._make(map(np.concatenate, zip(*parts, strict=True)))
     are_alike = not (np.ptp(played.returns) or np.ptp(played.discounted) or np.ptp(played.lengths))
@@ -109,34 +145,52 @@ class _Stream:
 
 
 def _play_together(
-    simulator: ValidatedSimulator, actor: Actor, count: int, gamma: float, seed: list[int]
+    simulator: ValidatedSimulator, player: Player, count: int, gamma: float, seed: list[int]
 ) -> _Played:
-    """An ended episode's row goes on with a stand-in, so that the others keep their numbers."""
+    """An ended episode's row goes on with a stand-in, so that the others keep their numbers.
+
+    A simulator of one state at a time needs none, as each row can be given numbers of its own.
+    """
     for_simulator = _Stream([*seed, _SIMULATOR_STREAM])
     for_policy = _Stream([*seed, _POLICY_STREAM])
+    for_rows = np.random.default_rng([*seed, _ROWS_STREAM])
+    is_by_row = simulator.is_unbatched and count > 1
     first = simulator.reset(count, for_simulator.rng)
     for_simulator.mark()
+    played = _Played(
+        returns=np.zeros(count),
+        discounted=np.zeros(count),
+        lengths=np.zeros(count, int),
+        is_cut=np.ones(count, bool),
+        last_states=first.copy(),
+        used_chance=np.zeros(count, bool),
+    )
+    is_live = played.is_cut  # as are those that are left at the end
+    rows = np.arange(count)
     states = first.copy()
-    last_states = first.copy()
-    is_live = np.ones(count, bool)
-    returns = np.zeros(count)
-    discounted = np.zeros(count)
-    lengths = np.zeros(count, int)
     for step in range(simulator.episode_limit(gamma)):
-        for_simulator.go_to_step(step)
-        actions = choose(simulator, actor, states, for_policy.rng)
-        after = simulator.step(states, actions, for_simulator.rng)
-        returns += after.rewards * is_live
-        discounted += gamma**step * after.rewards * is_live
-        lengths += is_live
+        actions = player(states, is_live[rows], for_policy.rng)
+        if is_by_row:
+            after = step_paired(simulator, states, actions, rows, for_rows)
+            played.used_chance[rows] |= ~after.certain
+        else:
+            for_simulator.go_to_step(step)
+            after = simulator.step(states, actions, for_simulator.rng)
+        played.returns[rows] += after.rewards * is_live[rows]
+        played.discounted[rows] += gamma**step * after.rewards * is_live[rows]
+        played.lengths[is_live] += 1
         states = after.states
         has_ended = after.terminated | after.truncated
         if has_ended.any():
-            last_states[has_ended & is_live] = states[has_ended & is_live]
-            states[has_ended] = first[has_ended]
-            is_live &= ~has_ended
+            is_last = has_ended & is_live[rows]
+            played.last_states[rows[is_last]] = states[is_last]
+            is_live[rows[is_last]] = False
+            states[has_ended] = first[rows[has_ended]]
+            if is_by_row:
+                states = states[~has_ended]
+                rows = rows[~has_ended]
             if not is_live.any():
                 break
-    last_states[is_live] = states[is_live]
-    used_chance = np.full(count, for_simulator.was_used or for_policy.was_used)
-    return _Played(returns, discounted, lengths, is_live, last_states, used_chance)
+    played.last_states[is_live] = states[is_live[rows]]
+    played.used_chance[:] |= for_simulator.was_used or for_policy.was_used
+    return played

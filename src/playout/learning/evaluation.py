@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from playout.learning.episodes import Episodes, play_episodes
+from playout.learning.episodes import Episodes, Player, acting, play_episodes, searching
+from playout.learning.guiding import search_problem
+from playout.learning.policy import Policy
+from playout.runtime.blas import one_blas_thread
 from playout.runtime.errors import choose_name, whole_number
 from playout.runtime.estimates import Estimate, difference_estimate, exact
 from playout.runtime.rng import check_seed
@@ -54,16 +58,24 @@ def evaluate_policies(
     episodes: int,
     gamma: float | None,
     seed: int,
+    search_options: Mapping[str, Any],
 ) -> Evaluation:
-    """None is the uniform policy. A policy that is given twice plays once."""
+    """None is the uniform policy. With any `search_options`, the first policy guides a search."""
     count = whole_number("the number of episodes", episodes, 2, MAX_EPISODES)
+    if gamma is None and isinstance(policy, Policy):
+        gamma = policy.gamma
     discount = discount_of(simulator, gamma)
     seeds = [check_seed(seed)]
-    actors = {
-        id(each): as_actor(each, simulator.action_count) for each in (policy, *others.values())
+    first_key = None if search_options else id(policy)  # a policy that is given twice plays once
+    players: dict[int | None, Player] = {
+        id(each): acting(simulator, as_actor(each, simulator.action_count))
+        for each in ([] if search_options else [policy]) + list(others.values())
     }
-    played = {
-        key: play_episodes(simulator, actor, count, discount, seeds)
-        for key, actor in actors.items()
-    }
-    return Evaluation(played[id(policy)], {name: played[id(each)] for name, each in others.items()})
+    if search_options:
+        players[None] = searching(search_problem(simulator, policy, None, gamma, search_options))
+    with one_blas_thread():
+        played = {
+            key: play_episodes(simulator, player, count, discount, seeds)
+            for key, player in players.items()
+        }
+    return Evaluation(played[first_key], {name: played[id(each)] for name, each in others.items()})

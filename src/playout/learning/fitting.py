@@ -3,16 +3,17 @@
 Features, values and costs are standardised from each round's data, so no scale needs tuning.
 """
 
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from playout.learning.mlp import Approximator, LookupTable, Network, softmax
+from playout.learning.inputs import FLAT, standard_inputs
+from playout.learning.networks import Approximator, LookupTable, Network
 from playout.learning.options import TrainOptions
 from playout.runtime.memory import Array
+from playout.simulators.acting import softmax
 from playout.simulators.validation import ValidatedSimulator
 
 _VALUE_EPOCHS = 1.3
@@ -20,9 +21,6 @@ _FEWEST_VALUE_STEPS = 2000
 _POLICY_EPOCHS = 20
 _FEWEST_POLICY_STEPS = 500
 _MOST_STEPS = 100_000
-_WIDEST_INPUT = 8  # standard units, so that a rare feature is not blown up
-_STATISTICS_ROWS = 50_000
-_FLAT = 1e-9  # a spread this small beside the values themselves is rounding
 
 
 class Targets(NamedTuple):
@@ -62,8 +60,8 @@ class Fitter:
         from playout.learning import descent
 
         offset = float(targets.mean())
-        gain = max(float(targets.std()), _FLAT * abs(offset)) or 1.0
-        network = _with_output(self._network(old, seen, self.options.value_layers, 1), gain, offset)
+        gain = max(float(targets.std()), FLAT * abs(offset)) or 1.0
+        network = self._network(old, seen, self.options.value_layers, 1).with_output(gain, offset)
         loss = descent.absolute_deviation if is_absolute else descent.squared_error
         scaled = ((targets - offset) / gain).astype(np.float32)
         steps = share * max(_VALUE_EPOCHS * len(seen) / descent.BATCH_SIZE, _FEWEST_VALUE_STEPS)
@@ -132,53 +130,20 @@ class Fitter:
     ) -> tuple[Network, float]:
         from playout.learning import descent
 
-        data = network.standardise(seen), *targets
+        data = network.inputs(seen), *targets
         rate = self.options.learning_rate
         return descent.descend(network, loss, data, int(min(steps, _MOST_STEPS)), rate, self.rng)
 
-    def _network(self, old: Approximator | None, seen: Array, hidden: int, outputs: int) -> Network:
+    def _network(
+        self, old: Approximator | None, seen: Array, hidden: int | None, outputs: int
+    ) -> Network:
         """The old network, or a new one, in the standard units of `seen`."""
-        sample = seen[:: -(-len(seen) // _STATISTICS_ROWS)].astype(float)
-        shift = sample.mean(axis=0)
-        spread = np.maximum(sample.std(axis=0), np.abs(sample - shift).max(axis=0) / _WIDEST_INPUT)
-        varies = spread > _FLAT * np.abs(shift)
-        scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
+        inputs = standard_inputs(seen)
         if isinstance(old, Network):
-            return _with_input(old, shift, scale)
-        sizes = [len(shift), *[self.options.width] * hidden, outputs]
-        weights = [self.rng.normal(0, size**-0.5, (size, after)) for size, after in pairwise(sizes)]
-        weights[-1] *= 0
-        biases = tuple(np.zeros(size, np.float32) for size in sizes[1:])
-        return Network(shift, scale, tuple(each.astype(np.float32) for each in weights), biases)
-
-
-def _with_input(network: Network, shift: Array, scale: Array) -> Network:
-    """The same function, with other standard units. A feature that is constant drops out."""
-    ratio = np.divide(network.scale, scale, out=np.zeros_like(scale), where=scale > 0)
-    weights = network.weights[0] * ratio[:, None]
-    biases = network.biases[0] + ((shift - network.shift) * network.scale) @ network.weights[0]
-    return replace(
-        network,
-        shift=shift,
-        scale=scale,
-        weights=(weights.astype(np.float32), *network.weights[1:]),
-        biases=(biases.astype(np.float32), *network.biases[1:]),
-    )
-
-
-def _with_output(network: Network, gain: float, offset: float) -> Network:
-    """The same function, in other units; or the targets' mean, if it has yet to be trained."""
-    if not network.weights[-1].any():
-        return replace(network, gain=gain, offset=offset)
-    weights = network.weights[-1] * (network.gain / gain)
-    biases = (network.biases[-1].astype(float) * network.gain + network.offset - offset) / gain
-    return replace(
-        network,
-        weights=(*network.weights[:-1], weights),
-        biases=(*network.biases[:-1], biases.astype(np.float32)),
-        gain=gain,
-        offset=offset,
-    )
+            return old.with_inputs(inputs)
+        assert self.options.width
+        assert hidden is not None
+        return Network.new(inputs, [*[self.options.width] * hidden, outputs], "selu", self.rng)
 
 
 def _means(indices: Array, rows: Array) -> tuple[Array, Array]:

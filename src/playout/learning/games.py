@@ -2,88 +2,126 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array
-from playout.simulators.acting import Actor, Value, draw
+from playout.simulators.acting import Actor, Value, random_actions
+from playout.simulators.protocol import Transition
 from playout.simulators.validation import ValidatedSimulator, horizon_of
 
 type Sampler = Callable[[int, Generator], Array]
 
 _RUN_LENGTHS = np.array([1, 1, 2, 4, 8, 16])  # of a random action: long runs reach far-off states
 _OPENING_SHARE = 0.5  # of games, that start with random actions
+_OPENING_WEIGHT = 0.1  # an opening lasts at most until the discount falls to this
+_SAMPLED_GAME_WEIGHT = 0.1  # likewise
+_LONGEST_GAMMA = 0.999  # counts for both in place of any higher one
+_SHORTEST_GAME = 10
 _MOST_GAMES = 1024
 
 
+class Lineup(NamedTuple):
+    """What kind of game each one is."""
+
+    limits: Array  # [games] steps
+    noise: Array  # [games] shares of random actions
+    is_sampled: Array  # [games] flags: it starts from the sampler's states
+
+
+class Standing(NamedTuple):
+    """Where each game is. It can be sent to another process."""
+
+    states: Array
+    ages: Array
+    openings: Array  # the age up to which all its actions are random
+    run_left: Array
+    run_action: Array
+
+
 class Games:
-    """A game starts with random actions for a random time. Later ones come in runs."""
+    """A noisy game may start with random actions for a random time. Later ones come in runs."""
 
     def __init__(
         self,
         simulator: ValidatedSimulator,
-        start: Sampler,
-        count: int,
-        limit: int,
+        sampler: Sampler | None,
+        lineup: Lineup,
         gamma: float,
-        noise: float,
         rng: Generator,
+        standing: Standing | None = None,
     ) -> None:
         self._simulator = simulator
-        self._start = start
+        self._sampler = sampler
+        self._lineup = lineup
         self._rng = rng
-        self._run_chance = noise / _RUN_LENGTHS.mean()
-        self._limit = limit
-        self._longest_opening = min(horizon_of(gamma, 0.1), limit // 4) if noise else 0
-        self.states = start(count, rng)
-        self._ages = np.zeros(count, int)
-        self._opening = self._openings(count)
-        self._run_left = np.zeros(count, int)
-        self._run_action = np.zeros(count, int)
+        self._longest_opening = horizon_of(min(gamma, _LONGEST_GAMMA), _OPENING_WEIGHT)
         self.finished = 0
+        if standing:
+            self.standing = standing
+        else:
+            count = len(lineup.limits)
+            states = simulator.reset(1, rng).repeat(count, axis=0)
+            self.standing = Standing(states, *np.zeros((4, count), int))
+            self._restart(np.arange(count))
+        self.states = self.standing.states
 
-    def _openings(self, count: int) -> Array:
-        lengths = self._rng.integers(self._longest_opening + 1, size=count)
-        return lengths * (self._rng.random(count) < _OPENING_SHARE)
+    def _restart(self, rows: Array) -> None:
+        standing = self.standing
+        is_sampled = self._lineup.is_sampled[rows]
+        for start, own in ((self._sampler, is_sampled), (self._simulator.reset, ~is_sampled)):
+            if start and own.any():
+                standing.states[rows[own]] = start(int(own.sum()), self._rng)
+        standing.ages[rows] = 0
+        standing.run_left[rows] = 0
+        longest = np.minimum(self._longest_opening, self._lineup.limits[rows] // 4)
+        has_opening = self._rng.random(len(rows)) < _OPENING_SHARE * (self._lineup.noise[rows] > 0)
+        standing.openings[rows] = self._rng.integers(longest + 1) * has_opening
 
-    def _add_noise(self, rows: Array, actions: Array, masks: Array | None) -> Array:
+    def add_noise(self, rows: Array, actions: Array, masks: Array | None) -> Array:
         """Replace some actions in place, and return which."""
         rng = self._rng
-        is_opening = self._ages[rows] < self._opening[rows]
-        is_due = is_opening | (rng.random(len(rows)) < self._run_chance)
-        if (begins := np.flatnonzero(is_due & (self._run_left[rows] == 0))).size:
-            legal = (
-                np.ones((len(begins), self._simulator.action_count))
-                if masks is None
-                else masks[begins]
-            )
-            self._run_action[rows[begins]] = draw(legal, rng)
-            self._run_left[rows[begins]] = rng.choice(_RUN_LENGTHS, len(begins))
-        is_random = self._run_left[rows] > 0
-        self._run_left[rows] -= is_random
+        _, ages, openings, run_left, run_action = self.standing
+        is_due = rng.random(len(rows)) < self._lineup.noise[rows] / _RUN_LENGTHS.mean()
+        is_due |= ages[rows] < openings[rows]
+        if (begins := np.flatnonzero(is_due & (run_left[rows] == 0))).size:
+            legal = None if masks is None else masks[begins]
+            action_count = self._simulator.action_count
+            run_action[rows[begins]] = random_actions(legal, len(begins), action_count, rng)
+            run_left[rows[begins]] = rng.choice(_RUN_LENGTHS, len(begins))
+        is_random = run_left[rows] > 0
+        run_left[rows] -= is_random
         if masks is not None:
-            is_random &= masks[np.arange(len(rows)), self._run_action[rows]]
-        is_random &= actions != self._run_action[rows]
-        actions[is_random] = self._run_action[rows[is_random]]
+            is_random &= masks[np.arange(len(rows)), run_action[rows]]
+        is_random &= actions != run_action[rows]
+        actions[is_random] = run_action[rows[is_random]]
         return is_random
+
+    def is_last_step(self, rows: Array) -> Array:
+        """Whether the time limit of the task itself will cut these games after their next step."""
+        is_due = self.standing.ages[rows] + 1 >= self._lineup.limits[rows]
+        return is_due & ~self._lineup.is_sampled[rows]
+
+    def advance(self, rows: Array, after: Transition) -> Array:
+        """Move some games on to `after`, and restart those that end. Returns which were cut."""
+        self.states[rows] = after.states
+        self.standing.ages[rows] += 1
+        is_old = self.standing.ages[rows] >= self._lineup.limits[rows]
+        is_cut = (after.truncated | is_old) & ~after.terminated
+        if (ended := rows[after.terminated | is_cut]).size:
+            self._restart(ended)
+            self.finished += len(ended)
+        return is_cut
 
     def step(self, rows: Array, actions: Array, masks: Array | None) -> Step:
         """Step some of the games, with noise added to the actions."""
-        is_random = self._add_noise(rows, actions, masks)
+        is_random = self.add_noise(rows, actions, masks)
         after = self._simulator.step(self.states.take(rows, axis=0), actions, self._rng)
-        self.states[rows] = after.states
-        self._ages[rows] += 1
-        is_cut = (after.truncated | (self._ages[rows] >= self._limit)) & ~after.terminated
-        last_states = after.states[is_cut]
-        if (ended := rows[after.terminated | is_cut]).size:
-            self.states[ended] = self._start(len(ended), self._rng)
-            self._ages[ended] = 0
-            self._run_left[ended] = 0
-            self._opening[ended] = self._openings(len(ended))
-            self.finished += len(ended)
-        return Step(after.rewards, after.terminated, is_cut, is_random, last_states)
+        is_cut = self.advance(rows, after)
+        return Step(after.rewards, after.terminated, is_cut, is_random, after.states[is_cut])
 
     def follow(self, actor: Actor, steps: Array) -> None:
         """Let a policy play each game for its own number of steps."""
@@ -92,6 +130,11 @@ class Games:
             states = self.states.take(rows, axis=0)
             masks = self._simulator.masks(states)
             self.step(rows, actor(self._simulator.observe(states), masks, self._rng), masks)
+
+
+def sampled_game_limit(gamma: float) -> int:
+    """Games from sampled states are kept short, so that the sampler decides what is seen."""
+    return max(horizon_of(min(gamma, _LONGEST_GAMMA), _SAMPLED_GAME_WEIGHT), _SHORTEST_GAME)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from playout.learning.checkpoints import Checkpoint
 from playout.learning.run_folder import TRAINING_RUN, Metrics, RunFolder
 from playout.runtime import VERSION
 from playout.runtime.errors import blame
-from playout.runtime.files import PathLike
+from playout.runtime.files import PathLike, as_path
 from playout.runtime.outputs import FolderKind, check_output, open_folder
 from playout.runtime.statistics import mean_interval
 
@@ -54,6 +54,10 @@ class Destination:
     def check(self) -> None:
         check_output(self.path, self.kind, inputs=self.inputs, force=self.force)
 
+    def earlier_setting(self, name: str) -> Any:
+        """That of the run that is there, if any."""
+        return None if self.path is None else RunFolder(as_path(self.path)).setting(name)
+
     @contextmanager
     def open(self) -> Iterator[RunFolder | None]:
         if self.path is None:
@@ -83,15 +87,24 @@ def run_rounds(
 
 
 def train_in_rounds(
-    run: Run, count: int, destination: Destination, progress: Progress | None
+    run: Run,
+    count: int,
+    destination: Destination,
+    progress: Progress | None,
+    is_over: Callable[[Metrics], bool] = lambda metrics: False,
 ) -> tuple[Checkpoint, Metrics]:
-    """The round that is kept, and the metrics of all. A folder gets both after every round."""
+    """The round that is kept, and the metrics of all. A folder gets both after every round.
+
+    Then `is_over` may end the run before its `count` of rounds.
+    """
     with destination.open() as folder:
         for rounds in run_rounds(run, count, folder, progress):
             kept = _kept(rounds)
             metrics = rounds[-1].about["metrics"]
             if folder:
                 folder.publish(kept, metrics)
+            if is_over(metrics):
+                break
     return kept, metrics
 
 
@@ -126,8 +139,9 @@ def _next_round(run: Run, rounds: list[Checkpoint], report: Report) -> Checkpoin
 def _kept(rounds: list[Checkpoint]) -> Checkpoint:
     """The latest round that no earlier one clearly beats, on the same episodes."""
     best = max(rounds, key=lambda each: each.returns.mean())
-    return next(
-        each
-        for each in reversed(rounds)
-        if each is best or mean_interval(each.returns - best.returns)[1] >= 0
-    )
+    return next(each for each in reversed(rounds) if each is best or not _is_worse(each, best))
+
+
+def _is_worse(first: Checkpoint, second: Checkpoint) -> bool:
+    count = min(len(first.returns), len(second.returns))
+    return mean_interval(first.returns[:count] - second.returns[:count])[1] < 0

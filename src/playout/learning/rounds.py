@@ -8,10 +8,13 @@ from msgspec.structs import replace
 from numpy.random import Generator
 
 from playout.learning.fitting import Fitter, Targets
-from playout.learning.games import Games, Sampler, game_count, gather
-from playout.learning.mlp import Approximator
+from playout.learning.games import Games, Lineup, Sampler, game_count, gather, sampled_game_limit
+from playout.learning.networks import Approximator
 from playout.learning.options import TrainOptions
-from playout.planning.uct import Search
+from playout.learning.policy import as_value
+from playout.planning.forest import Problem
+from playout.planning.guide import Guide
+from playout.planning.search import search
 from playout.runtime.memory import Array
 from playout.simulators.acting import Actor, Demonstrations, Value, roll_out
 from playout.simulators.validation import ValidatedSimulator, horizon_of
@@ -21,13 +24,7 @@ _MOST_ROLLOUTS = 65_536  # at once
 _FEWEST_SAMPLES = 16  # likewise
 _REFITS = 4  # of the value in a round, each on returns that lean on the last
 _AVI_FIT_SHARE = 0.5  # of a whole fit, for each backup
-_SAMPLED_GAME_WEIGHT = 0.1
-_SHORTEST_GAME = 10
 _DPI_WEIGHT = 0.2  # its rollouts end where the discount falls to this
-
-
-def as_value(function: Approximator | None) -> Value | None:
-    return None if function is None else lambda seen: function(seen)[:, 0]
 
 
 @dataclass
@@ -47,8 +44,7 @@ class Round:
 
     def __post_init__(self) -> None:
         self._fitter = Fitter(self.simulator, self.options, self.rng)
-        # Games from sampled states are kept short, so that the sampler decides what is seen.
-        short = max(horizon_of(self.gamma, _SAMPLED_GAME_WEIGHT), _SHORTEST_GAME)
+        short = sampled_game_limit(self.gamma)
         self._limit = short if self.sampler else self.simulator.episode_limit(self.gamma)
         self._game_length = float(self._limit)
 
@@ -58,10 +54,12 @@ class Round:
         options = (
             self.options if self.options.algorithm == "fbts" else replace(self.options, rollout=0)
         )
-        search = Search(self.simulator, options, self.gamma, self.actor, as_value(self.value))
+        problem = Problem(
+            self.simulator, options, self.gamma, Guide(self.actor, as_value(self.value))
+        )
 
         def teach(states: Array) -> tuple[Array, Array]:
-            result = search.run(states, self.rng)
+            result = search(problem, states, self.rng)
             if self.options.losses == "practical":
                 return result.action_values, result.values
             return self._action_values(states, self.options.transitions, 0), result.values
@@ -110,10 +108,9 @@ class Round:
         return options.value_steps + options.roots * options.simulations * (options.rollout + 1)
 
     def _games(self, count: int) -> Games:
-        start = self.sampler or self.simulator.reset
-        return Games(
-            self.simulator, start, count, self._limit, self.gamma, self.options.noise, self.rng
-        )
+        alike = self._limit, self.options.noise or 0.0, self.sampler is not None
+        lineup = Lineup._make(np.full(count, each) for each in alike)
+        return Games(self.simulator, self.sampler, lineup, self.gamma, self.rng)
 
     def _sample(self, count: int) -> Array:
         """Independent states: from the sampler, or each from a random moment of its own game."""
@@ -136,7 +133,7 @@ class Round:
         self._game_length = experience.mean_length
         for refit in range(_REFITS):
             leaning = as_value(self.value) if refit else None
-            seen, returns = experience.returns(leaning, self.gamma, self.options.trace)
+            seen, returns = experience.returns(leaning, self.gamma, self.options.trace or 0.0)
             self._fit_value(seen, returns, 1 / _REFITS)
 
     def _regress_on_samples(self) -> None:

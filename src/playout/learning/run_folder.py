@@ -62,6 +62,12 @@ class RunFolder:
     def _round_file(self, number: int) -> Path:
         return self.path / _ROUNDS / f"{number:04}.safetensors"
 
+    def setting(self, name: str) -> Any:
+        """As its first round has it, or None."""
+        if not CHECKPOINT.matches(path := self._round_file(1)):
+            return None
+        return load_checkpoint(path).about.get("settings", {}).get(name)
+
     def read_rounds(self) -> list[Checkpoint]:
         """The checkpoints that are there, from round 1."""
         found: list[Checkpoint] = []

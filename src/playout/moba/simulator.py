@@ -49,7 +49,7 @@ class Moba:
     masks = staticmethod(batch.masks)
     check_states = staticmethod(batch.check)
     scores = staticmethod(batch.scores)
-    defaults: ClassVar[dict[str, Any]] = {
+    paper_defaults: ClassVar[dict[str, Any]] = {
         "rounds": 7,
         "depth": 7,
         "rollout": 5,

@@ -59,6 +59,11 @@ def worker_count(wanted: int | None) -> int:
     )
 
 
+def _process_count(wanted: int | None) -> int:
+    count = worker_count(wanted)
+    return min(count, _MOST_WINDOWS_PROCESSES) if sys.platform == "win32" else count
+
+
 def run_in_processes(work: Work, jobs: Iterable[Any], workers: int | None = None) -> Iterator[Any]:
     """Yield `work(job)` for each job as it ends, for work that holds the GIL.
 
@@ -68,9 +73,7 @@ def run_in_processes(work: Work, jobs: Iterable[Any], workers: int | None = None
     import multiprocessing
 
     context = multiprocessing.get_context("spawn")
-    count = worker_count(workers)
-    if sys.platform == "win32":
-        count = min(count, _MOST_WINDOWS_PROCESSES)
+    count = _process_count(workers)
     shares = context.SimpleQueue()
     for index in range(count):
         shares.put(_cores()[index % len(_cores()) :: count])
@@ -83,9 +86,13 @@ def run_in_processes(work: Work, jobs: Iterable[Any], workers: int | None = None
             raise
 
 
-def _take_cores(shares: Any, parent: int) -> None:
+def _follow_parent(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     end_with_parent(parent)
+
+
+def _take_cores(shares: Any, parent: int) -> None:
+    _follow_parent(parent)
     cores = shares.get()
     os.environ["OPENBLAS_NUM_THREADS"] = str(len(cores))
     if hasattr(os, "sched_setaffinity"):
@@ -153,6 +160,24 @@ class Pool:
                 yield future.result()
             if tick:
                 tick()
+
+
+class ProcessPool(Pool):
+    """Processes that start afresh and do not run the main script, so that needs no guard."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        import loky
+
+        self._workers = _process_count(workers)
+        self._executor = loky.ProcessPoolExecutor(
+            self._workers, initializer=_follow_parent, initargs=(os.getpid(),)
+        )
+
+    def submit(self, work: Work, job: Any) -> Future[Any]:
+        return self._executor.submit(work, job)
+
+    def close(self) -> None:
+        self._executor.shutdown(kill_workers=True)
 
 
 class Cluster(Pool):

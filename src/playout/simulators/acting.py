@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from playout.runtime.errors import InputError
 from playout.runtime.memory import Array
+from playout.simulators.pairing import step_paired
 from playout.simulators.protocol import SimulatorError
 from playout.simulators.validation import ValidatedSimulator
 
@@ -34,6 +35,11 @@ class Demonstrations(NamedTuple):
     masks: Array  # [n, actions]
     actions: Array  # [n]
     steps: int = 0  # that were simulated to record them
+
+
+def softmax(logits: Array) -> Array:
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=float)
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def draw(weights: Array, rng: Generator) -> Array:
@@ -103,10 +109,12 @@ def roll_out(
     gamma: float,
     value: Value | None,
     rng: Generator,
+    worlds: Array | None = None,
 ) -> Array:
     """From each state: the discounted rewards of `steps` steps, plus the discounted value then.
 
-    `states` is used up. With no `value`, what comes later counts as 0.
+    `states` is used up. With no `value`, what comes later counts as 0. States in the same one of
+    the [n] `worlds` meet the same random numbers.
     """
     totals = np.zeros(len(states))
     rows = np.arange(len(states))
@@ -114,7 +122,11 @@ def roll_out(
     for _ in range(steps):
         if not len(rows):
             break
-        after = simulator.step(states, choose(simulator, actor, states, rng), rng)
+        actions = choose(simulator, actor, states, rng)
+        if worlds is None:
+            after = simulator.step(states, actions, rng)
+        else:
+            after = step_paired(simulator, states, actions, worlds[rows], rng)
         totals[rows] += weight * after.rewards
         states = after.states
         weight *= gamma

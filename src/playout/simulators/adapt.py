@@ -28,14 +28,10 @@ def as_simulator(task: Any) -> Any:
     return task
 
 
-def discount_of(
-    simulator: ValidatedSimulator, gamma: float | None, highest: float = 0.9999
-) -> float:
+def discount_of(simulator: ValidatedSimulator, gamma: float | None) -> float:
     """`gamma`, or else the simulator's own, or else the default."""
     if gamma is None:
         gamma = getattr(simulator.inner, "gamma", None)
-    if gamma is not None and not (
-        isinstance(gamma, int | float | np.floating) and 0 <= gamma <= highest
-    ):
-        raise InputError(f"gamma must be from 0 to {highest}, not {gamma!r}")
+    if gamma is not None and not (isinstance(gamma, int | float | np.floating) and 0 <= gamma <= 1):
+        raise InputError(f"gamma must be from 0 to 1, not {gamma!r}")
     return DEFAULT_GAMMA if gamma is None else float(gamma)

@@ -89,8 +89,8 @@ class FiniteMdp:
         self.masks = None if self.legal.all() else self.legal.__getitem__
 
     @property
-    def defaults(self) -> dict[str, Any]:
-        """The training options that suit its size."""
+    def paper_defaults(self) -> dict[str, Any]:
+        """The options of the paper's algorithms that suit its size."""
         roots = np.clip(_ROOTS_PER_STATE * self.observation_count, _FEWEST_ROOTS, _MOST_ROOTS)
         return _DEFAULTS | {"roots": int(roots)}
 

@@ -3,8 +3,9 @@
 import copy
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import gymnasium
@@ -12,14 +13,31 @@ import numpy as np
 from gymnasium import spaces
 from numpy.random import Generator
 
-from playout.runtime.errors import InputError, describe_error
+from playout.runtime.errors import InputError
+from playout.runtime.memo import notes_on
 from playout.runtime.memory import Array
 from playout.runtime.threads import Guarded, exclusive
 from playout.simulators.definition import Adapter, Definition, definition_of, unchanged
 from playout.simulators.finite import FiniteMdp
-from playout.simulators.gym_layers import FIXED_NAMES, copy_layers, time_limit_of
+from playout.simulators.gym_layers import (
+    FIXED_NAMES,
+    active_layers,
+    cannot_save,
+    copy_layers,
+    time_limit_of,
+)
+from playout.simulators.gym_live import (
+    OBSERVERS,
+    Restore,
+    Save,
+    Saved,
+    check_has_reset,
+    observations_of,
+    resampler_of,
+)
+from playout.simulators.gym_spaces import numeric_space, parts_of
 from playout.simulators.gym_tables import as_finite
-from playout.simulators.protocol import SimulatorError, Transition
+from playout.simulators.protocol import Rows, SimulatorError, Transition
 from playout.simulators.snapshots import Snapshots, global_rng_state
 from playout.simulators.unbatched import UNBATCHED_DEFAULTS
 
@@ -37,13 +55,53 @@ def from_gymnasium(environment: Any, **options: Any) -> GymSimulator | FiniteMdp
     tables, such as FrozenLake, become a FiniteMdp, which is much faster.
     """
     if isinstance(environment, str):
-        try:
-            environment = gymnasium.make(environment, **options)
-        except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
-            raise InputError(f"gym:{environment}: {error}") from None
+        environment = _make(environment, **options)
     simulator = GymSimulator(environment)
     has_masks = simulator.masks is not None
     return as_finite(simulator.layers, has_masks, simulator.time_limit) or simulator
+
+
+def _make(name: str, **options: Any) -> Any:
+    try:
+        return gymnasium.make(name, **options)
+    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
+        raise InputError(f"gym:{name}: {error}") from None
+
+
+def from_native(source: Any, save: Save, restore: Restore) -> GymSimulator:
+    """For an ID, a function that makes an environment, or one that `gymnasium.make` made."""
+    make: Callable[[], Any] = source
+    if isinstance(source, str):
+        make = partial(_make, source)
+    elif isinstance(source, gymnasium.Env) and source.spec:
+        make = partial(gymnasium.make, source.spec)
+    elif not callable(source):
+        raise InputError(
+            "playout leaves your environment alone, and cannot make another like it; "
+            "give load_simulator a function that makes one"
+        )
+    return GymSimulator(Saved(make, save, restore))
+
+
+def live_simulator(environment: Any) -> GymSimulator | FiniteMdp:
+    """`from_gymnasium` for an environment in play. It is copied and probed only now and then."""
+    notes = notes_on(environment)
+    known = notes.get("simulator")
+    if not (isinstance(known, GymSimulator) and known.still_fits(environment)):
+        notes["simulator"] = from_gymnasium(environment)
+    return notes["simulator"]
+
+
+def present_state(
+    simulator: object, environment: Any, seen: Any, info: dict[str, Any] | None
+) -> tuple[Array, bool]:
+    """An environment's state as a batch of one, and whether its observation is known."""
+    check_has_reset(environment)
+    if isinstance(simulator, GymSimulator):
+        return simulator.state_of(environment, seen, info or {})
+    if isinstance(simulator, FiniteMdp) and hasattr(environment.unwrapped, "s"):
+        return np.array([environment.unwrapped.s]), True
+    raise InputError("an environment can stand for the states only of its own simulator")
 
 
 class GymSimulator(Adapter, Guarded):
@@ -54,8 +112,7 @@ class GymSimulator(Adapter, Guarded):
     into one private copy of the environment, so threads take turns.
     """
 
-    is_unbatched: ClassVar = True
-    defaults: ClassVar = UNBATCHED_DEFAULTS
+    paper_defaults: ClassVar = UNBATCHED_DEFAULTS
 
     def __init__(self, environment: Any) -> None:
         spec = environment.unwrapped.spec  # a wrapper would keep its own, once asked for it
@@ -67,6 +124,9 @@ class GymSimulator(Adapter, Guarded):
                 f"{self.name} needs Discrete actions, not {environment.action_space}"
             )
         self.time_limit = time_limit_of(environment)
+        if isinstance(environment, Saved):
+            self.name = spec.id if spec else environment.name
+            self.time_limit = environment.time_limit
         try:
             self.layers, captured = copy_layers(environment)
         except SimulatorError as error:
@@ -77,6 +137,8 @@ class GymSimulator(Adapter, Guarded):
         self._first_action = int(environment.action_space.start)
         is_indexed = isinstance(self._space, spaces.Discrete)
         self.observation_count = int(self._space.n) if is_indexed else None
+        self._numeric = numeric_space(self._space, self.name)
+        self.parts = parts_of(self._numeric)
         self._snapshots = Snapshots(self.layers)
         self._constants: dict[tuple[int, str], bytes] = {}
         before = self._dump("that a function holds", captured)
@@ -87,6 +149,18 @@ class GymSimulator(Adapter, Guarded):
                 "in the environment"
             )
         self._check_copies()
+        self._resampler = resampler_of(self.layers[-1])
+        self.resample = self._resample if self._resampler else None
+
+    def __getstate__(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """An `EzPickle` environment is made anew when it is unpickled, so its attributes go too."""
+        return vars(self), [dict(vars(layer)) for layer in self.layers]
+
+    def __setstate__(self, state: tuple[dict[str, Any], list[dict[str, Any]]]) -> None:
+        own, by_layer = state
+        vars(self).update(own)
+        for layer, attributes in zip(self.layers, by_layer, strict=True):
+            vars(layer).update(attributes)
 
     @exclusive
     def definition(self) -> Definition:
@@ -124,7 +198,7 @@ class GymSimulator(Adapter, Guarded):
         self._dtype = np.dtype(
             [
                 ("snapshot", object),
-                ("observation", np.int64 if self.observation_count else float, shape),
+                ("observation", self._observation_type(), shape),
                 ("mask", bool, self.action_count * has_masks),
             ]
         )
@@ -148,25 +222,30 @@ class GymSimulator(Adapter, Guarded):
             self._snapshots.shared[layer_index].add(name)
         self._base = self._snapshots.take()  # what outlasts a reset must not depend on earlier play
 
+    def _observation_type(self) -> type:
+        if self.observation_count:
+            return np.int64
+        is_narrow = isinstance(self._space, spaces.Box) and self._space.dtype.itemsize <= 2
+        return np.float32 if is_narrow else np.float64
+
     def _dump(self, name: str, value: Any) -> bytes:
         try:
             return self._snapshots.dump(value)
         except Exception as error:
-            cause = f"its attribute {name} cannot be saved ({describe_error(error)})"
-            raise self._unfaithful(cause) from None
+            raise self._unfaithful(cannot_save(name, error)) from None
 
     def _holds(self, key: tuple[int, str]) -> bool:
         return self._dump(key[1], getattr(self.layers[key[0]], key[1])) == self._constants[key]
 
     def _episode(self, rng: Generator) -> Any:
-        """Play the environment itself at random, yielding at the start and the end."""
-        _, info = self._environment.reset(seed=int(rng.integers(2**31)))
-        yield
+        """Play the environment itself at random, yielding its first and last observations."""
+        seen, info = self._environment.reset(seed=int(rng.integers(2**31)))
+        yield seen
         for _ in range(_PROBE_STEPS):
-            *_, terminated, truncated, info = self._step(self._any_action(info, rng))
+            seen, _, terminated, truncated, info = self._step(self._any_action(info, rng))
             if terminated or truncated:
                 break
-        yield
+        yield seen
 
     def _any_action(self, info: dict[str, Any], rng: Generator) -> int:
         legal = np.flatnonzero(self._mask(info)) if self.masks else range(self.action_count)
@@ -212,8 +291,9 @@ class GymSimulator(Adapter, Guarded):
             ):
                 raise self._unfaithful(
                     f"from the same snapshot and random numbers, step {number} came out "
-                    "otherwise. It keeps state outside its attributes, "
-                    "or draws on a global random generator"
+                    "otherwise. It draws on a global random generator, or keeps state outside its "
+                    "attributes. For such state, give load_simulator functions that save and "
+                    "restore it"
                 )
             snapshot = self._snapshots.take()
 
@@ -228,7 +308,7 @@ class GymSimulator(Adapter, Guarded):
     def _observation(self, seen: Any) -> Any:
         if self.observation_count:
             return seen - self._space.start
-        return seen if isinstance(self._space, spaces.Box) else spaces.flatten(self._space, seen)
+        return seen if isinstance(self._space, spaces.Box) else spaces.flatten(self._numeric, seen)
 
     def _mask(self, info: dict[str, Any]) -> Any:
         if self.masks is None:
@@ -239,9 +319,12 @@ class GymSimulator(Adapter, Guarded):
             else info.get("action_mask", [True] * self.action_count)
         )
 
-    def _save(self, states: Array, row: int, seen: Any, info: dict[str, Any]) -> None:
+    def _save(
+        self, states: Array, row: int, seen: Any, info: dict[str, Any], goes_on: bool = True
+    ) -> None:
+        snapshot = self._snapshots.take() if goes_on else None
         try:
-            states[row] = self._snapshots.take(), self._observation(seen), self._mask(info)
+            states[row] = snapshot, self._observation(seen), self._mask(info)
         except ValueError as error:
             raise SimulatorError(f"{self.name} returned the wrong shape: {error}") from None
 
@@ -269,19 +352,88 @@ class GymSimulator(Adapter, Guarded):
             )
 
     @exclusive
-    def step(self, states: Array, actions: Array, rng: Generator) -> Transition:
+    def step(
+        self, states: Array, actions: Array, rng: Generator, rows: Rows | None = None
+    ) -> Transition:
         after = np.empty_like(states)
         outcomes = []
+        snapshots = states["snapshot"]
+        chosen = (self._first_action + actions).tolist()
         before = rng.bit_generator.state
         with self._drawing_on(rng):
-            for row, action in enumerate(actions.tolist()):
-                self._snapshots.restore(states["snapshot"][row])
-                seen, *outcome, info = self._step(self._first_action + action)
-                self._save(after, row, seen, info)
+            for row, goes_on in rows or enumerate([True] * len(states)):
+                if rows:
+                    self._snapshots.use(rng)
+                self._snapshots.restore(snapshots[row])
+                seen, *outcome, info = self._step(chosen[row])
+                self._save(after, row, seen, info, goes_on)
                 outcomes.append(outcome)
         rewards, terminated, truncated = zip(*outcomes, strict=True)
-        is_certain = rng.bit_generator.state == before
+        is_certain = not rows and rng.bit_generator.state == before
         return Transition(after, rewards, terminated, truncated, is_certain)  # type: ignore[arg-type]
+
+    @exclusive
+    def _resample(self, states: Array, rng: Generator) -> Array:
+        assert self._resampler
+        with self._drawing_on(rng):
+            for row, snapshot in enumerate(states["snapshot"]):
+                self._snapshots.restore(snapshot)
+                self._resampler(self.layers[-1], rng)
+                states["snapshot"][row] = self._snapshots.take()
+        return states
+
+    @exclusive
+    def still_fits(self, environment: Any) -> bool:
+        """Whether an environment has our layers, and the attributes that snapshots leave out."""
+        layers = active_layers(environment)
+        return list(map(type, layers)) == list(map(type, self.layers)) and all(
+            self._dump(name, getattr(layers[index], name, None)) == saved
+            for (index, name), saved in self._constants.items()
+        )
+
+    @exclusive
+    def state_of(self, environment: Any, seen: Any, info: dict[str, Any]) -> tuple[Array, bool]:
+        """As `present_state`. The environment is only read."""
+        observer = self._observer
+        states = self.reset(1, np.random.default_rng(0))
+        if isinstance(own := self.layers[-1], Saved):
+            own.saved = own.save(environment)
+            if environment.has_wrapper_attr("action_masks"):
+                info = info | {"action_mask": environment.get_wrapper_attr("action_masks")()}
+        elif self.still_fits(environment):
+            self._snapshots.restore(self._snapshots.take(active_layers(environment)))
+        else:
+            raise InputError(f"the environment is not like the {self.name} of this simulator")
+        if self.masks and not (self._masks_of or "action_mask" in info):
+            raise InputError(f"{self.name}'s masks are in its info; pass the last one as info=")
+        if seen is None and observer is not None:
+            seen = observer(self.layers[-1])
+        states[0]["snapshot"] = self._snapshots.take()
+        states[0]["mask"] = self._mask(info)
+        if seen is not None:
+            try:
+                states[0]["observation"] = self._observation(seen)
+            except (ValueError, TypeError, KeyError, IndexError) as error:
+                raise InputError(f"that is no observation of {self.name}: {error}") from None
+        return states, seen is not None
+
+    @cached_property
+    def _observer(self) -> Callable[[Any], Any] | None:
+        """One of `OBSERVERS` that has given the observation all through some test episodes."""
+        right = set(range(len(OBSERVERS)))
+        rng = np.random.default_rng(0)
+        for _ in range(_PROBE_EPISODES):
+            for seen in self._episode(rng):
+                found = observations_of(self.layers[-1])
+                right &= {index for index, each in found if self._is_same(each, seen)}
+        return OBSERVERS[min(right)] if right else None
+
+    def _is_same(self, found: Any, seen: Any) -> bool:
+        try:
+            own = np.asarray(self._observation(found), np.float32)
+        except ValueError, TypeError, KeyError, IndexError:
+            return False
+        return np.array_equal(own, np.asarray(self._observation(seen), np.float32))
 
     def observe(self, states: Array) -> Array:
         return states["observation"]

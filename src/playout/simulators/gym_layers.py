@@ -5,7 +5,7 @@ arguments, and leaves a wrapper's lambda pointing at the original.
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from types import CellType, FunctionType, MethodType
@@ -36,6 +36,13 @@ class Copied(NamedTuple):
     captured: list[Any]  # the parts of them that functions hold on to directly
 
 
+def cannot_save(name: str, error: Exception) -> str:
+    return (
+        f"its attribute {name} cannot be saved ({describe_error(error)}). If it holds a native "
+        "engine, give load_simulator functions that save and restore it"
+    )
+
+
 def _layers(environment: Any) -> Iterator[Any]:
     while isinstance(environment, gymnasium.Wrapper):
         yield environment
@@ -48,6 +55,15 @@ def time_limit_of(environment: Any) -> int | None:
     return min((each._max_episode_steps for each in limiters), default=None)
 
 
+def _active(layers: Iterable[Any]) -> list[Any]:
+    return [each for each in layers if type(each) not in _IDLE_WRAPPERS]
+
+
+def active_layers(environment: Any) -> list[Any]:
+    """The original's layers that `copy_layers` keeps."""
+    return _active(_layers(environment))
+
+
 def copy_layers(environment: Any) -> Copied:
     originals = list(_layers(environment))
     layers = [each.__new__(type(each)) for each in originals]
@@ -58,7 +74,7 @@ def copy_layers(environment: Any) -> Copied:
         for name, value in vars(layer).items():
             if isinstance(value, FunctionType):
                 vars(layer)[name] = copier.redirect(value)
-    active = [each for each in layers if type(each) not in _IDLE_WRAPPERS]
+    active = _active(layers)
     for outer, inner in pairwise(active):
         outer.env = inner
     return Copied(active, copier.captured)
@@ -86,8 +102,7 @@ class _Copier:
         try:
             return copy.deepcopy(value, self._copies)
         except Exception as error:
-            cause = f"its attribute {name} cannot be saved ({describe_error(error)})"
-            raise SimulatorError(cause) from None
+            raise SimulatorError(cannot_save(name, error)) from None
 
     def redirect(self, function: FunctionType) -> FunctionType:
         """The function, seeing the copies of what it refers to."""

@@ -1,11 +1,15 @@
 """What a simulator is."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from playout.runtime.errors import InputError
 from playout.runtime.memory import Array
+
+# For an adapter's step: each row in turn, and whether its next state may be stepped in its turn.
+type Rows = Iterable[tuple[int, bool]]
 
 DEFAULT_GAMMA = 0.99
 
@@ -35,14 +39,16 @@ class Transition(NamedTuple):
 class Simulator(Protocol):
     """A task that steps many states at once. States are any array with one row for each.
 
-    All randomness must come from `rng`, and none may be kept in a state, or the search would see
-    the future. `step` may overwrite the array that it is given, but not objects inside it.
+    All randomness must come from `rng`. `step` may overwrite the array that it is given, but not
+    objects inside it.
 
     It may also have:
 
     - `masks(states)`: [n, action_count], true where an action is legal.
     - `time_limit`: the steps after which an episode is cut off. That is no termination.
-    - `gamma`: its discount.
+    - `gamma`: its discount, which may be 1 if its episodes end.
+    - `resample(states, rng)`: the states with all that their observations hide drawn anew. A search
+      needs it wherever a state stores luck, such as a card that lies face down.
     - `observation_count`: observations are indices below this, and learners keep tables.
     - `sample_states(count, rng)`: states to learn from, other than the first ones.
     - `initial_policy`: where learning starts, in place of uniform choice.
@@ -65,5 +71,5 @@ class Simulator(Protocol):
     def step(self, states: Array, actions: Array, rng: np.random.Generator) -> tuple[Any, ...]:
         """A `Transition`, from n states and [n] legal actions."""
 
-    def observe(self, states: Array) -> Array:
-        """What a policy sees: [n, features] numbers, or [n] indices."""
+    def observe(self, states: Array) -> Array | Mapping[str, Array]:
+        """What a policy sees: [n, ...] numbers, a dict of such arrays, or [n] indices."""

@@ -44,6 +44,16 @@ class Snapshots:
         self.objects = list(objects)
         self.shared: list[set[str]] = [set() for _ in self.objects]  # attributes that are left out
         self.has_python_random = False
+        self._make_pickler()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if not name.startswith("_")}
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        vars(self).update(values)
+        self._make_pickler()
+
+    def _make_pickler(self) -> None:
         self._file = io.BytesIO()
         self._pickler = pickle.Pickler(self._file)
         self._pickler.dispatch_table = copyreg.dispatch_table | {
@@ -79,8 +89,9 @@ class Snapshots:
         self._pickler.dump(value)
         return self._file.getvalue()
 
-    def take(self) -> bytes:
-        pairs = zip(self.objects, self.shared, strict=True)
+    def take(self, objects: list[Any] | None = None) -> bytes:
+        """Of our own objects, or of others like them."""
+        pairs = zip(objects or self.objects, self.shared, strict=True)
         return self.dump(
             [{k: v for k, v in vars(each).items() if k not in skip} for each, skip in pairs]
         )

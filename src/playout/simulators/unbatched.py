@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from playout.runtime.memory import Array
 from playout.simulators.definition import Adapter, Definition, definition_of
-from playout.simulators.protocol import SimulatorError, Transition
+from playout.simulators.protocol import Rows, SimulatorError, Transition
 
 # Each step costs a Python call, so these spend about three million of them.
 UNBATCHED_DEFAULTS = {
@@ -30,13 +30,13 @@ class UnbatchedSimulator(Adapter):
     - `step(state, action, rng)`: `(state, reward, terminated)`. It may change the state it gets.
     - `observe(state)`, unless states are numbers or lists of numbers already.
     - `legal_actions(state)`, unless all always are.
-    - `score(state)` and `sample_states(count, rng)`, if it likes.
+    - `score(state)`, `resample(state, rng)` and `sample_states(count, rng)`, if it likes.
 
     Its `time_limit`, `gamma`, `observation_count`, `initial_policy`, `fingerprint` and `defaults`
     count too.
     """
 
-    is_unbatched: ClassVar = True
+    paper_defaults: ClassVar = UNBATCHED_DEFAULTS
 
     def __init__(self, task: Any) -> None:
         for needed in ("action_count", "reset", "step"):
@@ -46,9 +46,10 @@ class UnbatchedSimulator(Adapter):
         self.action_count = task.action_count
         self.name = type(task).__name__
         vars(self).update({name: getattr(task, name, None) for name in _PASSED_ON})
-        self.defaults = UNBATCHED_DEFAULTS | getattr(task, "defaults", {})
+        self.defaults = getattr(task, "defaults", {})
         self.masks = self._masks if hasattr(task, "legal_actions") else None
         self.sample_states = getattr(task, "sample_states", None)
+        self.resample = self._resample if hasattr(task, "resample") else None
         self.scores = self._scores if hasattr(task, "score") else None
 
     def definition(self) -> Definition:
@@ -63,18 +64,25 @@ class UnbatchedSimulator(Adapter):
     def reset(self, count: int, rng: Generator) -> Array:
         return self.pack([self.task.reset(rng) for _ in range(count)])
 
-    def step(self, states: Array, actions: Array, rng: Generator) -> Transition:
-        pairs = zip(map(pickle.loads, states), actions.tolist(), strict=True)
-        answers = [self.task.step(state, action, rng) for state, action in pairs]
+    def step(
+        self, states: Array, actions: Array, rng: Generator, rows: Rows | None = None
+    ) -> Transition:
+        chosen = actions.tolist()
+        answers = [
+            self.task.step(pickle.loads(states[row]), chosen[row], rng)
+            for row, _ in rows or enumerate(chosen)
+        ]
         if not all(isinstance(each, tuple) and len(each) == 3 for each in answers):
             raise SimulatorError(f"{self.name}.step must return (state, reward, terminated)")
         after, rewards, terminated = zip(*answers, strict=True)
         return Transition(self.pack(after), rewards, terminated)  # type: ignore[arg-type]
 
-    def observe(self, states: Array) -> Array:
+    def observe(self, states: Array) -> Array | dict[str, Array]:
         observe = getattr(self.task, "observe", lambda state: state)
         seen = [observe(pickle.loads(state)) for state in states]
         try:
+            if seen and all(isinstance(each, dict) for each in seen):
+                return {key: np.array([each.get(key) for each in seen]) for key in seen[0]}
             return np.array(seen)
         except ValueError:
             raise SimulatorError(
@@ -83,6 +91,9 @@ class UnbatchedSimulator(Adapter):
 
     def keys(self, states: Array) -> list[int]:
         return [hash(state) for state in states]
+
+    def _resample(self, states: Array, rng: Generator) -> Array:
+        return self.pack([self.task.resample(pickle.loads(state), rng) for state in states])
 
     def _scores(self, states: Array) -> list[float]:
         return [self.task.score(pickle.loads(state)) for state in states]

@@ -1,16 +1,18 @@
 """A simulator as playout uses it: every answer checked, the optional parts filled in."""
 
 import pickle
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from playout.runtime.bits import folded_product
-from playout.runtime.errors import blame, whole_number
+from playout.runtime.errors import InputError, blame, whole_number
 from playout.runtime.jit import entry
 from playout.runtime.memory import Array
 from playout.simulators.definition import Adapter, Definition, definition_of
-from playout.simulators.protocol import SimulatorError, Transition
+from playout.simulators.observations import Part, Parts, flatten, is_keyed
+from playout.simulators.protocol import Rows, SimulatorError, Transition
 
 MAX_ACTIONS = 10_000
 MAX_OBSERVATIONS = 10**7
@@ -19,6 +21,7 @@ _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _WORD_BYTES = 8
 _NEGLIGIBLE_WEIGHT = 1e-3
 _SHORTEST_LIMIT = 1000
+_UNDISCOUNTED_LIMIT = 100_000
 
 
 def horizon_of(gamma: float, weight: float = _NEGLIGIBLE_WEIGHT) -> int:
@@ -46,7 +49,13 @@ class ValidatedSimulator:
         self.observation_count = self._optional_count("observation_count", MAX_OBSERVATIONS)
         self.time_limit = self._optional_count("time_limit", MAX_TIME_LIMIT)
         self.has_masks = getattr(simulator, "masks", None) is not None
-        self._features: tuple[int, ...] | None = None
+        self.can_resample = getattr(simulator, "resample", None) is not None
+        self.source = (
+            getattr(simulator, "task", simulator) if isinstance(simulator, Adapter) else simulator
+        )
+        self.is_unbatched = isinstance(simulator, Adapter)
+        self.has_drawn = False  # whether `step_paired` has seen it use a random number
+        self.parts: Parts = getattr(simulator, "parts", ()) if self.is_unbatched else ()
 
     def _optional_count(self, name: str, highest: int) -> int | None:
         value = getattr(self.inner, name, None)
@@ -114,28 +123,42 @@ class ValidatedSimulator:
 
     def step(self, states: Array, actions: Array, rng: np.random.Generator) -> Transition:
         """`states` is used up."""
-        count = len(states)
-        shape = states.shape
-        dtype = states.dtype
-        answer = self.inner.step(states, actions, rng)
+        return self._transition(states.shape, states.dtype, self.inner.step(states, actions, rng))
+
+    def step_rows(
+        self, states: Array, actions: Array, rng: np.random.Generator, rows: Rows
+    ) -> Transition:
+        """`step` for an adapter, which takes each row as it is yielded."""
+        answer = self.inner.step(states, actions, rng, rows)
+        return self._transition(states.shape, states.dtype, answer)
+
+    def _transition(self, shape: tuple[int, ...], dtype: np.dtype[Any], answer: Any) -> Transition:
+        count = shape[0]
         if not isinstance(answer, tuple) or not 3 <= len(answer) <= len(Transition._fields):
             raise self._fault("step", "something other than (states, rewards, terminated)")
         after, rewards, terminated, truncated, certain = Transition(*answer)
-        after = self.states("step", after, count)
-        if after.shape != shape:
-            raise self._fault("step", f"states of the wrong shape: {after.shape}, not {shape}")
-        if after.dtype != dtype:
-            if not _fits(after, dtype):
-                raise self._fault("step", f"{after.dtype} states that do not fit reset's {dtype}")
-            after = after.astype(dtype)
         self.steps += count
         return Transition(
-            after,
+            self._like("step", after, shape, dtype),
             self._array("step", "rewards", rewards, float, count),
             self._flags("terminated", terminated, count),
             self._flags("truncated", truncated, count),
             self._flags("certain", certain, count),
         )
+
+    def _like(
+        self, method: str, states: Any, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> Array:
+        states = self.states(method, states, shape[0])
+        if states.shape != shape:
+            raise self._fault(method, f"states of the wrong shape: {states.shape}, not {shape}")
+        if states.dtype != dtype and not _fits(states, dtype):
+            raise self._fault(method, f"{states.dtype} states that do not fit reset's {dtype}")
+        return states.astype(dtype, copy=False)
+
+    def resample(self, states: Array, rng: np.random.Generator) -> Array:
+        """`states` is used up."""
+        return self._like("resample", self.inner.resample(states, rng), states.shape, states.dtype)
 
     def _flags(self, what: str, value: Any, count: int) -> Array:
         if isinstance(value, bool):
@@ -144,19 +167,32 @@ class ValidatedSimulator:
 
     def observe(self, states: Array) -> Array:
         """[n, features] floats, or [n] indices."""
-        seen = self._numbers("observe", "observations", self.inner.observe(states))
+        seen = self.inner.observe(states)
         count = len(states)
+        if isinstance(seen, Mapping):
+            return self._flatten(seen, count)
+        seen = self._numbers("observe", "observations", seen)
         if self.observation_count:
             indices = self._array("observe", "observations", seen, None, count)
             is_whole = indices.dtype.kind in "iu"
             if not is_whole or indices.min() < 0 or indices.max() >= self.observation_count:
                 raise self._fault("observe", f"other than indices below {self.observation_count}")
             return indices.astype(np.int64)
-        if self._features is None:
-            self._features = seen.shape[1:]
+        self.parts = self.parts or (Part(None, seen.shape[1:]),)
+        shape = seen.shape[1:] if is_keyed(self.parts) else self.parts[0].shape
         dtype = np.float32 if seen.dtype == np.float32 else float
-        seen = self._array("observe", "observations", seen, dtype, count, *self._features)
-        return seen.reshape(count, -1)
+        return self._array("observe", "observations", seen, dtype, count, *shape).reshape(count, -1)
+
+    def _flatten(self, seen: Mapping[str, Any], count: int) -> Array:
+        self.parts = self.parts or tuple(
+            Part(key, self._numbers("observe", "observations", seen[key]).shape[1:])
+            for key in sorted(seen)
+        )
+        try:
+            flat = flatten(self.parts, seen)
+        except InputError as error:
+            raise self._fault("observe", f"a dict that does not fit: {error}") from None
+        return self._array("observe", "observations", flat, float, count, flat.shape[1])
 
     def masks(self, states: Array) -> Array | None:
         """None if every action is always legal."""
@@ -181,6 +217,8 @@ class ValidatedSimulator:
 
     def episode_limit(self, gamma: float) -> int:
         """The time limit; with none, where the discount falls to a thousandth, but not soon."""
+        if gamma == 1:
+            return self.time_limit or _UNDISCOUNTED_LIMIT
         return self.time_limit or max(horizon_of(gamma), _SHORTEST_LIMIT)
 
     def full_masks(self, states: Array, is_live: Array | None = None) -> Array:
@@ -198,14 +236,19 @@ class ValidatedSimulator:
             return self._array("keys", "keys", own(states), np.int64, len(states))
         if states.dtype.hasobject:
             return np.array([hash(pickle.dumps(row)) for row in states.tolist()], np.int64)
-        rows = np.ascontiguousarray(states).reshape(len(states), -1).view(np.uint8)
-        if rows.shape[1] % _WORD_BYTES:
-            padded = np.zeros((len(rows), -(-rows.shape[1] // _WORD_BYTES) * _WORD_BYTES), np.uint8)
-            padded[:, : rows.shape[1]] = rows
-            rows = padded
-        keys = np.empty(len(states), np.int64)
-        _hash_rows(rows.view(np.uint64), keys)
-        return keys
+        return hash_rows(states)
+
+
+def hash_rows(array: Array) -> Array:
+    """[n] hashes of an array of numbers."""
+    rows = np.ascontiguousarray(array).reshape(len(array), -1).view(np.uint8)
+    if rows.shape[1] % _WORD_BYTES:
+        padded = np.zeros((len(rows), -(-rows.shape[1] // _WORD_BYTES) * _WORD_BYTES), np.uint8)
+        padded[:, : rows.shape[1]] = rows
+        rows = padded
+    keys = np.empty(len(array), np.int64)
+    _hash_rows(rows.view(np.uint64), keys)
+    return keys
 
 
 @entry
