@@ -18,8 +18,6 @@ from playout.runtime.errors import InputError, SetupError
 _OPTIONS = (
     "-Djava.awt.headless=true",
     "-Xrs",  # SIGTERM and Ctrl-C stay Python's
-    # Java cuts the stack of Python's main thread to this. With 1 MB, deep recursion segfaults.
-    "-Xss16m",
     # Standard output stays ours.
     "-XX:+DisplayVMOutputToStderr",
     "-Xlog:disable",
