@@ -32,6 +32,8 @@ from playout.microrts.formats.replays import verify_game
 from playout.microrts.policies.script.portfolio import BUNDLED_PLANS
 from tests.support import DATA
 
+STORED = Path(__file__).parent / "formats" / "stored"
+
 NUMBERS = [0, -1, 1, 2, 7, 31, 129, 255, 2**15, 2**16, 10**9, 2**31, -(2**31), 2**32, 2**63, 10**25]
 WORDS = ["", " ", "nan", "inf", "1e400", "1.5", "true", "Worker", "Resource", "é\u202e", "x" * 5000]
 VALUES = [*NUMBERS, *WORDS, None, True, 0.5, 1e308, [], {}, [[]], [None], {"x": 1}, "DEEP"]
@@ -151,6 +153,18 @@ def save_policy(path):
     copy_of(path.parent / "run" / "policy.safetensors")(path)
 
 
+def ask_policy(path):
+    """About observations of the form that the file itself describes."""
+    policy = playout.load_policy(path)
+    assert policy.gamma is None or 0 <= policy.gamma <= 1
+    seen = np.ones((2, len(policy.function.inputs.shift)))
+    assert policy.act(seen).shape == policy.probabilities(seen).shape[:1] == (2,)
+    assert policy.value(seen).shape == (2,)
+    if policy.parts and policy.parts[0].key is not None:
+        shapes = {part.key: part.shape * (part.first_class is None) for part in policy.parts}
+        policy.act([{key: np.ones(shape) for key, shape in shapes.items()}])
+
+
 def cup(path):
     """Play or resume a tournament in a file's folder."""
     options = {"out": path.parent, "max_cycles": 20, "workers": 1}
@@ -201,6 +215,7 @@ FILES = {
         [lambda path: play(f"self-taught:playouts=2,model={path}")],
     ),
     "policy.safetensors": (save_policy, [lambda path: playout.load_policy(path).act([0, 2])]),
+    "policy-2.safetensors": (copy_of(STORED / "policy-2.safetensors"), [ask_policy]),
     "mdp.npz": (save_mdp, [playout.load_simulator]),
     "plans.json": (
         copy_of(BUNDLED_PLANS["champion"]),

@@ -320,3 +320,22 @@ def test_the_papers_options_select_its_algorithm_and_a_folder_keeps_its_own(tmp_
         train(random_mdp(0), algorithm="lookahead", roots=5)
     with pytest.raises(InputError, match="fbts has no option candidates"):
         train(random_mdp(0), algorithm="fbts", candidates=5)
+
+
+@pytest.mark.filterwarnings("ignore::playout.NotLearningWarning")
+def test_games_go_on_through_all_the_rounds_of_a_timed_run():
+    agent = playout.train(
+        random_mdp(0), minutes=1000, rounds=12, round_states=384, workers=1, episodes=2
+    )
+    assert len(agent.metrics) == 13
+
+
+@pytest.mark.filterwarnings("ignore::playout.NotLearningWarning")
+def test_a_callback_ends_the_run_with_numpys_true_too():
+    def is_enough(row):
+        return row["return"] > np.float64(-1)
+
+    agent = playout.train(
+        random_mdp(0), round_states=384, workers=1, episodes=2, callback=is_enough
+    )
+    assert len(agent.metrics) == 2

@@ -204,3 +204,58 @@ def test_stored_luck_is_refused_unless_it_is_resampled_or_may_be_seen(policy):
     fair = plan(FairShell(), states, policy=policy, simulations=4000)
     assert fair.actions.tolist() == [1, 1]
     assert fair.action_values == pytest.approx(np.array([[0.5, 0.75]] * 2), abs=0.08)
+
+
+class Savings:
+    """Take 1 now, or put it by for 3 in the next step. A state is what has been put by."""
+
+    action_count = 2
+    gamma = 1
+    time_limit = 3
+
+    def __init__(self, interest=3):
+        self.interest = interest
+
+    def reset(self, count, rng):
+        return np.zeros(count, int)
+
+    def step(self, states, actions, rng):
+        return actions, self.interest * states + 1.0 - actions, np.zeros(len(states), bool)
+
+    def observe(self, states):
+        return states
+
+
+@pytest.mark.parametrize("policy", ["random", lambda seen: np.ones(len(seen), int)])
+def test_with_no_discount_evaluate_searches_only_to_the_time_limit(policy):
+    assert playout.evaluate(policy, Savings(), 2, simulations=60).mean_return.mean == 7
+
+
+def test_trees_are_reused_only_from_a_simulator_with_the_same_rules():
+    last = playout.plan(Savings(), [0], simulations=50)
+    same, other = (
+        playout.plan(Savings(interest), [1], simulations=50, reuse=last) for interest in (3, 0)
+    )
+    assert same.visits.sum() > other.visits.sum() == 50
+
+
+class Album:
+    """Its states are large, and are kept outside their array."""
+
+    action_count = 2
+
+    def reset(self, rng):
+        return bytes(2**20), 0
+
+    def step(self, state, action, rng):
+        return (state[0], state[1] + 1), 0.0, False
+
+    def observe(self, state):
+        return [state[1]]
+
+
+def test_the_memory_of_a_tree_counts_what_its_states_refer_to():
+    with pytest.raises(playout.InputError, match="one tree would take"):
+        playout.plan(
+            Album(), [Album().reset(None)], simulations=5000, depth=1, rollout=0, peek=True
+        )

@@ -10,6 +10,8 @@ from gymnasium import spaces
 
 import playout
 from playout import InputError, SimulatorError, plan
+from playout.simulators.pairing import step_paired
+from playout.simulators.validation import ValidatedSimulator
 
 
 class Line(gymnasium.Env):
@@ -141,3 +143,106 @@ def test_an_agent_takes_a_dict_with_text_as_the_environment_gives_it():
         seen, _ = env.reset(seed=seed)
         assert agent.act([seen]) == (env.place < 0)
         assert plan(env, policy=agent, observation=seen, simulations=8).actions == (env.place < 0)
+
+
+def cart(reward):
+    env = gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), reward)
+    env.reset(seed=0)
+    return env
+
+
+def worth(*arguments, **options):
+    return plan(*arguments, simulations=2, depth=1, rollout=0, **options).values[0]
+
+
+def test_a_function_that_is_replaced_between_moves_counts():
+    def times(factor):
+        return lambda reward: factor * reward
+
+    env = cart(times(1))
+    simulator = playout.load_simulator(env)
+    result = plan(env, simulations=30)
+    env.step(result.actions[0])
+    env.func = times(-2)
+    assert worth(env, reuse=result) == -2
+    with pytest.raises(InputError, match="is not like"):
+        plan(simulator, env)
+    assert worth(simulator, cart(times(1))) == 1
+
+
+class Toll(Line):
+    __slots__ = ("toll",)
+
+    def step(self, action):
+        seen, _, *rest = super().step(action)
+        return seen, self.toll, *rest
+
+
+def test_a_slot_that_is_set_between_moves_counts():
+    env = Toll()
+    env.reset(seed=0)
+    for env.toll in (-1, -5):
+        assert worth(env) == env.toll
+
+
+def test_an_attribute_that_cannot_be_saved_is_named_even_if_it_comes_later():
+    env = Line()
+    env.reset(seed=0)
+    plan(env, simulations=2)
+    env.window = ctypes.pointer(ctypes.c_int())
+    with pytest.raises(SimulatorError, match="attribute window cannot be saved"):
+        plan(env, simulations=2)
+
+
+@pytest.mark.parametrize(
+    "given", [{"observation": 0.5}, {"observation": [np.nan] * 4}, {"info": 3}]
+)
+def test_what_cannot_be_the_environments_last_answer_is_refused(given):
+    with pytest.raises(InputError, match=next(iter(given))):
+        plan(cart(float), **given)
+
+
+@pytest.mark.parametrize("policy", [None, lambda seen: np.zeros(len(seen), int)])
+def test_with_no_discount_the_search_ends_at_the_time_limit(policy):
+    env = gymnasium.make("CartPole-v1", max_episode_steps=4)
+    env.reset(seed=0)
+    result = None
+    for left in (4, 3, 2, 1):
+        options = {"policy": policy, "value": lambda seen: np.full(len(seen), 100), "gamma": 1}
+        result = plan(env, simulations=8, reuse=result, **options)
+        assert result.action_values.tolist() == [[left, left]]
+        env.step(result.actions[0])
+
+
+class Normal(Line):
+    def reset(self, *, seed=None, options=None):
+        self.random = np.random.RandomState(seed)
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        return np.zeros(1, "f"), self.random.normal(), True, False, {}
+
+
+def test_a_normal_number_that_was_drawn_ahead_is_still_chance():
+    simulator = ValidatedSimulator(playout.load_simulator(Normal()))
+    rng = np.random.default_rng(0)
+    states = simulator.reset(4, rng)
+    after = step_paired(simulator, states, np.zeros(4, int), np.array([0, 0, 1, 1]), rng)
+    assert after.rewards[0] == after.rewards[1] != after.rewards[2] == after.rewards[3]
+    assert not after.certain.any()
+    assert not any(simulator.step(states[:1], np.zeros(1, int), rng).certain for _ in range(2))
+
+
+def test_an_engine_that_is_saved_and_restored_is_resampled_too():
+    def restore(env, saved):
+        env.unwrapped.player, env.unwrapped.dealer = map(list, saved)
+
+    simulator = playout.load_simulator(
+        "gym:Blackjack-v1",
+        save=lambda env: (env.unwrapped.player, env.unwrapped.dealer),
+        restore=restore,
+    )
+    env = gymnasium.make("Blackjack-v1")
+    env.reset(seed=0)
+    restore(env, ([10, 9], [10, 7]))
+    assert plan(simulator, env, simulations=300).action_values[0, 0] == pytest.approx(0, abs=0.2)

@@ -12,6 +12,7 @@ from gymnasium import spaces, wrappers
 import playout
 from playout import InputError
 from playout.runtime.blas import one_blas_thread
+from tests.formats.test_stored import STORED
 from tests.tasks import TINY, Corridor, random_mdp
 
 
@@ -170,3 +171,12 @@ def test_blas_is_held_until_the_last_of_overlapping_runs_ends():
             first.__exit__(None, None, None)
             assert 1 in threads()
         assert threads() == before
+
+
+def test_a_policy_answers_alike_whether_or_not_another_thread_is_training():
+    policy = playout.load_policy(STORED / "policy.safetensors")
+    seen = np.random.default_rng(0).normal(size=(3000, 2))
+    with threadpoolctl.threadpool_limits(2):
+        alone = policy.probabilities(seen)
+        with one_blas_thread():
+            assert (policy.probabilities(seen) == alone).all()

@@ -66,13 +66,16 @@ def plan(
     rng = np.random.default_rng(check_seed(seed))
     environment = simulator if states is None else states
     is_observed = True
+    age = None
     if _is_environment(environment):
         from playout.simulators.gym import live_simulator, present_state
+        from playout.simulators.gym_layers import age_of
 
         loaded = (
             live_simulator(simulator) if environment is simulator else load_simulator(simulator)
         )
         states, is_observed = present_state(loaded, environment, observation, info)
+        age = age_of(environment)
     elif states is None or observation is not None or info is not None:
         raise InputError(
             "give states, or else a Gymnasium environment with its observation and info"
@@ -82,6 +85,7 @@ def plan(
     validated = ValidatedSimulator(loaded)
     with one_blas_thread():
         problem = search_problem(validated, load_player(policy), value, gamma, options)
+        problem = problem if age is None else problem.at_age(age)
         earlier = _earlier_trees(reuse, problem)
         return search(problem, validated.adopt(states, rng), rng, earlier, is_observed)
 

@@ -15,7 +15,8 @@ from playout.simulators.acting import Actor, choose
 from playout.simulators.pairing import step_paired
 from playout.simulators.validation import ValidatedSimulator
 
-type Player = Callable[[Array, Array, Generator], Array]  # of states, and flags of the live ones
+# Of states, flags of the live ones, and the steps that their episodes have lasted.
+type Player = Callable[[Array, Array, int, Generator], Array]
 
 EPISODES_AT_ONCE = 1024
 _SIMULATOR_STREAM = 0
@@ -70,7 +71,7 @@ class _Played(NamedTuple):
 
 
 def acting(simulator: ValidatedSimulator, actor: Actor) -> Player:
-    def play(states: Array, is_live: Array, rng: Generator) -> Array:
+    def play(states: Array, is_live: Array, age: int, rng: Generator) -> Array:
         return choose(simulator, actor, states, rng)
 
     return play
@@ -81,10 +82,10 @@ def searching(problem: Problem) -> Player:
     simulator = problem.simulator
     earlier = None
 
-    def play(states: Array, is_live: Array, rng: Generator) -> Array:
+    def play(states: Array, is_live: Array, age: int, rng: Generator) -> Array:
         nonlocal earlier
         actions = simulator.full_masks(states).argmax(axis=1)
-        result = search(problem, states[is_live], rng, earlier)
+        result = search(problem.at_age(age), states[is_live], rng, earlier)
         earlier = result.forest
         actions[is_live] = result.actions
         return actions
@@ -169,7 +170,7 @@ def _play_together(
     rows = np.arange(count)
     states = first.copy()
     for step in range(simulator.episode_limit(gamma)):
-        actions = player(states, is_live[rows], for_policy.rng)
+        actions = player(states, is_live[rows], step, for_policy.rng)
         if is_by_row:
             after = step_paired(simulator, states, actions, rows, for_rows)
             played.used_chance[rows] |= ~after.certain

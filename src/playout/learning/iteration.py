@@ -189,8 +189,9 @@ class Iteration:
         """The next policy and value, and their losses."""
         scale = self._scale
         learner = self._learner(start, scale)
-        states = (self.options.round_states or scale.round_states) * round_weight(self.number)
-        games = self._game_count(start, scale, states)
+        first_round = self.options.round_states or scale.round_states
+        states = first_round * round_weight(self.number)
+        games = self._game_count(start, scale, first_round)
         per_turn = self.team.shares * games * scale.steps
         turns = math.inf if self.fills_the_time else math.ceil(states / per_turn)
         lead_in = int(min(self.history.game_length, 4 * states / per_turn * scale.steps))
@@ -283,12 +284,11 @@ class Iteration:
         schooling = Schooling(self.options.learning_rate, scale.batch_size * (1 + is_settling))
         return NetworkLearner(policy, value, schooling, self.rng)
 
-    def _game_count(self, start: Policy, scale: Scale, states: float) -> int:
-        """In each shift."""
+    def _game_count(self, start: Policy, scale: Scale, first_round: int) -> int:
+        """In each shift. It is the same in every round, as games may go on into the next."""
         function = start.function
         inputs = 1 if isinstance(function, LookupTable) else function.inputs.size
         row_bytes = 8 * (inputs + self.stage.simulator.action_count)
-        first_round = states / round_weight(self.number)
         affordable = first_round / (_FEWEST_TURNS * self.team.shares * scale.steps)
         return max(int(min(scale.games, affordable, _SHIFT_BYTES / row_bytes / scale.steps)), 2)
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from playout.learning.networks import Approximator, LookupTable
 from playout.planning.guide import Guide
+from playout.runtime.blas import one_blas_thread
 from playout.runtime.errors import InputError
 from playout.runtime.memory import Array
 from playout.simulators.acting import Actor, Value, softmax
@@ -30,6 +31,7 @@ class Policy:
     """It takes the legal action with the highest output. Any number of threads may use it at once.
 
     `train` and `load_policy` make one. Given to `plan` or `evaluate`, it guides their search.
+    NumPy's BLAS is held to one thread while it answers, as other counts round differently.
 
     Attributes:
         function: The network or table that gives each action's logit.
@@ -56,12 +58,14 @@ class Policy:
             InputError: A shape is wrong, a number is not finite, or a row has no legal action.
         """
         seen = self._check(observations)
-        return self._logits(seen, self._check_masks(masks, len(seen))).argmax(axis=1)
+        with one_blas_thread():
+            return self._logits(seen, self._check_masks(masks, len(seen))).argmax(axis=1)
 
     def probabilities(self, observations: Observations, masks: ArrayLike | None = None) -> Array:
         """[n, actions]: the softmax of its outputs. The arguments and errors are those of `act`."""
         seen = self._check(observations)
-        return self._chances(seen, self._check_masks(masks, len(seen)))
+        with one_blas_thread():
+            return self._chances(seen, self._check_masks(masks, len(seen)))
 
     def value(self, observations: Observations) -> Array:
         """[n]: the discounted return that it expects from each observation.
@@ -71,7 +75,8 @@ class Policy:
         """
         if self.value_function is None:
             raise InputError("this policy was trained without a value")
-        return self.value_function(self._check(observations))[:, 0].astype(float)
+        with one_blas_thread():
+            return self.value_function(self._check(observations))[:, 0].astype(float)
 
     def actor(self, temperature: float = 0) -> Actor:
         """`act` for validated input. With a temperature, a network draws from its softmax."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count, takewhile
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -30,6 +30,10 @@ class _Design(msgspec.Struct):
     activation: Activation = "selu"
     is_own: bool = False  # the networks are a user's Flax module
     parts: tuple[Part, ...] = ()
+
+
+class _Settings(msgspec.Struct):
+    gamma: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
 
 
 def policy_checkpoint(policy: Policy, returns: Array) -> Checkpoint:
@@ -71,13 +75,26 @@ def policy_in(checkpoint: Checkpoint, network: object = None) -> Policy:
             if design.is_own
             else "it was trained with a built-in network, so it takes no network="
         )
+    if design.parts and "policy/rows" not in checkpoint.arrays:
+        _check_parts(design.parts, checkpoint.arrays["policy/shift"].size)
     reader = _Reader(checkpoint.arrays, design, network)
     policy = reader.approximator("policy")
     value = reader.approximator("value") if checkpoint.has("value") else None
     if value and (type(value), _input_count(value)) != (type(policy), _input_count(policy)):
         raise InputError("its policy and its value take different observations")
-    gamma = checkpoint.about.get("settings", {}).get("gamma")
+    gamma = validate(checkpoint.about.get("settings", {}), _Settings).gamma
     return Policy(policy, value_function=value, gamma=gamma, parts=design.parts)
+
+
+def _check_parts(parts: tuple[Part, ...], features: int) -> None:
+    are_sound = all(
+        min(part.shape, default=0) >= 0
+        and (part.key is not None or len(parts) == 1)
+        and abs(part.first_class or 0) <= np.iinfo(np.int64).max
+        for part in parts
+    )
+    if not are_sound or sum(part.size for part in parts) != features:
+        raise InputError(f"the parts of its observations do not make up its {features} features")
 
 
 def _input_count(function: Approximator) -> int:
@@ -97,7 +114,7 @@ class _Reader:
         if (rows := self._arrays.get(f"{name}/rows")) is not None:
             if rows.ndim != 2 or not rows.size:
                 raise InputError(f"the {name}'s table has the shape {rows.shape}")
-            return LookupTable(rows)
+            return LookupTable(rows.astype(float))
         output = self._arrays[f"{name}/output"].astype(float)
         weights = self._numbered(f"{name}/weights")
         biases = self._numbered(f"{name}/biases")

@@ -110,8 +110,8 @@ def train_policy(
 
         def is_over(metrics: Metrics) -> bool:
             is_new = metrics[-1]["round"] > run.earlier_rounds
-            is_called_off = is_new and callback is not None and callback(dict(metrics[-1])) is True
-            return is_called_off or run.is_out_of_time(metrics)
+            answer = callback(dict(metrics[-1])) if is_new and callback is not None else None
+            return answer is True or answer is np.True_ or run.is_out_of_time(metrics)
 
         shown = _by_time(progress, run.budget) if progress and options.minutes else progress
         kept, metrics = train_in_rounds(run, options.rounds, destination, shown, is_over)

@@ -4,6 +4,8 @@ Kernels walk the trees. Between them the simulator and the guide are each called
 batch, so they can be written in NumPy, Numba or JAX.
 """
 
+import math
+import pickle
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ class Problem(NamedTuple):
     options: SearchOptions
     gamma: float
     guide: Guide
+    steps_left: float = math.inf  # from the roots, after which nothing counts
 
     @property
     def has_prior(self) -> bool:
@@ -34,9 +37,18 @@ class Problem(NamedTuple):
         """Whether each simulation draws anew what its root's observation hides."""
         return self.simulator.can_resample and not self.options.peek
 
+    def at_age(self, steps: int) -> Problem:
+        """For roots so many steps into episodes. With no discount, a time limit ends those."""
+        limit = self.simulator.time_limit
+        return (
+            self._replace(steps_left=max(limit - steps, 1)) if limit and self.gamma == 1 else self
+        )
+
     def node_bytes(self, states: Array) -> int:
+        """With the objects that a state refers to, such as an environment's snapshot."""
         edges = self.simulator.action_count * tree.EDGE.itemsize
-        return tree.NODE.itemsize + edges + states[:1].nbytes
+        held = len(pickle.dumps(states[:1].tolist())) if states.dtype.hasobject else 0
+        return tree.NODE.itemsize + edges + states[:1].nbytes + held
 
 
 class Forest:
@@ -53,6 +65,7 @@ class Forest:
         self.count = self._used = len(roots)
         self._states = np.empty((room, *roots.shape[1:]), roots.dtype)
         self._states[: self.count] = roots
+        self._node_bytes = problem.node_bytes(roots)
         self._nodes: Array = np.empty(room, tree.NODE)
         self._edges: Array = np.empty((room, simulator.action_count), tree.EDGE)
         masks = simulator.full_masks(roots)
@@ -71,7 +84,7 @@ class Forest:
 
     @property
     def nbytes(self) -> int:
-        return self._used * self._problem.node_bytes(self._states)
+        return self._used * self._node_bytes
 
     def is_for(self, problem: Problem) -> bool:
         """Whether its trees could have been grown for another problem."""
@@ -90,7 +103,7 @@ class Forest:
 
     def inherit(self, old: Forest) -> None:
         """Take over the subtrees of those children of `old`'s roots that are our roots."""
-        if self._problem.resamples:
+        if self._problem.resamples or not self._follows(old):
             return
         nodes = old._nodes[: old._used]
         children = np.flatnonzero((nodes["depth"] == 1) & (nodes["kind"] == tree.OPEN))
@@ -103,6 +116,11 @@ class Forest:
         self._used = tree.graft(old._nodes, old._edges, tops, self._nodes, self._edges, places)
         is_below = places >= self.count
         self._states[places[is_below]] = old._states[: old._used][is_below]
+
+    def _follows(self, old: Forest) -> bool:
+        """Whether its trees end where ours do, and came of the same rules."""
+        ends_alike = old._problem.steps_left - 1 == self._problem.steps_left
+        return ends_alike and self._simulator.is_like(old._simulator)
 
     def lines(self, actions: Array) -> list[list[int]]:
         """Each tree's principal variation, which starts with the given action."""
@@ -118,9 +136,15 @@ class Forest:
             after = self._simulator.step(self._asked_states(asks), asks[2].copy(), self._rng)
             self._attach(lanes, asks, after)
         kinds = self._nodes["kind"][lanes["node"]]
+        left = self._steps_left(lanes["node"])
         for kind, steps in ((tree.OPEN, self._problem.options.rollout), (tree.TRUNCATED, 0)):
-            if (rows := np.flatnonzero(kinds == kind)).size:
-                lanes["value"][rows] = self._roll_out(self._leaf_states(lanes, rows), steps)
+            lengths = np.minimum(left, steps + 1)  # that one more is the value's
+            for length in np.unique(lengths[kinds == kind]):
+                rows = np.flatnonzero((kinds == kind) & (lengths == length))
+                states = self._leaf_states(lanes, rows)
+                lanes["value"][rows] = self._roll_out(
+                    states, min(int(length), steps), length > steps
+                )
         tree.back_up(self._settings, self._nodes, self._edges, lanes)
 
     def compare(self, trees: Array, actions: Array, worlds: Array) -> Array:
@@ -134,8 +158,9 @@ class Forest:
         while True:
             asks = self._descend(lanes)
             if (rows := rollouts.arrivals(lanes["is_at_leaf"])).size:
-                kinds = self._nodes["kind"][lanes["node"][rows]]
-                rollouts.begin(rows, self._leaf_states(lanes, rows), kinds)
+                leaves = lanes["node"][rows]
+                states = self._leaf_states(lanes, rows)
+                rollouts.begin(rows, states, self._nodes["kind"][leaves], self._steps_left(leaves))
             rolling = rollouts.due(descending=asks[0])
             if not (asks.size or rolling.size):
                 break
@@ -182,6 +207,9 @@ class Forest:
         self._is_new = False
         return self._asks[:, :count]
 
+    def _steps_left(self, nodes: Array) -> Array:
+        return self._problem.steps_left - self._nodes["depth"][nodes]
+
     def _asked_states(self, asks: Array) -> Array:
         if self._problem.resamples:
             return self._lane_states.take(asks[0], axis=0)
@@ -194,7 +222,7 @@ class Forest:
 
     def _attach(self, lanes: Array, asks: Array, after: Transition) -> None:
         simulator = self._simulator
-        kinds = np.where(after.terminated, tree.TERMINATED, after.truncated * tree.TRUNCATED)
+        kinds = _kinds_of(after, self._steps_left(asks[1]) - 1)
         masks = simulator.full_masks(after.states, kinds == tree.OPEN)
         if self._problem.resamples:
             self._lane_states[asks[0]] = after.states
@@ -234,9 +262,10 @@ class Forest:
             chances = self._problem.guide.chances(seen, masks, self._rng, self._simulator.has_masks)
             self._edges["prior"][places] = chances
 
-    def _roll_out(self, states: Array, steps: int) -> Array:
-        simulator, _, gamma, guide = self._problem
-        return roll_out(simulator, states, guide.actor, steps, gamma, guide.value, self._rng)
+    def _roll_out(self, states: Array, steps: int, has_future: bool) -> Array:
+        simulator, _, gamma, guide, _ = self._problem
+        value = guide.value if has_future else None
+        return roll_out(simulator, states, guide.actor, steps, gamma, value, self._rng)
 
 
 class _Rollouts:
@@ -249,6 +278,7 @@ class _Rollouts:
         self._steps_left = np.zeros(worlds.max() + 1, int)  # by world
         self._has_begun = np.zeros(len(worlds), bool)
         self._kinds = np.full(len(worlds), tree.TERMINATED)
+        self._in_episode = np.zeros(len(worlds))  # the steps that are left of it
         self._totals = np.zeros(len(worlds))
         self._weights = np.ones(len(worlds))
         self.is_noisy = np.zeros(len(worlds), bool)
@@ -256,8 +286,9 @@ class _Rollouts:
     def arrivals(self, is_at_leaf: Array) -> Array:
         return np.flatnonzero(is_at_leaf & ~self._has_begun)
 
-    def begin(self, rows: Array, states: Array, kinds: Array) -> None:
+    def begin(self, rows: Array, states: Array, kinds: Array, in_episode: Array) -> None:
         self._has_begun[rows] = True
+        self._in_episode[rows] = in_episode
         self._states[rows] = states
         self._kinds[rows] = kinds
         self._steps_left[self._worlds[rows[kinds == tree.OPEN]]] = self._problem.options.rollout
@@ -283,9 +314,8 @@ class _Rollouts:
         self._states[rows] = after.states
         self._totals[rows] += self._weights[rows] * after.rewards
         self._weights[rows] *= self._problem.gamma
-        self._kinds[rows] = np.where(
-            after.terminated, tree.TERMINATED, after.truncated * tree.TRUNCATED
-        )
+        self._in_episode[rows] -= 1
+        self._kinds[rows] = _kinds_of(after, self._in_episode[rows])
         self.is_noisy[rows] |= ~after.certain
 
     def values(self) -> Array:
@@ -294,6 +324,11 @@ class _Rollouts:
             seen = self._problem.simulator.observe(self._states[rows])
             self._totals[rows] += self._weights[rows] * value(seen)
         return self._totals
+
+
+def _kinds_of(after: Transition, steps_left: Array) -> Array:
+    has_ended = after.terminated | (steps_left <= 0)
+    return np.where(has_ended, tree.TERMINATED, after.truncated * tree.TRUNCATED)
 
 
 def _settings(problem: Problem, seed: int) -> Array:

@@ -3,7 +3,7 @@
 import copy
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, ClassVar
@@ -26,6 +26,7 @@ from playout.simulators.gym_layers import (
     copy_layers,
     time_limit_of,
 )
+from playout.simulators.gym_likeness import Likeness
 from playout.simulators.gym_live import (
     OBSERVERS,
     Restore,
@@ -86,8 +87,9 @@ def from_native(source: Any, save: Save, restore: Restore) -> GymSimulator:
 def live_simulator(environment: Any) -> GymSimulator | FiniteMdp:
     """`from_gymnasium` for an environment in play. It is copied and probed only now and then."""
     notes = notes_on(environment)
-    known = notes.get("simulator")
-    if not (isinstance(known, GymSimulator) and known.still_fits(environment)):
+    known: Any = notes.get("simulator")
+    is_known = isinstance(known, GymSimulator) and known.time_limit == time_limit_of(environment)
+    if not (is_known and known.still_fits(environment)):
         notes["simulator"] = from_gymnasium(environment)
     return notes["simulator"]
 
@@ -97,6 +99,8 @@ def present_state(
 ) -> tuple[Array, bool]:
     """An environment's state as a batch of one, and whether its observation is known."""
     check_has_reset(environment)
+    if not isinstance(info, Mapping | None):
+        raise InputError(f"info must be the dict that the environment last gave, not {info!r}")
     if isinstance(simulator, GymSimulator):
         return simulator.state_of(environment, seen, info or {})
     if isinstance(simulator, FiniteMdp) and hasattr(environment.unwrapped, "s"):
@@ -361,15 +365,16 @@ class GymSimulator(Adapter, Guarded):
         chosen = (self._first_action + actions).tolist()
         before = rng.bit_generator.state
         with self._drawing_on(rng):
+            may_be_certain = not (rows or self._snapshots.has_spare_number)
             for row, goes_on in rows or enumerate([True] * len(states)):
                 if rows:
-                    self._snapshots.use(rng)
+                    self._snapshots.start_afresh(rng)
                 self._snapshots.restore(snapshots[row])
                 seen, *outcome, info = self._step(chosen[row])
                 self._save(after, row, seen, info, goes_on)
                 outcomes.append(outcome)
         rewards, terminated, truncated = zip(*outcomes, strict=True)
-        is_certain = not rows and rng.bit_generator.state == before
+        is_certain = may_be_certain and rng.bit_generator.state == before
         return Transition(after, rewards, terminated, truncated, is_certain)  # type: ignore[arg-type]
 
     @exclusive
@@ -386,9 +391,13 @@ class GymSimulator(Adapter, Guarded):
     def still_fits(self, environment: Any) -> bool:
         """Whether an environment has our layers, and the attributes that snapshots leave out."""
         layers = active_layers(environment)
-        return list(map(type, layers)) == list(map(type, self.layers)) and all(
-            self._dump(name, getattr(layers[index], name, None)) == saved
-            for (index, name), saved in self._constants.items()
+        return (
+            list(map(type, layers)) == list(map(type, self.layers))
+            and all(map(Likeness(self._snapshots.dump).of_layers, self.layers, layers, strict=True))
+            and all(
+                self._dump(name, getattr(layers[index], name, None)) == saved
+                for (index, name), saved in self._constants.items()
+            )
         )
 
     @exclusive
@@ -401,7 +410,7 @@ class GymSimulator(Adapter, Guarded):
             if environment.has_wrapper_attr("action_masks"):
                 info = info | {"action_mask": environment.get_wrapper_attr("action_masks")()}
         elif self.still_fits(environment):
-            self._snapshots.restore(self._snapshots.take(active_layers(environment)))
+            self._snapshots.restore(self._snapshot_of(active_layers(environment)))
         else:
             raise InputError(f"the environment is not like the {self.name} of this simulator")
         if self.masks and not (self._masks_of or "action_mask" in info):
@@ -411,11 +420,30 @@ class GymSimulator(Adapter, Guarded):
         states[0]["snapshot"] = self._snapshots.take()
         states[0]["mask"] = self._mask(info)
         if seen is not None:
-            try:
-                states[0]["observation"] = self._observation(seen)
-            except (ValueError, TypeError, KeyError, IndexError) as error:
-                raise InputError(f"that is no observation of {self.name}: {error}") from None
+            states[0]["observation"] = self._given_observation(seen)
         return states, seen is not None
+
+    def _snapshot_of(self, layers: list[Any]) -> bytes:
+        """Where that fails, it names the attribute."""
+        try:
+            return self._snapshots.take(layers)
+        except Exception:
+            for layer, shared in zip(layers, self._snapshots.shared, strict=True):
+                for name in vars(layer).keys() - shared:
+                    self._dump(name, vars(layer)[name])
+            raise
+
+    def _given_observation(self, seen: Any) -> Array:
+        wanted = self._dtype["observation"].shape
+        try:
+            numbers = np.asarray(self._observation(seen), float)
+        except (ValueError, TypeError, KeyError, IndexError) as error:
+            raise InputError(f"that is no observation of {self.name}: {error}") from None
+        if numbers.shape != wanted or not np.isfinite(numbers).all():
+            raise InputError(
+                f"that is no observation of {self.name}: it must be finite, of the shape {wanted}"
+            )
+        return numbers
 
     @cached_property
     def _observer(self) -> Callable[[Any], Any] | None:
@@ -439,4 +467,4 @@ class GymSimulator(Adapter, Guarded):
         return states["observation"]
 
     def keys(self, states: Array) -> list[int]:
-        return [hash(each) ^ hash(seen.tobytes()) for each, seen, _ in states]
+        return [hash((each, seen.tobytes(), mask.tobytes())) for each, seen, mask in states]

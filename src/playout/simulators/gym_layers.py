@@ -55,6 +55,12 @@ def time_limit_of(environment: Any) -> int | None:
     return min((each._max_episode_steps for each in limiters), default=None)
 
 
+def age_of(environment: Any) -> int | None:
+    """The steps of its episode so far, if a time limit counts them."""
+    limiters = [each for each in _layers(environment) if isinstance(each, wrappers.TimeLimit)]
+    return limiters[0]._elapsed_steps if limiters else None
+
+
 def _active(layers: Iterable[Any]) -> list[Any]:
     return [each for each in layers if type(each) not in _IDLE_WRAPPERS]
 

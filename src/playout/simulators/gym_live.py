@@ -39,6 +39,8 @@ def check_has_reset(environment: Any) -> None:
 
 def resampler_of(environment: Any) -> Callable[[Any, Generator], object] | None:
     """A function that draws anew, in place, what an environment's observation hides."""
+    if isinstance(environment, Saved):
+        return Saved.resample_engine if environment.can_resample else None
     if callable(own := getattr(type(environment), "resample", None)):
         return own
     return _deal_hole_card if isinstance(environment, blackjack.BlackjackEnv) else None
@@ -81,6 +83,7 @@ class Saved(gymnasium.Env[Any, Any]):
         self.spec = engine.unwrapped.spec
         self.name = type(engine.unwrapped).__name__
         self.time_limit = time_limit_of(engine)
+        self.can_resample = resampler_of(engine.unwrapped) is not None
         self.saved = None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
@@ -95,6 +98,14 @@ class Saved(gymnasium.Env[Any, Any]):
         engine.unwrapped.np_random = self.np_random
         seen, reward, terminated, truncated, info = engine.step(action)
         return seen, reward, terminated, truncated and not self.time_limit, self._keep(info)
+
+    def resample_engine(self, rng: Generator) -> None:
+        engine = self._engine()
+        self._restore(engine, self.saved)
+        engine.unwrapped.np_random = rng
+        if resample := resampler_of(engine.unwrapped):
+            resample(engine.unwrapped, rng)
+        self.saved = self.save(engine)
 
     def _keep(self, info: dict[str, Any]) -> dict[str, Any]:
         engine = self._engine()

@@ -44,6 +44,7 @@ class Snapshots:
         self.objects = list(objects)
         self.shared: list[set[str]] = [set() for _ in self.objects]  # attributes that are left out
         self.has_python_random = False
+        self.has_legacy_random = False
         self._make_pickler()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -58,7 +59,7 @@ class Snapshots:
         self._pickler = pickle.Pickler(self._file)
         self._pickler.dispatch_table = copyreg.dispatch_table | {
             np.random.Generator: lambda _: (_live_generator, ("generator",)),
-            np.random.RandomState: lambda _: (_live_generator, ("legacy",)),
+            np.random.RandomState: self._reduce_legacy_random,
             random.Random: self._reduce_python_random,
             np.ndarray: _reduce_array,
         }
@@ -66,6 +67,21 @@ class Snapshots:
     def _reduce_python_random(self, _: random.Random) -> Any:
         self.has_python_random = True
         return _live_generator, ("python",)
+
+    def _reduce_legacy_random(self, _: np.random.RandomState) -> Any:
+        self.has_legacy_random = True
+        return _live_generator, ("legacy",)
+
+    @property
+    def has_spare_number(self) -> bool:
+        """A `RandomState` draws normal numbers in pairs, and gives the second without drawing."""
+        return self.has_legacy_random and bool(_live.legacy.get_state(legacy=False)["has_gauss"])
+
+    def start_afresh(self, rng: Generator) -> None:
+        """`use`, with nothing left over from earlier draws."""
+        if self.has_spare_number:
+            _live.generator = None
+        self.use(rng)
 
     def use(self, rng: Generator) -> None:
         """Draw on `rng` from now on. Python's generator is seeded from it, if there is one."""

@@ -215,6 +215,10 @@ class ValidatedSimulator:
             return self.inner.definition()
         return definition_of(self.inner)
 
+    def is_like(self, other: ValidatedSimulator) -> bool:
+        """Whether both stand for one object, or for objects that are made of the same."""
+        return self.source is other.source or self.definition() == other.definition()
+
     def episode_limit(self, gamma: float) -> int:
         """The time limit; with none, where the discount falls to a thousandth, but not soon."""
         if gamma == 1:
