@@ -254,7 +254,7 @@ class Ticking(playout.FiniteMdp):
 def test_minutes_are_a_budget_that_a_second_call_shares(tmp_path, monkeypatch):
     mdp = Ticking(random_mdp(0).P, random_mdp(0).R, 0.9, time_limit=20)
     mdp.clock = Clock()
-    for module in (budget, iteration, playout.learning.loop, playout.learning.training):
+    for module in (budget, iteration, playout.learning.loop, playout.learning.simulator_run):
         monkeypatch.setattr(module, "time", mdp.clock)
     options = {"round_states": 20_000, "workers": 1}
     first = train(mdp, tmp_path, minutes=1, **options)

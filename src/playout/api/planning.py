@@ -68,8 +68,9 @@ def plan(
     is_observed = True
     age = None
     if _is_environment(environment):
-        from playout.simulators.gym import live_simulator, present_state
         from playout.simulators.gym_layers import age_of
+        from playout.simulators.gym_live import present_state
+        from playout.simulators.gym_loading import live_simulator
 
         loaded = (
             live_simulator(simulator) if environment is simulator else load_simulator(simulator)

@@ -58,7 +58,7 @@ def load_simulator(
     if save is not None or restore is not None:
         if not (callable(save) and callable(restore)):
             raise InputError("save and restore must both be functions")
-        from playout.simulators.gym import from_native
+        from playout.simulators.gym_loading import from_native
 
         return from_native(
             source.removeprefix("gym:") if isinstance(source, str) else source, save, restore
@@ -74,7 +74,7 @@ def load_simulator(
 
         return Moba(opponent=rest) if rest else Moba()
     if kind.lower() == "gym" and rest:
-        from playout.simulators.gym import from_gymnasium  # Gymnasium is slow to import
+        from playout.simulators.gym_loading import from_gymnasium  # it is slow to import
 
         return from_gymnasium(rest)
     if kind.lower() == RTS and not rest:

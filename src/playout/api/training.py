@@ -10,7 +10,8 @@ from playout.learning.demonstrations import Recorder, is_pair_of_arrays
 from playout.learning.loop import Destination, Progress
 from playout.learning.options import TrainKeywords
 from playout.learning.policy_files import PolicySource
-from playout.learning.training import Callback, StateSampler, Task, TrainedPolicy, train_policy
+from playout.learning.simulator_run import StateSampler, Task
+from playout.learning.training import Callback, TrainedPolicy, train_policy
 from playout.runtime.errors import InputError, blame
 from playout.runtime.files import PathLike, as_path
 from playout.runtime.memory import Array

@@ -17,7 +17,7 @@ def as_simulator(task: Any) -> Any:
     if inspect.isclass(task):
         raise InputError(f"give an instance of {task.__name__}, not the class")
     if "gymnasium" in sys.modules and isinstance(task, sys.modules["gymnasium"].Env):
-        from playout.simulators.gym import from_gymnasium
+        from playout.simulators.gym_loading import from_gymnasium
 
         return from_gymnasium(task)
     if callable(reset := getattr(task, "reset", None)):

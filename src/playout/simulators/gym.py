@@ -3,9 +3,8 @@
 import copy
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import gymnasium
@@ -13,31 +12,17 @@ import numpy as np
 from gymnasium import spaces
 from numpy.random import Generator
 
-from playout.runtime.errors import InputError
-from playout.runtime.memo import notes_on
 from playout.runtime.memory import Array
 from playout.runtime.threads import Guarded, exclusive
 from playout.simulators.definition import Adapter, Definition, definition_of, unchanged
-from playout.simulators.finite import FiniteMdp
 from playout.simulators.gym_layers import (
     FIXED_NAMES,
-    active_layers,
     cannot_save,
     copy_layers,
     time_limit_of,
 )
-from playout.simulators.gym_likeness import Likeness
-from playout.simulators.gym_live import (
-    OBSERVERS,
-    Restore,
-    Save,
-    Saved,
-    check_has_reset,
-    observations_of,
-    resampler_of,
-)
+from playout.simulators.gym_native import Saved, resampler_of
 from playout.simulators.gym_spaces import numeric_space, parts_of
-from playout.simulators.gym_tables import as_finite
 from playout.simulators.protocol import Rows, SimulatorError, Transition
 from playout.simulators.snapshots import Snapshots, global_rng_state
 from playout.simulators.unbatched import UNBATCHED_DEFAULTS
@@ -45,67 +30,8 @@ from playout.simulators.unbatched import UNBATCHED_DEFAULTS
 _FIXED_TYPES = (gymnasium.Env, spaces.Space, gymnasium.envs.registration.EnvSpec)
 _STEP_VALUES = 5
 _LARGE_BYTES = 4096
-_PROBE_EPISODES = 8
+PROBE_EPISODES = 8
 _PROBE_STEPS = 60
-
-
-def from_gymnasium(environment: Any, **options: Any) -> GymSimulator | FiniteMdp:
-    """A simulator for an environment's ID, with options for `gymnasium.make`, or for an instance.
-
-    An instance is copied, and left as it was. Gymnasium's own that publish their transition
-    tables, such as FrozenLake, become a FiniteMdp, which is much faster.
-    """
-    if isinstance(environment, str):
-        environment = _make(environment, **options)
-    simulator = GymSimulator(environment)
-    has_masks = simulator.masks is not None
-    return as_finite(simulator.layers, has_masks, simulator.time_limit) or simulator
-
-
-def _make(name: str, **options: Any) -> Any:
-    try:
-        return gymnasium.make(name, **options)
-    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
-        raise InputError(f"gym:{name}: {error}") from None
-
-
-def from_native(source: Any, save: Save, restore: Restore) -> GymSimulator:
-    """For an ID, a function that makes an environment, or one that `gymnasium.make` made."""
-    make: Callable[[], Any] = source
-    if isinstance(source, str):
-        make = partial(_make, source)
-    elif isinstance(source, gymnasium.Env) and source.spec:
-        make = partial(gymnasium.make, source.spec)
-    elif not callable(source):
-        raise InputError(
-            "playout leaves your environment alone, and cannot make another like it; "
-            "give load_simulator a function that makes one"
-        )
-    return GymSimulator(Saved(make, save, restore))
-
-
-def live_simulator(environment: Any) -> GymSimulator | FiniteMdp:
-    """`from_gymnasium` for an environment in play. It is copied and probed only now and then."""
-    notes = notes_on(environment)
-    known: Any = notes.get("simulator")
-    is_known = isinstance(known, GymSimulator) and known.time_limit == time_limit_of(environment)
-    if not (is_known and known.still_fits(environment)):
-        notes["simulator"] = from_gymnasium(environment)
-    return notes["simulator"]
-
-
-def present_state(
-    simulator: object, environment: Any, seen: Any, info: dict[str, Any] | None
-) -> tuple[Array, bool]:
-    """An environment's state as a batch of one, and whether its observation is known."""
-    check_has_reset(environment)
-    if not isinstance(info, Mapping | None):
-        raise InputError(f"info must be the dict that the environment last gave, not {info!r}")
-    if isinstance(simulator, GymSimulator):
-        return simulator.state_of(environment, seen, info or {})
-    if isinstance(simulator, FiniteMdp) and hasattr(environment.unwrapped, "s"):
-        return np.array([environment.unwrapped.s]), True
-    raise InputError("an environment can stand for the states only of its own simulator")
 
 
 class GymSimulator(Adapter, Guarded):
@@ -172,7 +98,7 @@ class GymSimulator(Adapter, Guarded):
         rng = np.random.default_rng(0)
         self.reset(1, rng)
         steady = self._parts()
-        for _ in range(_PROBE_EPISODES):
+        for _ in range(PROBE_EPISODES):
             for _ in self._episode(rng):
                 steady = unchanged(steady, self._parts())
         return steady
@@ -217,7 +143,7 @@ class GymSimulator(Adapter, Guarded):
                 elif len(saved := self._dump(name, value)) > _LARGE_BYTES:
                     self._constants[self.layers.index(layer), name] = saved
         rng = np.random.default_rng(0)
-        for _ in range(_PROBE_EPISODES):
+        for _ in range(PROBE_EPISODES):
             for _ in self._episode(rng):
                 self._constants = {
                     key: saved for key, saved in self._constants.items() if self._holds(key)
@@ -259,7 +185,7 @@ class GymSimulator(Adapter, Guarded):
 
     def _check_copies(self) -> None:
         """An unbroken episode must equal one that is restored, after a detour, before each step."""
-        for seed in range(_PROBE_EPISODES):
+        for seed in range(PROBE_EPISODES):
             rng = np.random.default_rng(seed)
             choices = np.random.default_rng(seed)
             again = self.reset(1, copy.deepcopy(rng))
@@ -386,82 +312,6 @@ class GymSimulator(Adapter, Guarded):
                 self._resampler(self.layers[-1], rng)
                 states["snapshot"][row] = self._snapshots.take()
         return states
-
-    @exclusive
-    def still_fits(self, environment: Any) -> bool:
-        """Whether an environment has our layers, and the attributes that snapshots leave out."""
-        layers = active_layers(environment)
-        return (
-            list(map(type, layers)) == list(map(type, self.layers))
-            and all(map(Likeness(self._snapshots.dump).of_layers, self.layers, layers, strict=True))
-            and all(
-                self._dump(name, getattr(layers[index], name, None)) == saved
-                for (index, name), saved in self._constants.items()
-            )
-        )
-
-    @exclusive
-    def state_of(self, environment: Any, seen: Any, info: dict[str, Any]) -> tuple[Array, bool]:
-        """As `present_state`. The environment is only read."""
-        observer = self._observer
-        states = self.reset(1, np.random.default_rng(0))
-        if isinstance(own := self.layers[-1], Saved):
-            own.saved = own.save(environment)
-            if environment.has_wrapper_attr("action_masks"):
-                info = info | {"action_mask": environment.get_wrapper_attr("action_masks")()}
-        elif self.still_fits(environment):
-            self._snapshots.restore(self._snapshot_of(active_layers(environment)))
-        else:
-            raise InputError(f"the environment is not like the {self.name} of this simulator")
-        if self.masks and not (self._masks_of or "action_mask" in info):
-            raise InputError(f"{self.name}'s masks are in its info; pass the last one as info=")
-        if seen is None and observer is not None:
-            seen = observer(self.layers[-1])
-        states[0]["snapshot"] = self._snapshots.take()
-        states[0]["mask"] = self._mask(info)
-        if seen is not None:
-            states[0]["observation"] = self._given_observation(seen)
-        return states, seen is not None
-
-    def _snapshot_of(self, layers: list[Any]) -> bytes:
-        """Where that fails, it names the attribute."""
-        try:
-            return self._snapshots.take(layers)
-        except Exception:
-            for layer, shared in zip(layers, self._snapshots.shared, strict=True):
-                for name in vars(layer).keys() - shared:
-                    self._dump(name, vars(layer)[name])
-            raise
-
-    def _given_observation(self, seen: Any) -> Array:
-        wanted = self._dtype["observation"].shape
-        try:
-            numbers = np.asarray(self._observation(seen), float)
-        except (ValueError, TypeError, KeyError, IndexError) as error:
-            raise InputError(f"that is no observation of {self.name}: {error}") from None
-        if numbers.shape != wanted or not np.isfinite(numbers).all():
-            raise InputError(
-                f"that is no observation of {self.name}: it must be finite, of the shape {wanted}"
-            )
-        return numbers
-
-    @cached_property
-    def _observer(self) -> Callable[[Any], Any] | None:
-        """One of `OBSERVERS` that has given the observation all through some test episodes."""
-        right = set(range(len(OBSERVERS)))
-        rng = np.random.default_rng(0)
-        for _ in range(_PROBE_EPISODES):
-            for seen in self._episode(rng):
-                found = observations_of(self.layers[-1])
-                right &= {index for index, each in found if self._is_same(each, seen)}
-        return OBSERVERS[min(right)] if right else None
-
-    def _is_same(self, found: Any, seen: Any) -> bool:
-        try:
-            own = np.asarray(self._observation(found), np.float32)
-        except ValueError, TypeError, KeyError, IndexError:
-            return False
-        return np.array_equal(own, np.asarray(self._observation(seen), np.float32))
 
     def observe(self, states: Array) -> Array:
         return states["observation"]
