@@ -165,6 +165,7 @@ def test_train_and_evaluate(result, run):
     measured = result("evaluate run --episodes 200 --compare random")
     assert measured["compared"]["random"]["lead"]["low"] > 0
     assert "Lead" in run("evaluate run --compare random")[1]
+    assert "run with search" in run("evaluate run --episodes 2 --simulations 2 --compare run")[1]
 
 
 @pytest.mark.slow

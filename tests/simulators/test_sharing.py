@@ -11,8 +11,9 @@ from gymnasium import spaces, wrappers
 
 import playout
 from playout import InputError
+from playout.learning.inputs import standard_inputs
+from playout.learning.networks import Network
 from playout.runtime.blas import one_blas_thread
-from tests.formats.test_stored import STORED
 from tests.tasks import TINY, Corridor, random_mdp
 
 
@@ -174,8 +175,11 @@ def test_blas_is_held_until_the_last_of_overlapping_runs_ends():
 
 
 def test_a_policy_answers_alike_whether_or_not_another_thread_is_training():
-    policy = playout.load_policy(STORED / "policy.safetensors")
-    seen = np.random.default_rng(0).normal(size=(3000, 2))
+    rng = np.random.default_rng(0)
+    seen = rng.normal(size=(3000, 2))
+    shapes = (2, 64), (64, 64), (64, 3)
+    layers = [(rng.random(each, "f") / 8, np.zeros(each[1], "f")) for each in shapes]
+    policy = playout.Policy(Network(standard_inputs(seen), layers))
     with threadpoolctl.threadpool_limits(2):
         alone = policy.probabilities(seen)
         with one_blas_thread():

@@ -38,4 +38,6 @@ def command(
     if as_json:
         print_json(summary)
     else:
-        print_tables([evaluation_table(summary, str(policy))])
+        is_searching = any(each is not None for each in search.values())
+        label = f"{policy} with search" if is_searching else str(policy)
+        print_tables([evaluation_table(summary, label)])
