@@ -2,6 +2,7 @@
 
 import ctypes
 import pickle
+from contextlib import suppress
 
 import gymnasium
 import numpy as np
@@ -246,3 +247,21 @@ def test_an_engine_that_is_saved_and_restored_is_resampled_too():
     env.reset(seed=0)
     restore(env, ([10, 9], [10, 7]))
     assert plan(simulator, env, simulations=300).action_values[0, 0] == pytest.approx(0, abs=0.2)
+
+
+class Logging(Line):
+    def __init__(self):
+        self.history = []
+        self.log = self.history.append
+
+    def step(self, action):
+        self.log(action)
+        return super().step(action)
+
+
+def test_a_method_of_the_callers_list_is_not_called():
+    env = Logging()
+    env.reset(seed=0)
+    with suppress(SimulatorError):
+        plan(env, simulations=5)
+    assert env.history == []

@@ -8,7 +8,7 @@ import copy
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
-from types import CellType, FunctionType, MethodType
+from types import BuiltinMethodType, CellType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -78,8 +78,8 @@ def copy_layers(environment: Any) -> Copied:
         copier.copy_attributes(original, layer)
     for layer in layers:
         for name, value in vars(layer).items():
-            if isinstance(value, FunctionType):
-                vars(layer)[name] = copier.redirect(value)
+            if isinstance(value, FunctionType | BuiltinMethodType):
+                vars(layer)[name] = copier.follow(value)
     active = _active(layers)
     for outer, inner in pairwise(active):
         outer.env = inner
@@ -110,14 +110,14 @@ class _Copier:
         except Exception as error:
             raise SimulatorError(cannot_save(name, error)) from None
 
-    def redirect(self, function: FunctionType) -> FunctionType:
+    def _redirect(self, function: FunctionType) -> FunctionType:
         """The function, seeing the copies of what it refers to."""
         if id(function) in self._copies:
             return self._copies[id(function)]
         self._copies[id(function)] = function  # in case it refers to itself
         scope = function.__globals__
         copied = {
-            name: self._follow(scope[name])
+            name: self.follow(scope[name])
             for name in global_names(function.__code__) & scope.keys()
             if id(scope[name]) in self._copies and not isinstance(scope[name], FunctionType)
         }
@@ -125,19 +125,21 @@ class _Copier:
             function.__code__,
             scope | copied if copied else scope,
             function.__name__,
-            tuple(map(self._follow, function.__defaults__ or ())),
+            tuple(map(self.follow, function.__defaults__ or ())),
             tuple(map(self._follow_cell, function.__closure__ or ())),
-            {name: self._follow(each) for name, each in (function.__kwdefaults__ or {}).items()},
+            {name: self.follow(each) for name, each in (function.__kwdefaults__ or {}).items()},
         )
         vars(redirected).update(vars(function))
         self._copies[id(function)] = redirected
         return redirected
 
-    def _follow(self, value: Any) -> Any:
+    def follow(self, value: Any) -> Any:
         if isinstance(value, FunctionType):
-            return self.redirect(value)
+            return self._redirect(value)
         if isinstance(value, MethodType) and id(value.__self__) in self._copies:
-            return MethodType(value.__func__, self._follow(value.__self__))
+            return MethodType(value.__func__, self.follow(value.__self__))
+        if isinstance(value, BuiltinMethodType) and id(value.__self__) in self._copies:
+            return getattr(self.follow(value.__self__), value.__name__)
         if id(value) not in self._copies:
             return value
         if not isinstance(value, gymnasium.Env | gymnasium.Space):
@@ -146,6 +148,6 @@ class _Copier:
 
     def _follow_cell(self, cell: CellType) -> CellType:
         with suppress(ValueError):  # it is still empty
-            contents = self._follow(cell.cell_contents)
+            contents = self.follow(cell.cell_contents)
             return cell if contents is cell.cell_contents else CellType(contents)
         return cell
