@@ -73,7 +73,7 @@ def test_a_resumed_run_on_other_workers_is_the_same(run, tmp_path):
         ("rts --algorithm dpi", "expected fbts"),
         ("rts --depth 3", "unknown option 'depth'"),
         ("rts --initial-policy worker-rush", "neural model"),
-        ("moba --workers 2", "for rts"),
+        ("moba --algorithm fbts --workers 2", "no option workers"),
     ],
 )
 def test_options_that_do_not_apply_are_refused(arguments, cause, tmp_path):
