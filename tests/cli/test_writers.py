@@ -29,7 +29,7 @@ TRAIN = "train task.npz --rounds 1 --set roots=20 --set value_steps=500"
 OUTPUT_NAMES = {"out", "save", "csv", "target", "path", "force"}
 # Commands and functions that only read, or write only in playout's cache.
 OTHER_COMMANDS = {"evaluate", "fetch", "list", "serve", "verify"}
-OTHER_FUNCTIONS = {"load_replay", "load_results", "load_tournament"}
+OTHER_FUNCTIONS = {"load_simulator", "load_replay", "load_results", "load_tournament"}
 
 
 def state():
