@@ -80,6 +80,7 @@ class Endless(Corridor):
         return np.zeros(len(states), int)
 
 
+@pytest.mark.slow
 def test_with_no_discount_the_time_limit_bounds_the_value():
     agent = train(Endless(), **QUICK | {"rounds": 3, "round_states": 100_000})
     assert agent.act([0]) == 2
@@ -153,6 +154,7 @@ def test_a_users_flax_module_learns_is_resumed_and_is_loaded(tmp_path, kind):
         train(Gamble(), network=len)
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
     train(random_mdp(0), tmp_path / "whole", **QUICK | {"rounds": 3})
     for rounds in (1, 3):
@@ -251,6 +253,7 @@ class Ticking(playout.FiniteMdp):
         return super().step(states, actions, rng)
 
 
+@pytest.mark.slow
 def test_minutes_are_a_budget_that_a_second_call_shares(tmp_path, monkeypatch):
     mdp = Ticking(random_mdp(0).P, random_mdp(0).R, 0.9, time_limit=20)
     mdp.clock = Clock()
@@ -264,6 +267,7 @@ def test_minutes_are_a_budget_that_a_second_call_shares(tmp_path, monkeypatch):
     assert 114 < train(mdp, tmp_path, minutes=2, **options).metrics[-1]["seconds"] < 121
 
 
+@pytest.mark.slow
 def test_the_callback_gets_each_new_round_and_can_end_the_run(tmp_path):
     rows = []
     options = TINY | {"rounds": 5}
@@ -299,6 +303,7 @@ def test_the_command_line_says_so_too(tmp_path):
     assert done.stderr.startswith("Warning: the trained policy is not clearly better")
 
 
+@pytest.mark.slow
 def test_it_starts_from_a_users_policy_or_from_a_trained_one():
     mdp = random_mdp(1, states=40, actions=6)
     best = mdp.action_values(mdp.optimal_values()).argmax(axis=1)
@@ -322,6 +327,7 @@ def test_the_papers_options_select_its_algorithm_and_a_folder_keeps_its_own(tmp_
         train(random_mdp(0), algorithm="fbts", candidates=5)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::playout.NotLearningWarning")
 def test_games_go_on_through_all_the_rounds_of_a_timed_run():
     agent = playout.train(

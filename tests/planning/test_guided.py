@@ -153,6 +153,7 @@ def test_milliseconds_are_a_budget(monkeypatch, policy):
     assert 0.18 < task.now < 0.21
 
 
+@pytest.mark.slow
 def test_a_trained_agent_is_prior_and_value_by_object_or_by_path(tmp_path):
     mdp = random_mdp(0)
     agent = playout.train(mdp, tmp_path, rounds=3, workers=1)
