@@ -177,7 +177,7 @@ def test_other_processes_and_a_cluster_play_what_this_one_would(tmp_path, monkey
     monkeypatch.setattr(team, "play_shift", refuse)
     train(Corridor(), tmp_path / "processes", **TINY | {"workers": 2})
     monkeypatch.undo()
-    shape = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
+    shape = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(host="127.0.0.1", **shape) as cluster:
         monkeypatch.setattr(team, "play_shift", refuse)
         train(Corridor(), tmp_path / "cluster", scheduler=cluster.scheduler_address, **TINY)

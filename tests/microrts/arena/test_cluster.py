@@ -19,7 +19,7 @@ LOCAL_WORKER = ["--no-nanny", "--host=127.0.0.1", "--dashboard-address=127.0.0.1
 
 @pytest.fixture(scope="module")
 def client():
-    shape = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    shape = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(host="127.0.0.1", **shape) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
